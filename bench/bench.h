@@ -1,0 +1,62 @@
+/* What the parts of the benchmark share. */
+#pragma once
+
+#include "filters/filter.h"
+
+typedef enum { NO_YARDSTICK, COPY, MEMSET, NPP } Yardstick;
+
+/* "filter:FORMAT:WIDTHxHEIGHT:name=value,..." taken apart. */
+typedef struct {
+  const CfFilterClass *klass;
+  void *settings;
+  CfVideo in, out;
+  CfSpan span;
+} Work;
+
+void work_parse(Work *work, const char *description);
+double work_setting(const Work *work, const char *name);
+
+G_NORETURN void die(const char *format, ...) G_GNUC_PRINTF(1, 2);
+double median_of(double *values, int count);
+
+/* inputs.c */
+typedef enum { NOISE, PICTURE } Content;
+
+/* Frames of the work's input on the host, back to back. Free with g_free(). */
+uint8_t *inputs_new(const Work *work, Content content, int count);
+CfFrame frame_at(const CfVideo *video, uint8_t *data, int index, CfMemory memory);
+size_t frame_bytes(const CfVideo *video);
+
+/* kernels.c: frames on a device, enough of them to overflow its cache. */
+typedef struct {
+  const Work *work;
+  CfDevice *device;
+  CfFilter *filter;
+  CfBuffer inputs, outputs;
+  int count;
+} Stage;
+
+typedef void (*StepFunc)(Stage *stage, int index, void *data);
+
+CfFrame stage_input(const Stage *stage, int index);
+CfFrame stage_output(const Stage *stage, int index);
+
+/* The median microseconds of one step, among batches that run back to back. */
+double time_steps(Stage *stage, StepFunc step, void *data);
+
+/* The slower of noise and a picture, checked against the CPU. Also times the yardstick. */
+double time_work(const Work *work, CfDevice *device, Yardstick yardstick, double *yardstick_us);
+
+/* The rest needs CUDA. */
+CfDevice *gpu_open(void);
+double gpu_time_batch(Stage *stage, StepFunc step, void *data, int first, int count);
+
+/* NAN where NPP is absent, lacks the filter, or would take too long. */
+double time_yardstick(Stage *stage, Yardstick yardstick);
+
+/* An upload from pinned memory, then a download to it. */
+double time_round_trip(size_t bytes);
+
+/* Prints the row of a case whose name starts with "pipe-". */
+void run_pipeline_case(const char *name, CfDevice *device);
+void print_row(const char *name, double us, const char *yardstick, double yardstick_us);

@@ -1,0 +1,151 @@
+/* cudafilters-bench [--cpu] [CASE...]
+ *
+ * Prints CSV. A CASE is a name from the table below, "pipelines", "sweep" (time against radius), or
+ * any work at all, such as blur:NV12:1920x1080:sigma=3,border=copy. */
+#include "bench/bench.h"
+#include "cpu/device.h"
+
+#include <stdlib.h>
+
+static const struct {
+  const char *name, *work;
+  Yardstick yardstick;
+} cases[] = {
+    {"box3", "blur:GRAY_F32:2816x2816:radius=1", COPY},
+    {"box15", "blur:RGBx:3840x2160:radius=7", COPY},
+    {"box255", "blur:RGBx:3840x2160:radius=127", COPY},
+    {"gauss2", "blur:RGBx:3840x2160:sigma=2", NPP},
+    {"gauss20", "blur:RGBx:3840x2160:sigma=20", COPY},
+    {"median3d", "median:GRAY8:384x384:radius=7,frames=10", NO_YARDSTICK},
+    {"median3d-hd", "median:GRAY8:1920x1080:radius=7,frames=10", NO_YARDSTICK},
+    {"median3", "median:GRAY8:1920x1080:radius=1,frames=1", NPP},
+    {"median5", "median:GRAY8:1920x1080:radius=2,frames=1", NPP},
+    {"median15", "median:GRAY8:1920x1080:radius=7,frames=1", NPP},
+    {"median15-deep", "median:GRAY16_LE:1920x1080:radius=7,frames=1", NPP},
+    {"median-time", "median:GRAY8:1920x1080:radius=0,frames=25", NO_YARDSTICK},
+    {"nlm", "nlm:GRAY8:1920x1080:sigma-r=100,search-radius=10,patch-radius=3", NO_YARDSTICK},
+    {"nlm-time", "nlm:GRAY8:1920x1080:frames=3,search-radius=2,patch-radius=4,sigma-r=130",
+     NO_YARDSTICK},
+    {"nlm-default", "nlm:P010_10LE:3840x2160:", NO_YARDSTICK},
+    {"flare-tent", "flare:RGBA64_LE:1920x1080:kernel=tent", COPY},
+    {"flare-psf", "flare:P010_10LE:1920x1080:kernel=star", NO_YARDSTICK},
+    {"flare-psf-4k", "flare:P010_10LE:3840x2160:kernel=star", NO_YARDSTICK},
+    {"cost-ad", "stereocost:RGBx:2560x960:", MEMSET},
+    {"cost-ad-rgba", "stereocost:RGBx>RGBA:2560x960:", MEMSET},
+    {"cost-census", "stereocost:RGBx:2560x960:cost=census", MEMSET},
+    {"cost-census-rgba", "stereocost:RGBx>RGBA:2560x960:cost=census", MEMSET},
+    {"sgm4", "stereo:GRAY8:2560x960:paths=4", NO_YARDSTICK},
+    {"sgm8", "stereo:GRAY8:2560x960:paths=8", NO_YARDSTICK},
+};
+
+static const char *const pipelines[] = {"pipe-pinned", "pipe-pageable", "pipe-cuda", "pipe-x1",
+                                        "pipe-x8",     "pipe-x32",      NULL};
+
+static CfDevice *device;
+static gboolean on_cpu;
+
+void die(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  g_printerr("cudafilters-bench: %s\n", g_strdup_vprintf(format, arguments));
+  va_end(arguments);
+  exit(1);
+}
+
+void print_row(const char *name, double us, const char *yardstick, double yardstick_us) {
+  const char *quote = strchr(name, ',') ? "\"" : "";
+  g_print("%s%s%s,%.1f,", quote, name, quote, us);
+  if (isnan(yardstick_us))
+    g_print(",\n");
+  else
+    g_print("%s,%.1f\n", yardstick, yardstick_us);
+}
+
+static void run_work(const char *name, const char *description, Yardstick yardstick) {
+  static const char *const yardsticks[] = {"", "copy", "memset", "npp"};
+  Work work;
+  work_parse(&work, description);
+  double yardstick_us = NAN;
+  const double us = time_work(&work, device, on_cpu ? NO_YARDSTICK : yardstick, &yardstick_us);
+  print_row(name, us, yardsticks[yardstick], yardstick_us);
+  g_free(work.settings);
+}
+
+/* Every radius at first, then both sides of each switch between algorithms. A Gaussian's radius is
+ * 3 sigma. */
+static void run_sweep(void) {
+  static const struct {
+    const char *name, *work;
+    double per_radius;
+    int every_up_to;
+    int more[16];
+  } sweeps[] = {
+      {"box", "blur:RGBx:3840x2160:radius", 1, 4, {7, 15, 31, 47, 48, 127, 255, 511, 1024}},
+      {"gauss", "blur:RGBx:3840x2160:sigma", 1 / 3.0, 15, {27, 28, 60, 150, 600, 3072}},
+      {"median", "median:GRAY8:1920x1080:frames=1,radius", 1, 8, {11, 12, 16, 17, 26, 27, 45, 63}},
+  };
+  for (size_t i = 0; i < G_N_ELEMENTS(sweeps); i++) {
+    const int *more = sweeps[i].more;
+    for (int radius = 1; radius > 0; radius = radius < sweeps[i].every_up_to ? radius + 1 : *more++) {
+      g_autofree char *name = g_strdup_printf("%s@%d", sweeps[i].name, radius);
+      g_autofree char *work =
+          g_strdup_printf("%s=%.9g", sweeps[i].work, radius * sweeps[i].per_radius);
+      run_work(name, work, NPP);
+    }
+  }
+}
+
+static void run_pipeline(const char *name) {
+#ifdef CF_HAVE_CUDA
+  if (!on_cpu) {
+    run_pipeline_case(name, device);
+    return;
+  }
+#endif
+  die("%s needs CUDA", name);
+}
+
+static void run_case(const char *name) {
+  for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+    if (g_str_equal(name, cases[i].name)) {
+      run_work(name, cases[i].work, cases[i].yardstick);
+      return;
+    }
+  }
+  if (g_strv_contains(pipelines, name))
+    run_pipeline(name);
+  else if (g_str_equal(name, "pipelines"))
+    for (const char *const *pipeline = pipelines; *pipeline; pipeline++)
+      run_pipeline(*pipeline);
+  else if (g_str_equal(name, "sweep"))
+    run_sweep();
+  else
+    run_work(name, name, COPY);
+}
+
+int main(int argc, char **argv) {
+  const GOptionEntry options[] = {
+      {"cpu", 0, 0, G_OPTION_ARG_NONE, &on_cpu, "Time the CPU back end", NULL}, {0}};
+  g_autoptr(GOptionContext) context = g_option_context_new("[CASE...]");
+  g_option_context_add_main_entries(context, options, NULL);
+  GError *error = NULL;
+  if (!g_option_context_parse(context, &argc, &argv, &error))
+    die("%s", error->message);
+#ifdef CF_HAVE_CUDA
+  device = on_cpu ? cf_cpu_device_new() : gpu_open();
+#else
+  if (!on_cpu)
+    die("this build has no CUDA back end; use --cpu");
+  device = cf_cpu_device_new();
+#endif
+
+  g_print("case,us,yardstick,yardstick_us\n");
+  for (int i = 1; i < argc; i++)
+    run_case(argv[i]);
+  for (size_t i = 0; argc == 1 && i < G_N_ELEMENTS(cases); i++)
+    run_case(cases[i].name);
+  if (argc == 1 && !on_cpu)
+    run_case("pipelines");
+  cf_device_free(device);
+  return 0;
+}

@@ -1,0 +1,21 @@
+bench_sources = files('inputs.c', 'kernels.c', 'main.c', 'work.c')
+bench_dependencies = [elements]
+
+if have_cuda
+  bench_sources += files('gpu.c', 'pipelines.c')
+  bench_dependencies += dependency('gstreamer-check-1.0', include_type: 'system')
+
+  npp_prefix = get_option('npp_prefix')
+  if npp_prefix == ''
+    npp = dependency('cuda', modules: ['nppif', 'nppc'], required: false)
+  else
+    npp = declare_dependency(
+      compile_args: ['-isystem', npp_prefix / 'include'],
+      link_args: ['-L' + npp_prefix / 'lib', '-lnppif', '-lnppc'])
+  endif
+  if npp.found()
+    bench_dependencies += declare_dependency(dependencies: npp, compile_args: '-DCF_HAVE_NPP')
+  endif
+endif
+
+executable('cudafilters-bench', bench_sources, dependencies: bench_dependencies)

@@ -1,0 +1,13 @@
+#include "cpu/cpu.h"
+
+void cf_cpu_paint_border(CfDevice *device, const CfPlane *src, const CfPlane *dst,
+                         const CfBorderPaint *paint) {
+  for (int y = 0; y < dst->height && !device->error; y++) {
+    const bool whole_row = cf_window_leaves(y, paint->radius.y, dst->height);
+    const int left = whole_row ? dst->width : cf_min(paint->radius.x, dst->width);
+    for (int x = 0; x < left; x++)
+      cf_paint_pixel(src, dst, paint, x, y);
+    for (int x = cf_max(left, dst->width - paint->radius.x); x < dst->width; x++)
+      cf_paint_pixel(src, dst, paint, x, y);
+  }
+}

@@ -1,0 +1,116 @@
+#include "cpu/device.h"
+
+#include "cpu/cpu.h"
+#include "filters/parallel.h"
+
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { CACHE_LINE = 64 };
+
+typedef struct {
+  CfCpuFunc function;
+  const void *job;
+  uint8_t *scratch;
+  size_t scratch_bytes;
+} Run;
+
+static void run_part(const void *data, int begin, int end, int part) {
+  const Run *run = data;
+  run->function(run->job, begin, end, run->scratch + part * run->scratch_bytes);
+}
+
+/* Each part's scratch comes from an arena of its own, so that an operation can keep data of the
+ * whole frame in the device's scratch meanwhile. */
+typedef struct {
+  CfDevice base;
+  CfBuffer part_scratch;
+} CpuDevice;
+
+void cf_cpu_run(CfDevice *device, int count, size_t scratch_bytes, CfCpuFunc function,
+                const void *job) {
+  const int parts = cf_parallel_parts(count);
+  Run run = {function, job, NULL, (scratch_bytes / CACHE_LINE + 1) * CACHE_LINE};
+  run.scratch = cf_buffer_reserve(device, &((CpuDevice *)device)->part_scratch,
+                                  parts * run.scratch_bytes, "working space");
+  if (run.scratch)
+    cf_parallel_for(count, parts, run_part, &run);
+}
+
+static void close_device(CfDevice *device) {
+  cf_buffer_release(device, &((CpuDevice *)device)->part_scratch);
+  g_free(device);
+}
+
+static void wait_for_nothing(CfDevice *device G_GNUC_UNUSED) {}
+
+/* Linux grants more memory than it can give and kills the process that touches it, so a failed
+ * allocation is no test. These are the limits of the machine, the process and its container. */
+static size_t available_memory(CfDevice *device G_GNUC_UNUSED) {
+  size_t limit = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  struct rlimit address_space;
+  if (getrlimit(RLIMIT_AS, &address_space) == 0)
+    limit = MIN(limit, address_space.rlim_cur);
+  g_autofree char *container = NULL;
+  if (g_file_get_contents("/sys/fs/cgroup/memory.max", &container, NULL, NULL) &&
+      g_ascii_isdigit(container[0]))
+    limit = MIN(limit, g_ascii_strtoull(container, NULL, 10));
+  return limit;
+}
+
+static void *allocate(CfDevice *device G_GNUC_UNUSED, size_t size) { return g_try_malloc(size); }
+
+static void release(CfDevice *device G_GNUC_UNUSED, void *data) { g_free(data); }
+
+static void clear(CfDevice *device, const CfPlane *plane) {
+  for (int y = 0; y < plane->height && !device->error; y++)
+    memset(cf_row(plane, y), 0, cf_row_bytes(plane));
+}
+
+static void copy(CfDevice *device, const CfPlane *src, const CfPlane *dst) {
+  for (int y = 0; y < src->height && !device->error; y++)
+    memcpy(cf_row(dst, y), cf_row(src, y), cf_row_bytes(src));
+}
+
+static const CfBackend backend = {
+    .name = "cpu",
+    .on_host = true,
+    .close = close_device,
+    .wait = wait_for_nothing,
+    .available_memory = available_memory,
+    .allocate = allocate,
+    .release = release,
+    .clear = clear,
+    .copy = copy,
+    .box = cf_cpu_box,
+    .convolve = cf_cpu_convolve,
+    .halve = cf_cpu_halve,
+    .enlarge = cf_cpu_enlarge,
+    .paint_border = cf_cpu_paint_border,
+    .select_rank = cf_cpu_select_rank,
+    .estimate_noise = cf_cpu_estimate_noise,
+    .find_cuts = cf_cpu_find_cuts,
+    .nlm = cf_cpu_nlm,
+    .extract_light = cf_cpu_extract_light,
+    .add_light = cf_cpu_add_light,
+    .tent = cf_cpu_tent,
+    .draw_kernel = cf_cpu_draw_kernel,
+    .find_peak = cf_cpu_find_peak,
+    .fft_new = cf_cpu_fft_new,
+    .fft_free = cf_cpu_fft_free,
+    .fft_forward = cf_cpu_fft_forward,
+    .fft_inverse = cf_cpu_fft_inverse,
+    .multiply_spectra = cf_cpu_multiply_spectra,
+    .cost_volume = cf_cpu_cost_volume,
+    .match = cf_cpu_match,
+    .remove_speckles = cf_cpu_remove_speckles,
+    .fill_holes = cf_cpu_fill_holes,
+    .render_disparity = cf_cpu_render_disparity,
+};
+
+CfDevice *cf_cpu_device_new(void) {
+  CpuDevice *device = g_new0(CpuDevice, 1);
+  device->base.backend = &backend;
+  return &device->base;
+}

@@ -1,0 +1,145 @@
+/* Semi-global matching: a volume of costs, and one of their sums over the paths. */
+#include "cpu/cpu.h"
+
+typedef struct {
+  CfStereoPair pair;
+  CfSgm sgm;
+  CfPlane disparity;
+  uint8_t *costs;
+  uint16_t *sums;
+  CfDirection direction;
+} Job;
+
+static size_t cell_of(const CfStereoPair *pair, int x, int y) {
+  return ((size_t)y * pair->width + x) * pair->disparities;
+}
+
+CF_VECTORISED static void cost_rows(const void *data, int begin, int end, void *scratch) {
+  const Job *job = data;
+  const CfStereoPair pair = job->pair;
+  uint32_t *mirrored = scratch; /* the right view, so that it runs the way disparities do */
+  for (int y = begin; y < end; y++) {
+    for (int x = 0; x < pair.width; x++)
+      mirrored[pair.width - 1 - x] = cf_sgm_feature(&pair, CF_RIGHT, x, y);
+    for (int x = 0; x < pair.width; x++) {
+      const uint32_t left = cf_sgm_feature(&pair, CF_LEFT, x, y);
+      const int first = pair.width - 1 - (x - pair.min_disparity);
+      uint8_t *restrict costs = job->costs + cell_of(&pair, x, y);
+      memset(costs, (int)KNOB("U", CF_SGM_COST_UNSEEN), pair.disparities);
+      const int stop = cf_min(pair.disparities, pair.width - first);
+      for (int i = cf_max(-first, 0); i < stop; i++)
+        costs[i] = (uint8_t)cf_sgm_cost(left, mirrored[first + i]);
+    }
+    memset(job->sums + cell_of(&pair, 0, y), 0, cell_of(&pair, 0, 1) * sizeof *job->sums);
+  }
+}
+
+CF_FORMULA uint8_t least(uint8_t a, uint8_t b) { return a < b ? a : b; }
+
+/* `path` holds the previous pixel's L less its minimum, with a copy of the end values on each side.
+ * All of it fits a byte. */
+CF_FORMULA void step(const Job *job, uint8_t *restrict path, int x, int y) {
+  const CfStereoPair *pair = &job->pair;
+  const int count = pair->disparities;
+  const int from_x = x - job->direction.dx;
+  const int from_y = y - job->direction.dy;
+  if (from_x < 0 || from_x >= pair->width || from_y < 0 || from_y >= pair->height)
+    memset(path, 0, count + 2);
+  const uint8_t p1 = (uint8_t)job->sgm.p1;
+  const uint8_t p2 =
+      (uint8_t)cf_sgm_p2(&job->sgm, cf_intensity_byte(pair, CF_LEFT, x, y) -
+                                        cf_intensity_byte(pair, CF_LEFT, from_x, from_y));
+  const uint8_t *costs = job->costs + cell_of(pair, x, y);
+  uint16_t *restrict sums = job->sums + cell_of(pair, x, y);
+  uint8_t next[CF_MAX_DISPARITIES];
+  uint8_t minimum = UINT8_MAX;
+  for (int i = 0; i < count; i++) {
+    const uint8_t sideways = (uint8_t)(least(path[i], path[i + 2]) + p1);
+    next[i] = (uint8_t)(costs[i] + least(least(path[i + 1], sideways), p2));
+    sums[i] += next[i];
+    minimum = least(minimum, next[i]);
+  }
+  for (int i = 0; i < count; i++)
+    path[i + 1] = (uint8_t)(next[i] - minimum);
+  path[0] = path[1];
+  path[count + 1] = path[count];
+}
+
+CF_VECTORISED static void walk_rows(const void *data, int begin, int end, void *scratch) {
+  const Job *job = data;
+  const int width = job->pair.width;
+  for (int y = begin; y < end; y++)
+    for (int i = 0; i < width; i++)
+      step(job, scratch, job->direction.dx > 0 ? i : width - 1 - i, y);
+}
+
+enum { PATHS_TOGETHER = 32 };
+
+/* A diagonal that leaves one side starts afresh on the other, so every path has all rows. */
+CF_VECTORISED static void walk_columns(const void *data, int begin, int end, void *scratch) {
+  const Job *job = data;
+  const CfStereoPair *pair = &job->pair;
+  for (int first = begin; first < end; first += PATHS_TOGETHER) {
+    for (int i = 0; i < pair->height; i++) {
+      const int shift = pair->width + i * job->direction.dx % pair->width;
+      for (int path = 0; path < cf_min(PATHS_TOGETHER, end - first); path++)
+        step(job, (uint8_t *)scratch + (ptrdiff_t)path * (pair->disparities + 2),
+             (first + path + shift) % pair->width,
+             job->direction.dy > 0 ? i : pair->height - 1 - i);
+    }
+  }
+}
+
+CF_VECTORISED static void select_rows(const void *data, int begin, int end, void *scratch) {
+  const Job *job = data;
+  const CfStereoPair pair = job->pair;
+  const int count = pair.disparities;
+  const int right_width = pair.width + count;
+  uint32_t *mirrored_keys = scratch;
+  uint16_t *right_choices = (uint16_t *)(mirrored_keys + right_width) + count;
+
+  for (int y = begin; y < end; y++) {
+    uint16_t *row = cf_u16_row(&job->disparity, y);
+    memset(mirrored_keys, 0xff, right_width * sizeof *mirrored_keys);
+    for (int x = 0; x < pair.width; x++) {
+      const uint16_t *sums = job->sums + cell_of(&pair, x, y);
+      uint32_t *restrict right = mirrored_keys + (pair.width - 1 - x);
+      uint32_t best = CF_NO_KEY;
+      for (int i = 0; i < count; i++) {
+        const uint32_t key = cf_sgm_key(sums[i], i);
+        best = MIN(best, key);
+        right[i] = MIN(right[i], key);
+      }
+      uint32_t rival = CF_NO_KEY;
+      for (int i = 0; i < count; i++) {
+        const uint32_t key = cf_sgm_key(sums[i], i) | -(uint32_t)(cf_abs(i - cf_key_index(best)) <= 1);
+        rival = MIN(rival, key);
+      }
+      row[x] = cf_sgm_choose(&job->sgm, sums, count, best, rival);
+    }
+    for (int i = 0; i < right_width; i++)
+      right_choices[pair.width - 1 - i] = (uint16_t)cf_key_index(mirrored_keys[i]);
+    for (int x = 0; x < pair.width; x++)
+      row[x] = cf_sgm_confirm(&pair, right_choices, x, row[x]);
+  }
+}
+
+void cf_cpu_match(CfDevice *device, const CfStereoPair *pair, const CfSgm *sgm,
+                  const CfPlane *disparity) {
+  const size_t cells = cell_of(pair, 0, pair->height);
+  uint8_t *volumes = cf_device_scratch(device, cells * (sizeof(uint16_t) + 1));
+  if (!volumes)
+    return;
+  Job job = {*pair, *sgm, *disparity, volumes + cells * sizeof(uint16_t), (uint16_t *)volumes, {0}};
+  cf_cpu_run(device, pair->height, pair->width * sizeof(uint32_t), cost_rows, &job);
+  for (int path = 0; path < sgm->paths; path++) {
+    job.direction = cf_path_direction(path);
+    const bool along_rows = job.direction.dy == 0;
+    cf_cpu_run(device, along_rows ? pair->height : pair->width,
+               (size_t)PATHS_TOGETHER * (pair->disparities + 2),
+               along_rows ? walk_rows : walk_columns, &job);
+  }
+  cf_cpu_run(device, pair->height,
+             (pair->width + pair->disparities) * (sizeof(uint32_t) + sizeof(uint16_t)), select_rows,
+             &job);
+}

@@ -1,0 +1,141 @@
+// A device's streams and memory, and the table of its operations.
+#include "cuda/device.h"
+
+#include "cuda/operations.cuh"
+
+namespace cf {
+
+bool succeeded(CfDevice *device, cudaError_t status, const char *action) {
+  if (status == cudaSuccess)
+    return true;
+  cudaGetLastError();
+  cf_device_fail(device, status == cudaErrorMemoryAllocation ? CF_ERROR_MEMORY : CF_ERROR_DEVICE,
+                 "CUDA could not %s: %s. Check the card and its driver with nvidia-smi, or set "
+                 "backend=cpu.",
+                 action, cudaGetErrorString(status));
+  return false;
+}
+
+namespace {
+
+// Asking about it tells whether this build has code for the card, and for which generation.
+__global__ void probe_kernel() {}
+
+void close_device(CfDevice *device) {
+  Gpu *self = &gpu(device);
+  for (cudaStream_t stream : {self->stream, self->download_stream})
+    if (stream)
+      cudaStreamDestroy(stream);
+  for (cudaEvent_t event : {self->handover, self->downloaded, self->uploaded})
+    if (event)
+      cudaEventDestroy(event);
+  cudaFreeHost(self->staging.data);
+  g_free(self);
+}
+
+void wait(CfDevice *device) {
+  succeeded(device, cudaStreamSynchronize(gpu(device).stream), "finish its work");
+}
+
+size_t available_memory(CfDevice *device) {
+  size_t free = 0;
+  size_t total = 0;
+  succeeded(device, cudaMemGetInfo(&free, &total), "measure its free memory");
+  return free;
+}
+
+void *allocate(CfDevice * /*device*/, size_t size) {
+  void *data = nullptr;
+  if (cudaMalloc(&data, size) == cudaSuccess)
+    return data;
+  cudaGetLastError();
+  return nullptr;
+}
+
+// cudaFree waits for the work that still uses the memory.
+void release(CfDevice * /*device*/, void *data) { cudaFree(data); }
+
+void clear(CfDevice *device, const CfPlane *plane) {
+  if (!device->error)
+    succeeded(device,
+              cudaMemset2DAsync(plane->data, plane->stride, 0, cf_row_bytes(plane), plane->height,
+                                gpu(device).stream),
+              "clear memory");
+}
+
+constexpr CfBackend make_backend() {
+  CfBackend backend = {};
+  backend.name = "cuda";
+  backend.close = close_device;
+  backend.wait = wait;
+  backend.available_memory = available_memory;
+  backend.allocate = allocate;
+  backend.release = release;
+  backend.clear = clear;
+  backend.copy = copy;
+  backend.upload = upload;
+  backend.download = download;
+  backend.await_download = await_download;
+  backend.box = box;
+  backend.convolve = convolve;
+  backend.halve = halve;
+  backend.enlarge = enlarge;
+  backend.paint_border = paint_border;
+  backend.select_rank = select_rank;
+  backend.estimate_noise = estimate_noise;
+  backend.find_cuts = find_cuts;
+  backend.nlm = nlm;
+  backend.extract_light = extract_light;
+  backend.add_light = add_light;
+  backend.tent = tent;
+  backend.draw_kernel = draw_kernel;
+  backend.find_peak = find_peak;
+  backend.fft_new = fft_new;
+  backend.fft_free = fft_free;
+  backend.fft_forward = fft_forward;
+  backend.fft_inverse = fft_inverse;
+  backend.multiply_spectra = multiply_spectra;
+  backend.cost_volume = cost_volume;
+  backend.match = match;
+  backend.remove_speckles = remove_speckles;
+  backend.fill_holes = fill_holes;
+  backend.render_disparity = render_disparity;
+  return backend;
+}
+
+constexpr CfBackend BACKEND = make_backend();
+
+void measure(Gpu *self) {
+  constexpr int TURING = 75;
+  constexpr int TURING_SHARED_LIMIT = 64 * 1024;
+  cudaFuncAttributes code = {};
+  int id = 0;
+  if (!succeeded(self, cudaFuncGetAttributes(&code, probe_kernel), "load the kernels") ||
+      !succeeded(self, cudaGetDevice(&id), "name its device"))
+    return;
+  cudaDeviceGetAttribute(&self->multiprocessors, cudaDevAttrMultiProcessorCount, id);
+  cudaDeviceGetAttribute(&self->shared_limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, id);
+  // Code built for Turing behaves as on Turing, so that a newer card can test it.
+  if (code.ptxVersion <= TURING)
+    self->shared_limit = std::min(self->shared_limit, TURING_SHARED_LIMIT);
+}
+
+} // namespace
+} // namespace cf
+
+CfDevice *cf_cuda_device_new(GError **error) {
+  auto *self = g_new0(cf::Gpu, 1);
+  self->backend = &cf::BACKEND;
+  cf::measure(self);
+  // Blocking streams, so that whatever filled a frame on the default stream comes first.
+  for (cudaStream_t *stream : {&self->stream, &self->download_stream})
+    cf::succeeded(self, cudaStreamCreate(stream), "create a stream");
+  for (cudaEvent_t *event : {&self->handover, &self->downloaded, &self->uploaded})
+    cf::succeeded(self, cudaEventCreateWithFlags(event, cudaEventDisableTiming), "create an event");
+  if (cf_device_check(self, error))
+    return self;
+  cf_device_free(self);
+  return nullptr;
+}
+
+void *cf_cuda_device_stream(CfDevice *device) { return cf::gpu(device).stream; }

@@ -1,0 +1,26 @@
+/* The CUDA back end, as C sees it.
+ *
+ * Everything here works in the CUDA context that is current on the calling thread, and every later
+ * use of what it returns needs that same context current. */
+#pragma once
+
+#include "filters/device.h"
+
+G_BEGIN_DECLS
+
+/* A stream of its own on the current device, or NULL if the kernels cannot run there. */
+CfDevice *cf_cuda_device_new(GError **error);
+
+/* Its cudaStream_t. */
+void *cf_cuda_device_stream(CfDevice *device);
+
+/* Holds the device's later work back until what is queued on another cudaStream_t is done. */
+void cf_cuda_device_follow(CfDevice *device, void *stream);
+
+/* Pinned host memory, with a fence that tells when a download into it is complete. */
+typedef struct CfFence CfFence;
+void *cf_cuda_pinned_new(size_t size, CfFence **fence);
+void cf_cuda_pinned_free(void *data, CfFence *fence);
+bool cf_cuda_fence_wait(CfFence *fence);
+
+G_END_DECLS

@@ -1,0 +1,104 @@
+// Launching kernels on a device's stream, with its sticky error.
+#pragma once
+
+#include "filters/backend.h"
+
+#include <algorithm>
+#include <cuda_runtime.h>
+#include <type_traits>
+
+namespace cf {
+
+constexpr int WARP = 32;
+constexpr unsigned ALL_LANES = 0xffffffffU;
+
+struct Gpu : CfDevice {
+  cudaStream_t stream;
+  int multiprocessors;
+  int shared_limit; // bytes of shared memory that one block may have
+
+  cudaStream_t download_stream;
+  cudaEvent_t handover;   // orders one stream after another
+  cudaEvent_t downloaded; // the end of the latest download
+  cudaEvent_t uploaded;   // the end of the latest upload from `staging`
+  CfBuffer staging;       // pinned
+};
+
+inline Gpu &gpu(CfDevice *device) { return *static_cast<Gpu *>(device); }
+
+// Records a failure in the device. `action` completes "CUDA could not".
+bool succeeded(CfDevice *device, cudaError_t status, const char *action);
+
+struct Grid {
+  dim3 blocks, threads;
+  size_t shared_bytes = 0;
+};
+
+// A thread for each cell of a width x height grid.
+inline Grid cover(int width, int height, dim3 threads = {64, 4}) {
+  return {dim3(cf_ceil_div(width, int(threads.x)), cf_ceil_div(height, int(threads.y))), threads};
+}
+
+__device__ inline int thread_x() { return int(blockIdx.x * blockDim.x + threadIdx.x); }
+__device__ inline int thread_y() { return int(blockIdx.y * blockDim.y + threadIdx.y); }
+__device__ inline int lane_index() { return int(threadIdx.x % WARP); }
+
+template <class T>
+__device__ T *dynamic_shared() {
+  extern __shared__ uint4 shared_memory[];
+  return reinterpret_cast<T *>(shared_memory);
+}
+
+template <class T>
+struct Exactly {
+  using Type = T;
+};
+
+template <class... Params>
+void launch(CfDevice *device, void (*kernel)(Params...), const Grid &grid,
+            typename Exactly<Params>::Type... arguments) {
+  constexpr size_t SHARED_WITHOUT_ASKING = size_t(48) * 1024;
+  // Always the limit, never the need: elements on other threads share the attribute.
+  if (!device->error && grid.shared_bytes > SHARED_WITHOUT_ASKING)
+    succeeded(device,
+              cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                   gpu(device).shared_limit),
+              "reserve shared memory");
+  if (device->error)
+    return;
+  void *pointers[] = {&arguments...};
+  succeeded(device,
+            cudaLaunchKernel(kernel, grid.blocks, grid.threads, pointers, grid.shared_bytes,
+                             gpu(device).stream),
+            "launch a kernel");
+}
+
+struct Rows {
+  int begin, end;
+  __host__ __device__ int count() const { return end - begin; }
+};
+
+// A launch is planned to last no longer than this on an H100, so that a desktop card's watchdog
+// never fires.
+constexpr double LAUNCH_BUDGET_NS = 40e6;
+
+// Calls `launch_rows` for slices of the picture that each fit the budget.
+template <class Launcher>
+void in_slices(int height, double ns_per_row, int granule, Launcher launch_rows) {
+  const int affordable = int(std::min(LAUNCH_BUDGET_NS / ns_per_row, double(height)));
+  const int step = cf_round_up(std::max(affordable, 1), granule);
+  for (int y = 0; y < height; y += step)
+    launch_rows(Rows{y, std::min(y + step, height)});
+}
+
+// Calls `function` with the first of the constants that is at least `value`, as a type.
+template <int First, int... Rest, class Function>
+void with_bound(int value, Function function) {
+  if constexpr (sizeof...(Rest) > 0) {
+    if (value > First)
+      return with_bound<Rest...>(value, function);
+  }
+  function(std::integral_constant<int, First>{});
+}
+
+} // namespace cf

@@ -1,0 +1,32 @@
+// The four ways to select from a window. select_rank() chooses among them.
+#pragma once
+
+#include "cuda/launch.cuh"
+
+namespace cf {
+
+struct Selection {
+  CfStack src;
+  CfPlane dst;
+  CfRadius radius;
+  int rank;
+
+  __host__ __device__ int samples() const { return cf_window_area(radius) * src.count; }
+};
+
+constexpr int MAX_BIT_PLANE_SAMPLES = 256;
+
+// The median of 3x3 or 5x5 in one frame.
+void select_by_network(CfDevice *device, const Selection &job);
+
+// Any window of up to MAX_BIT_PLANE_SAMPLES.
+void select_by_bit_planes(CfDevice *device, const Selection &job);
+
+// 8 bits, where column_histograms_fit().
+bool column_histograms_fit(CfDevice *device, const Selection &job);
+void select_by_column_histograms(CfDevice *device, const Selection &job);
+
+// Anything.
+void select_by_sliding_histogram(CfDevice *device, const Selection &job);
+
+} // namespace cf

@@ -1,0 +1,48 @@
+cuda_libraries = []
+cuda_runtime = []
+if not have_cuda
+  subdir_done()
+endif
+
+cuda_runtime = dependency('cuda', modules: ['cudart_static', 'cufft'], include_type: 'system')
+
+cuda_args = ['-std=c++17', '-Xcompiler=-fno-exceptions,-Wno-missing-field-initializers',
+  '-Xfatbin=-compress-all', '--threads=0']
+foreach arch : get_option('gpu_archs')
+  number = arch.split('-')[0]
+  cuda_args += '-gencode=arch=compute_@0@,code=@1@_@0@'.format(
+    number, arch.endswith('-ptx') ? 'compute' : 'sm')
+endforeach
+
+cuda_libraries += static_library('cf-cuda',
+  files(
+    'border.cu',
+    'box-float.cu',
+    'box.cu',
+    'convolve.cu',
+    'device.cu',
+    'fft.cu',
+    'flare.cu',
+    'median-bits.cu',
+    'median-columns.cu',
+    'median-network.cu',
+    'median-sliding.cu',
+    'median.cu',
+    'nlm.cu',
+    'noise.cu',
+    'pyramid.cu',
+    'sgm-costs.cu',
+    'sgm-paths.cu',
+    'sgm-select.cu',
+    'sgm.cu',
+    'stereo-cost.cu',
+    'stereo-finish.cu',
+    'stereo-speckles.cu',
+    'tent.cu',
+    'transfer.cu',
+  ),
+  cuda_args: cuda_args,
+  include_directories: root,
+  dependencies: [glib, cuda_runtime],
+  gnu_symbol_visibility: 'hidden',
+  pic: true)

@@ -1,0 +1,227 @@
+// Typed, vectorised access to planes.
+#pragma once
+
+#include "cuda/launch.cuh"
+
+namespace cf {
+
+// A plane's pixel, known at compile time.
+template <class T, int C, bool ALPHA = false>
+struct Layout {
+  using Sample = T;
+  static constexpr int CHANNELS = C;
+  static constexpr bool HAS_ALPHA = ALPHA;
+};
+
+template <class Function>
+void with_integer_layout(const CfPlane &plane, Function function) {
+  if (plane.type == CF_U16) {
+    if (plane.channels == 4)
+      function(Layout<uint16_t, 4, true>{});
+    else
+      with_bound<1, 2>(plane.channels, [&](auto c) { function(Layout<uint16_t, c.value>{}); });
+  } else if (plane.alpha != CF_NO_ALPHA) {
+    function(Layout<uint8_t, 4, true>{});
+  } else {
+    with_bound<1, 2, 3, 4>(plane.channels, [&](auto c) { function(Layout<uint8_t, c.value>{}); });
+  }
+}
+
+template <class Function>
+void with_layout(const CfPlane &plane, Function function) {
+  if (plane.type == CF_F32)
+    with_bound<1, 2, 3, 4>(plane.channels, [&](auto c) { function(Layout<float, c.value>{}); });
+  else
+    with_integer_layout(plane, function);
+}
+
+// The widest access, up to 16 bytes, that divides `bytes`.
+__host__ __device__ constexpr int widest_access(int bytes) {
+  return bytes % CF_ROW_ALIGNMENT == 0 ? int(CF_ROW_ALIGNMENT) : bytes & -bytes;
+}
+
+// N values that move in as few accesses as their size allows.
+template <class T, int N>
+struct alignas(widest_access(N * int(sizeof(T)))) Vector {
+  T at[N];
+  __device__ T &operator[](int i) { return at[i]; }
+  __device__ const T &operator[](int i) const { return at[i]; }
+};
+
+// N samples as they lie in memory. They stay packed in whole registers until they are used.
+template <class T, int N>
+struct Packed {
+  static constexpr int PER_WORD = 4 / int(sizeof(T));
+  static constexpr int WORDS = N / PER_WORD;
+  static constexpr int ACCESS_WORDS = widest_access(4 * WORDS) / 4;
+  using Access = Vector<uint32_t, ACCESS_WORDS>;
+
+  uint32_t words[WORDS];
+
+  // A sample's bits, below `top` if that is 0x4B000000: the float 2^23 plus the sample.
+  __device__ uint32_t bits(int i, uint32_t top = 0) const {
+    if constexpr (sizeof(T) == 1)
+      return __byte_perm(words[i / 4], top, 0x7440 + i % 4);
+    else if constexpr (sizeof(T) == 2)
+      return __byte_perm(words[i / 2], top, i % 2 ? 0x7432 : 0x7410);
+    else
+      return words[i];
+  }
+
+  __device__ uint32_t code(const CfPlane &plane, int i) const {
+    return sizeof(T) == 1 ? bits(i) : uint32_t(cf_code(&plane, int(bits(i))));
+  }
+
+  // Conversion instructions run at an eighth of the rate of these.
+  __device__ float value(const CfPlane &plane, int i) const {
+    constexpr uint32_t TWO_TO_23 = 0x4B000000;
+    if constexpr (sizeof(T) == 1)
+      return __uint_as_float(bits(i, TWO_TO_23)) - 0x1p23F;
+    else if constexpr (sizeof(T) == 2)
+      return __uint_as_float(code(plane, i) | TWO_TO_23) - 0x1p23F;
+    else
+      return cf_finite(__uint_as_float(words[i]));
+  }
+
+  // Takes the low bits of each of `samples`.
+  __device__ static Packed of(const uint32_t (&samples)[N]) {
+    Packed packed;
+#pragma unroll
+    for (int w = 0; w < WORDS; w++) {
+      const uint32_t *s = samples + w * PER_WORD;
+      if constexpr (sizeof(T) == 1)
+        packed.words[w] =
+            __byte_perm(__byte_perm(s[0], s[1], 0x40), __byte_perm(s[2], s[3], 0x40), 0x5410);
+      else if constexpr (sizeof(T) == 2)
+        packed.words[w] = __byte_perm(s[0], s[1], 0x5410);
+      else
+        packed.words[w] = s[0];
+    }
+    return packed;
+  }
+
+  // `first` is a multiple of N. Samples at or past `end` come back unspecified.
+  __device__ static Packed load(const uint8_t *row, int first, int end = INT_MAX) {
+    Packed packed;
+    const auto *from = reinterpret_cast<const Access *>(row + first * int(sizeof(T)));
+#pragma unroll
+    for (int w = 0; w < WORDS; w += ACCESS_WORDS) {
+      Access access = {};
+      if (end == INT_MAX || first + w * PER_WORD < end)
+        access = from[w / ACCESS_WORDS];
+#pragma unroll
+      for (int i = 0; i < ACCESS_WORDS; i++)
+        packed.words[w + i] = access[i];
+    }
+    return packed;
+  }
+
+  // From a row that continues with its edge pixels, one sample at a time.
+  template <int C>
+  __device__ static Packed gather(const uint8_t *row, int first, int width) {
+    using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, T>;
+    constexpr int BIAS = 1024 * C; // keeps the dividend positive
+    uint32_t samples[N];
+#pragma unroll
+    for (int i = 0; i < N; i++) {
+      const unsigned index = first + i + BIAS;
+      const int x = cf_clamp(int(index / C) - BIAS / C, 0, width - 1);
+      samples[i] = reinterpret_cast<const Bits *>(row)[x * C + int(index % C)];
+    }
+    return of(samples);
+  }
+
+  // Leaves out accesses that start at or past sample `end`.
+  __device__ void store(uint8_t *row, int first, int end) const {
+    auto *to = reinterpret_cast<Access *>(row + first * int(sizeof(T)));
+#pragma unroll
+    for (int w = 0; w < WORDS; w += ACCESS_WORDS) {
+      Access access;
+#pragma unroll
+      for (int i = 0; i < ACCESS_WORDS; i++)
+        access[i] = words[w + i];
+      if (first + w * PER_WORD < end)
+        to[w / ACCESS_WORDS] = access;
+    }
+  }
+};
+
+// A value that is within the plane's range, rounded, in the low bits of a word as stored.
+template <class T>
+__device__ uint32_t stored_bits(const CfPlane &plane, float value) {
+  if constexpr (sizeof(T) == 4)
+    return __float_as_uint(value);
+  else
+    return __float_as_uint(value + 0x1p23F) << (sizeof(T) == 2 ? plane.shift : 0);
+}
+
+template <class L>
+__device__ Vector<float, L::CHANNELS> read_pixel(const CfPlane &plane, const uint8_t *row, int x) {
+  using T = typename L::Sample;
+  constexpr int C = L::CHANNELS;
+  Vector<float, C> pixel;
+  if constexpr (C * sizeof(T) % 4 == 0) {
+    const auto packed = Packed<T, C>::load(row, x * C);
+#pragma unroll
+    for (int c = 0; c < C; c++)
+      pixel[c] = packed.value(plane, c);
+  } else {
+    const auto samples = reinterpret_cast<const Vector<T, C> *>(row)[x];
+#pragma unroll
+    for (int c = 0; c < C; c++)
+      pixel[c] = float(sizeof(T) == 1 ? samples[c] : cf_code(&plane, samples[c]));
+  }
+  return pixel;
+}
+
+template <class L>
+__device__ void write_pixel(const CfPlane &plane, int x, int y, const float *pixel) {
+  using T = typename L::Sample;
+  using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, T>;
+  Vector<Bits, L::CHANNELS> samples;
+#pragma unroll
+  for (int c = 0; c < L::CHANNELS; c++)
+    samples[c] = Bits(stored_bits<T>(plane, pixel[c]));
+  reinterpret_cast<Vector<Bits, L::CHANNELS> *>(cf_row(&plane, y))[x] = samples;
+}
+
+// Alpha is the first or the last of four channels. Choosing, not indexing, keeps them in registers.
+template <class Value>
+__device__ Value alpha_of(const CfPlane &plane, const Value *pixel) {
+  return plane.alpha == 0 ? pixel[0] : pixel[3];
+}
+
+__device__ inline bool is_alpha(const CfPlane &plane, int channel) {
+  return (channel == 0 && plane.alpha == 0) || (channel == 3 && plane.alpha != 0);
+}
+
+template <class L, class Value>
+__device__ void weight_by_alpha(const CfPlane &plane, Value *pixel) {
+  if constexpr (L::HAS_ALPHA) {
+    const Value alpha = alpha_of(plane, pixel);
+#pragma unroll
+    for (int c = 0; c < 4; c++)
+      pixel[c] *= is_alpha(plane, c) ? Value(1) : alpha;
+  }
+}
+
+// Undoes the weighting of a blurred pixel; a transparent one takes its colour from `original`.
+template <class L>
+__device__ void unweight(const CfPlane &original, int x, int y, float *pixel) {
+  if constexpr (L::HAS_ALPHA) {
+    const float alpha = alpha_of(original, pixel);
+    Vector<float, 4> color;
+    if (alpha >= CF_LEAST_VISIBLE_ALPHA) {
+#pragma unroll
+      for (int c = 0; c < 4; c++)
+        color[c] = __fdividef(pixel[c], alpha);
+    } else {
+      color = read_pixel<L>(original, cf_row(&original, y), min(x, original.width - 1));
+    }
+#pragma unroll
+    for (int c = 0; c < 4; c++)
+      pixel[c] = is_alpha(original, c) ? alpha : color[c];
+  }
+}
+
+} // namespace cf

@@ -1,0 +1,149 @@
+// Frames across the bus.
+//
+// Pinned frames go by DMA as they are. Pageable ones are first copied to pinned memory by several
+// cores, a slice at a time, so that one slice crosses the bus while the next is copied. Downloads
+// have a stream of their own: given a fence, one overlaps the next frame's upload.
+#include "cuda/device.h"
+#include "cuda/operations.cuh"
+#include "filters/parallel.h"
+
+#include <cstring>
+
+namespace cf {
+namespace {
+
+constexpr size_t SLICE_BYTES = size_t(4) << 20;
+constexpr size_t BYTES_PER_CORE = size_t(512) << 10;
+
+cudaEvent_t event_of(CfFence *fence) { return reinterpret_cast<cudaEvent_t>(fence); }
+
+void copy_on(CfDevice *device, cudaStream_t stream, const CfPlane &src, const CfPlane &dst) {
+  const int bytes = cf_row_bytes(&src);
+  // CUDA has no negative pitch, so a bottom-up plane goes row by row.
+  const bool at_once = src.stride >= bytes && dst.stride >= bytes;
+  for (int y = 0; y < (at_once ? 1 : src.height) && !device->error; y++)
+    succeeded(device,
+              cudaMemcpy2DAsync(cf_row(&dst, y), at_once ? dst.stride : bytes, cf_row(&src, y),
+                                at_once ? src.stride : bytes, bytes, at_once ? src.height : 1,
+                                cudaMemcpyDefault, stream),
+              "copy a frame");
+}
+
+void order(CfDevice *device, cudaStream_t earlier, cudaStream_t later) {
+  succeeded(device, cudaEventRecord(gpu(device).handover, earlier), "order its streams");
+  succeeded(device, cudaStreamWaitEvent(later, gpu(device).handover), "order its streams");
+}
+
+bool is_pinned(const CfPlane &plane) {
+  cudaPointerAttributes attributes = {};
+  return cudaPointerGetAttributes(&attributes, plane.data) == cudaSuccess &&
+         attributes.type == cudaMemoryTypeHost;
+}
+
+uint8_t *reserve_staging(CfDevice *device, size_t size) {
+  CfBuffer &staging = gpu(device).staging;
+  succeeded(device, cudaEventSynchronize(gpu(device).uploaded), "finish an upload");
+  if (!device->error && staging.size < size) {
+    cudaFreeHost(staging.data);
+    staging = {};
+    if (succeeded(device, cudaHostAlloc(&staging.data, size, cudaHostAllocDefault),
+                  "pin memory for uploads"))
+      staging.size = size;
+  }
+  return device->error ? nullptr : staging.data;
+}
+
+CfPlane rows_of(CfPlane plane, int first, int count) {
+  plane.data = cf_row(&plane, first);
+  plane.height = std::min(count, plane.height - first);
+  return plane;
+}
+
+struct HostCopy {
+  CfPlane src, dst;
+};
+
+void copy_host_rows(const void *data, int begin, int end, int /*part*/) {
+  const auto *job = static_cast<const HostCopy *>(data);
+  for (int y = begin; y < end; y++)
+    std::memcpy(cf_row(&job->dst, y), cf_row(&job->src, y), cf_row_bytes(&job->src));
+}
+
+void upload_pageable(CfDevice *device, const CfPlane &src, const CfPlane &staged,
+                     const CfPlane &dst) {
+  const int slice_rows = int(SLICE_BYTES / staged.stride);
+  for (int y = 0; y < src.height; y += slice_rows) {
+    const HostCopy job = {rows_of(src, y, slice_rows), rows_of(staged, y, slice_rows)};
+    const int parts = cf_parallel_parts(int(cf_plane_bytes(&job.dst) / BYTES_PER_CORE));
+    cf_parallel_for(job.src.height, parts, copy_host_rows, &job);
+    copy_on(device, gpu(device).stream, job.dst, rows_of(dst, y, slice_rows));
+  }
+}
+
+} // namespace
+
+void copy(CfDevice *device, const CfPlane *src, const CfPlane *dst) {
+  copy_on(device, gpu(device).stream, *src, *dst);
+}
+
+void upload(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
+  if (is_pinned(src->planes[0])) {
+    for (int i = 0; i < src->n_planes; i++)
+      copy(device, &src->planes[i], &dst->planes[i]);
+    return;
+  }
+  CfFrame staged = *src;
+  uint8_t *staging = reserve_staging(device, cf_frame_lay_out(&staged, nullptr));
+  if (!staging)
+    return;
+  cf_frame_lay_out(&staged, staging);
+  for (int i = 0; i < src->n_planes; i++)
+    upload_pageable(device, src->planes[i], staged.planes[i], dst->planes[i]);
+  succeeded(device, cudaEventRecord(gpu(device).uploaded, gpu(device).stream), "mark an upload");
+}
+
+void download(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
+  const Gpu &self = gpu(device);
+  cudaStream_t stream = dst->fence ? self.download_stream : self.stream;
+  if (dst->fence)
+    order(device, self.stream, stream);
+  for (int i = 0; i < src->n_planes; i++)
+    copy_on(device, stream, src->planes[i], dst->planes[i]);
+  if (dst->fence)
+    for (cudaEvent_t event : {self.downloaded, event_of(dst->fence)})
+      succeeded(device, cudaEventRecord(event, stream), "mark a download");
+}
+
+void await_download(CfDevice *device) {
+  succeeded(device, cudaStreamWaitEvent(gpu(device).stream, gpu(device).downloaded),
+            "order its streams");
+}
+
+} // namespace cf
+
+void cf_cuda_device_follow(CfDevice *device, void *stream) {
+  cf::order(device, static_cast<cudaStream_t>(stream), cf::gpu(device).stream);
+}
+
+void *cf_cuda_pinned_new(size_t size, CfFence **fence) {
+  void *data = nullptr;
+  cudaEvent_t event = nullptr;
+  if (cudaHostAlloc(&data, size, cudaHostAllocPortable) != cudaSuccess ||
+      cudaEventCreateWithFlags(&event, cudaEventDisableTiming) != cudaSuccess) {
+    cudaFreeHost(data);
+    cudaGetLastError();
+    return nullptr;
+  }
+  *fence = reinterpret_cast<CfFence *>(event);
+  return data;
+}
+
+void cf_cuda_pinned_free(void *data, CfFence *fence) {
+  cf_cuda_fence_wait(fence);
+  cudaEventDestroy(cf::event_of(fence));
+  cudaFreeHost(data);
+}
+
+bool cf_cuda_fence_wait(CfFence *fence) {
+  return cudaEventSynchronize(cf::event_of(fence)) == cudaSuccess;
+}

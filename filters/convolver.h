@@ -1,0 +1,22 @@
+/* Convolution by FFT, on a canvas wide enough that nothing wraps round into the picture. The
+ * kernel's spectrum is kept until the kernel changes. */
+#pragma once
+
+#include "filters/light.h"
+
+typedef struct {
+  CfBuffer canvas_memory, spectrum_memory;
+  CfLight canvas, spectrum;
+  CfLight picture; /* the canvas's top left corner: fill it, run, and read the result there */
+  struct CfFft *fft;
+  bool is_ready;
+  CfKernelShape shape;
+  const char *psf_path;
+} CfConvolver;
+
+/* For pictures of width x height, which must stay the same until cf_convolver_release(). The
+ * kernel is the PNG at `psf_path`, an interned string, or if that is NULL the built-in `shape`. */
+bool cf_convolver_prepare(CfDevice *device, CfConvolver *self, int width, int height,
+                          const CfKernelShape *shape, const char *psf_path);
+void cf_convolver_run(CfDevice *device, const CfConvolver *self);
+void cf_convolver_release(CfDevice *device, CfConvolver *self);

@@ -1,0 +1,129 @@
+/* Planes of samples, and the few facts about them that both back ends share. */
+#pragma once
+
+#include <float.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A formula that compiles for the host and, under nvcc, for the device as well. */
+#ifdef __CUDACC__
+#define CF_FORMULA static __host__ __device__ __forceinline__
+#else
+#define CF_FORMULA static inline __attribute__((always_inline))
+#endif
+
+enum { CF_MAX_SIZE = 16384, CF_MAX_FRAMES = 255, CF_NO_ALPHA = -1 };
+
+typedef enum { CF_U8, CF_U16, CF_F32 } CfSampleType;
+
+typedef struct {
+  uint8_t *data;
+  ptrdiff_t stride; /* bytes */
+  int width, height;
+  int channels; /* interleaved samples in a pixel, 1 to 4 */
+  CfSampleType type;
+  int depth; /* bits in a code; unused for floats, whose white is 1 */
+  int shift; /* bits below the code */
+  int alpha; /* the channel that holds straight alpha, or CF_NO_ALPHA */
+} CfPlane;
+
+/* One plane through a window of frames, which lie in the slots of a ring. */
+typedef struct {
+  CfPlane plane; /* in slot 0 */
+  size_t slot_bytes;
+  int slots;
+  int first;   /* the slot of the oldest frame */
+  int count;   /* frames in the window */
+  int current; /* which of them is being filtered */
+} CfStack;
+
+/* How far a window reaches from its centre. */
+typedef struct {
+  int x, y;
+} CfRadius;
+
+CF_FORMULA int cf_min(int a, int b) { return a < b ? a : b; }
+CF_FORMULA int cf_max(int a, int b) { return a > b ? a : b; }
+CF_FORMULA int cf_clamp(int value, int low, int high) { return cf_min(cf_max(value, low), high); }
+CF_FORMULA int cf_abs(int value) { return value < 0 ? -value : value; }
+CF_FORMULA int cf_ceil_div(int value, int unit) { return (value + unit - 1) / unit; }
+CF_FORMULA int cf_round_up(int value, int unit) { return cf_ceil_div(value, unit) * unit; }
+
+/* Unlike fminf and fmaxf, these vectorise in C. A NaN in `value` gives `low`. */
+CF_FORMULA float cf_minf(float a, float b) { return a < b ? a : b; }
+CF_FORMULA float cf_maxf(float a, float b) { return a > b ? a : b; }
+CF_FORMULA float cf_clampf(float value, float low, float high) {
+  return cf_minf(cf_maxf(value, low), high);
+}
+
+CF_FORMULA int cf_sample_bytes(CfSampleType type) { return 1 << type; }
+CF_FORMULA int cf_row_samples(const CfPlane *plane) { return plane->width * plane->channels; }
+CF_FORMULA int cf_row_bytes(const CfPlane *plane) {
+  return cf_row_samples(plane) * cf_sample_bytes(plane->type);
+}
+CF_FORMULA int cf_max_code(const CfPlane *plane) {
+  return plane->type == CF_F32 ? 1 : (1 << plane->depth) - 1;
+}
+
+CF_FORMULA uint8_t *cf_row(const CfPlane *plane, int y) { return plane->data + y * plane->stride; }
+CF_FORMULA float *cf_float_row(const CfPlane *plane, int y) { return (float *)cf_row(plane, y); }
+CF_FORMULA uint16_t *cf_u16_row(const CfPlane *plane, int y) {
+  return (uint16_t *)cf_row(plane, y);
+}
+
+/* A row of the picture continued with its edge pixels. */
+CF_FORMULA uint8_t *cf_nearest_row(const CfPlane *plane, int y) {
+  return cf_row(plane, cf_clamp(y, 0, plane->height - 1));
+}
+
+/* Every filter reads a code too large for its depth as the largest, and NaN or infinity as 0. */
+CF_FORMULA int cf_code(const CfPlane *plane, int stored) {
+  return cf_min(stored >> plane->shift, (1 << plane->depth) - 1);
+}
+CF_FORMULA float cf_finite(float value) { return fabsf(value) <= FLT_MAX ? value : 0.0F; }
+
+/* Sample `index` of a row of any type. Inner loops use typed accesses instead. */
+CF_FORMULA float cf_read(const CfPlane *plane, const uint8_t *row, int index) {
+  if (plane->type == CF_U8)
+    return (float)row[index];
+  if (plane->type == CF_U16)
+    return (float)cf_code(plane, ((const uint16_t *)row)[index]);
+  return cf_finite(((const float *)row)[index]);
+}
+
+CF_FORMULA int cf_nearest_code(const CfPlane *plane, float value) {
+  return (int)(cf_clampf(value, 0.0F, (float)cf_max_code(plane)) + 0.5F);
+}
+
+CF_FORMULA void cf_write(const CfPlane *plane, uint8_t *row, int index, float value) {
+  if (plane->type == CF_U8)
+    row[index] = (uint8_t)cf_nearest_code(plane, value);
+  else if (plane->type == CF_U16)
+    ((uint16_t *)row)[index] = (uint16_t)(cf_nearest_code(plane, value) << plane->shift);
+  else
+    ((float *)row)[index] = value;
+}
+
+/* Bytes from slot 0 to the window's frame `index`. */
+CF_FORMULA size_t cf_stack_offset(const CfStack *stack, int index) {
+  const int slot = stack->first + index;
+  return (size_t)(slot < stack->slots ? slot : slot - stack->slots) * stack->slot_bytes;
+}
+
+CF_FORMULA CfPlane cf_stack_plane(const CfStack *stack, int index) {
+  CfPlane plane = stack->plane;
+  plane.data += cf_stack_offset(stack, index);
+  return plane;
+}
+
+CF_FORMULA CfStack cf_stack_of_one(const CfPlane *plane) {
+  const CfStack stack = {*plane, 0, 1, 0, 1, 0};
+  return stack;
+}
+
+CF_FORMULA int cf_window_area(CfRadius radius) { return (2 * radius.x + 1) * (2 * radius.y + 1); }
+#ifndef KNOB
+#define KNOB(name, value) (value)
+#endif

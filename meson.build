@@ -1,0 +1,33 @@
+project('gst-cuda-filters', 'c',
+  version: '1.0.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=release'])
+
+cc = meson.get_compiler('c')
+root = include_directories('.')
+add_project_arguments('-D_DEFAULT_SOURCE', '-Wshadow', '-Wmissing-prototypes',
+  '-DCF_VERSION="@0@"'.format(meson.project_version()), language: 'c')
+
+gst_version = '>= 1.22'
+glib = dependency('glib-2.0', include_type: 'system')
+gst = dependency('gstreamer-1.0', version: gst_version, include_type: 'system')
+gst_video = dependency('gstreamer-video-1.0', version: gst_version, include_type: 'system')
+libm = cc.find_library('m')
+
+have_cuda = add_languages('cuda', required: get_option('cuda'), native: false)
+if have_cuda
+  add_project_arguments('-DCF_HAVE_CUDA', language: 'c')
+endif
+
+subdir('cpu')
+subdir('cuda')
+subdir('filters')
+subdir('plugin')
+if get_option('tests')
+  subdir('tests')
+  subdir('bench')
+  subdir('examples')
+endif
+
+summary('CUDA back end', have_cuda, bool_yn: true)

@@ -1,0 +1,146 @@
+/* Negotiation: which formats and kinds of memory go in and come out. */
+#include "plugin/element.h"
+#include "plugin/video.h"
+
+#define CUDA_FEATURE "memory:CUDAMemory"
+
+static bool cuda_memory_has(const CfFormat *format) {
+  static const char *const lacking[] = {"GRAY8", "GRAY16_LE", "RGBA64_LE", "xRGB", "xBGR", NULL};
+  return !g_strv_contains(lacking, format->name);
+}
+
+static bool can_put_out(const CfFilterClass *filter, const CfFormat *format) {
+  return !filter->output_formats || g_strv_contains(filter->output_formats(NULL), format->name);
+}
+
+static void append_template(GstCaps *caps, const CfFilterClass *filter, bool is_output, bool cuda) {
+  GValue names = G_VALUE_INIT;
+  g_value_init(&names, GST_TYPE_LIST);
+  for (const CfFormat *format = cf_formats; format->name; format++) {
+    if (format->type == CF_F32 || (cuda && !cuda_memory_has(format)) ||
+        (is_output && !can_put_out(filter, format)))
+      continue;
+    GValue name = G_VALUE_INIT;
+    g_value_set_static_string(g_value_init(&name, G_TYPE_STRING), format->name);
+    gst_value_list_append_and_take_value(&names, &name);
+  }
+  GstStructure *structure = gst_structure_new_empty("video/x-raw");
+  gst_structure_take_value(structure, "format", &names);
+  gst_structure_set(structure, "width", GST_TYPE_INT_RANGE, 1, CF_MAX_SIZE, "height",
+                    GST_TYPE_INT_RANGE, 1,
+                    is_output && filter->output_size ? G_MAXINT : CF_MAX_SIZE, "framerate",
+                    GST_TYPE_FRACTION_RANGE, 0, 1, G_MAXINT, 1, NULL);
+  gst_caps_append_structure_full(caps, structure,
+                                 cuda ? gst_caps_features_from_string(CUDA_FEATURE) : NULL);
+}
+
+void cf_element_add_pad_templates(GstElementClass *klass, const CfFilterClass *filter) {
+  for (int is_output = 0; is_output <= 1; is_output++) {
+    g_autoptr(GstCaps) caps = gst_caps_new_empty();
+    if (cf_gpu_is_built_in)
+      append_template(caps, filter, is_output, true);
+    append_template(caps, filter, is_output, false);
+    GST_MINI_OBJECT_FLAG_SET(caps, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+    gst_element_class_add_pad_template(
+        klass, gst_pad_template_new(is_output ? "src" : "sink",
+                                    is_output ? GST_PAD_SRC : GST_PAD_SINK, GST_PAD_ALWAYS, caps));
+  }
+}
+
+bool cf_caps_are_cuda(const GstCaps *caps) {
+  const GstCapsFeatures *features = gst_caps_get_features(caps, 0);
+  return !gst_caps_features_is_any(features) && gst_caps_features_contains(features, CUDA_FEATURE);
+}
+
+static void copy_field(GstStructure *to, const GstStructure *from, const char *name) {
+  if (gst_structure_has_field(from, name))
+    gst_structure_set_value(to, name, gst_structure_get_value(from, name));
+}
+
+/* Across a filter that makes a new picture, only the timing and the pixels' shape carry over. */
+static GstStructure *blank_picture(const GstStructure *from) {
+  GstStructure *structure = gst_structure_new_empty("video/x-raw");
+  copy_field(structure, from, "framerate");
+  copy_field(structure, from, "pixel-aspect-ratio");
+  return structure;
+}
+
+static void append_outputs(GstCaps *caps, const CfFilterClass *filter, const void *settings,
+                           const GstStructure *input) {
+  CfVideo in = {.packing = cf_packing_from_structure(input)};
+  const bool size_is_known = gst_structure_get_int(input, "width", &in.width) &&
+                             gst_structure_get_int(input, "height", &in.height) &&
+                             MAX(in.width, in.height) <= CF_MAX_SIZE;
+  for (const char *const *name = filter->output_formats(settings); *name; name++) {
+    GstStructure *structure = blank_picture(input);
+    gst_structure_set(structure, "format", G_TYPE_STRING, *name, NULL);
+    CfVideo out = {.format = cf_format_find(*name)};
+    if (size_is_known && filter->output_size(settings, &in, &out, NULL))
+      gst_structure_set(structure, "width", G_TYPE_INT, out.width, "height", G_TYPE_INT, out.height,
+                        NULL);
+    gst_caps_append_structure(caps, structure);
+  }
+}
+
+/* In system memory, and not yet limited to the template. */
+static GstCaps *pictures_on_other_pad(CfElement *self, GstPadDirection direction,
+                                      const GstCaps *caps) {
+  const CfFilterClass *filter = cf_element_filter_class(self);
+  GstCaps *pictures = gst_caps_new_empty();
+  for (guint i = 0; i < gst_caps_get_size(caps); i++) {
+    const GstStructure *structure = gst_caps_get_structure(caps, i);
+    if (!filter->output_size)
+      pictures = gst_caps_merge_structure(pictures, gst_structure_copy(structure));
+    else if (direction == GST_PAD_SRC)
+      pictures = gst_caps_merge_structure(pictures, blank_picture(structure));
+    else
+      append_outputs(pictures, filter, self->is_streaming ? self->active : self->requested,
+                     structure);
+  }
+  return pictures;
+}
+
+GstCaps *cf_element_transform_caps(GstBaseTransform *transform, GstPadDirection direction,
+                                   GstCaps *caps, GstCaps *filter) {
+  CfElement *self = CF_ELEMENT(transform);
+  GstPad *other_pad = direction == GST_PAD_SINK ? transform->srcpad : transform->sinkpad;
+  g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(other_pad);
+
+  GST_OBJECT_LOCK(self);
+  g_autoptr(GstCaps) pictures = pictures_on_other_pad(self, direction, caps);
+  const bool offers_cuda = self->gpu || (!self->is_on_cpu && self->backend != CF_BACKEND_CPU);
+  GST_OBJECT_UNLOCK(self);
+
+  /* CUDAMemory comes first, so that what is upstream keeps its frames on the device. */
+  g_autoptr(GstCaps) both = offers_cuda ? gst_caps_copy(pictures) : gst_caps_new_empty();
+  if (offers_cuda)
+    gst_caps_set_features_simple(both, gst_caps_features_from_string(CUDA_FEATURE));
+  gst_caps_append(both, g_steal_pointer(&pictures));
+  g_autoptr(GstCaps) result = gst_caps_intersect_full(both, template, GST_CAPS_INTERSECT_FIRST);
+  return filter ? gst_caps_intersect_full(filter, result, GST_CAPS_INTERSECT_FIRST)
+                : g_steal_pointer(&result);
+}
+
+/* Takes what downstream ranks highest, reading "any memory" as system memory. */
+GstCaps *cf_element_fixate_caps(GstBaseTransform *transform, GstPadDirection direction G_GNUC_UNUSED,
+                                GstCaps *caps G_GNUC_UNUSED, GstCaps *candidates) {
+  g_autoptr(GstCaps) downstream = gst_pad_peer_query_caps(transform->srcpad, NULL);
+  g_autoptr(GstCaps) ranking = gst_caps_new_empty();
+  for (guint i = 0; i < gst_caps_get_size(downstream); i++) {
+    const GstCapsFeatures *features = gst_caps_get_features(downstream, i);
+    gst_caps_append_structure_full(
+        ranking, gst_structure_copy(gst_caps_get_structure(downstream, i)),
+        gst_caps_features_is_any(features) ? NULL : gst_caps_features_copy(features));
+  }
+  gst_caps_append_structure(ranking, gst_structure_new_empty("video/x-raw"));
+
+  for (guint i = 0; i < gst_caps_get_size(ranking); i++) {
+    g_autoptr(GstCaps) wanted = gst_caps_copy_nth(ranking, i);
+    if (gst_caps_can_intersect(candidates, wanted)) {
+      gst_caps_take(&candidates,
+                    gst_caps_intersect_full(candidates, wanted, GST_CAPS_INTERSECT_FIRST));
+      break;
+    }
+  }
+  return gst_caps_fixate(candidates);
+}

@@ -1,0 +1,37 @@
+/* All that the elements need of GStreamer's CUDA library. gpu.c has it; in a build without CUDA,
+ * gpu-absent.c finds no GPU. */
+#pragma once
+
+#include "filters/device.h"
+
+#include <gst/gst.h>
+
+/* A GstCudaContext. */
+typedef GstObject CfGpu;
+
+extern const bool cf_gpu_is_built_in;
+
+/* The application's or a neighbour's context, else one that all our elements share. */
+CfGpu *cf_gpu_find(GstElement *element, int device_id, GError **error);
+bool cf_gpu_answer_query(CfGpu *gpu, GstElement *element, GstQuery *query);
+int cf_gpu_device_id(CfGpu *gpu);
+char *cf_gpu_describe(CfGpu *gpu);
+CfDevice *cf_gpu_device_new(CfGpu *gpu, GError **error);
+
+/* Makes the context current, within an NVTX range named after `element`. NULL does nothing. */
+void cf_gpu_enter(CfGpu *gpu, void *element);
+void cf_gpu_leave(CfGpu *gpu);
+
+/* A pool of CUDAMemory, or of pinned system memory. */
+GstBufferPool *cf_gpu_pool_new(CfGpu *gpu, bool on_device);
+bool cf_gpu_owns_pool(CfGpu *gpu, GstBufferPool *pool);
+
+/* The context of a buffer of CUDAMemory, else NULL. */
+CfGpu *cf_gpu_of_buffer(GstBuffer *buffer);
+
+/* If the buffer lives in `gpu`, orders the device's work after the buffer's own stream and returns
+ * the flag that maps it there. Otherwise 0. */
+GstMapFlags cf_gpu_prepare_map(CfGpu *gpu, CfDevice *device, GstBuffer *buffer);
+
+/* For a mapped buffer of our pinned memory: its fence, which the next map will wait for. */
+struct CfFence *cf_gpu_arm_fence(CfGpu *gpu, GstBuffer *buffer);

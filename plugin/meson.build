@@ -1,0 +1,35 @@
+plugin_sources = files(
+  'allocation.c',
+  'backend.c',
+  'caps.c',
+  'element.c',
+  'plugin.c',
+  'properties.c',
+  'stream.c',
+  'video.c',
+)
+
+gst_cuda = []
+if have_cuda
+  gst_cuda = declare_dependency(compile_args: '-DGST_USE_UNSTABLE_API',
+    dependencies: dependency('gstreamer-cuda-1.0', version: gst_version, include_type: 'system'))
+  plugin_sources += files('gpu.c', 'pinned.c')
+else
+  plugin_sources += files('gpu-absent.c')
+endif
+
+plugin_dependencies = [filters, gst, gst_video, gst_cuda]
+
+# The tests and the benchmark link this in, so that they run without a plugin path.
+elements_library = static_library('cf-elements', plugin_sources,
+  dependencies: plugin_dependencies,
+  gnu_symbol_visibility: 'hidden',
+  pic: true)
+elements = declare_dependency(link_with: elements_library, dependencies: plugin_dependencies)
+
+plugin = shared_module('gstcudafilters',
+  objects: elements_library.extract_all_objects(recursive: false),
+  dependencies: plugin_dependencies,
+  link_args: ['-Wl,--exclude-libs,ALL', '-Wl,--no-undefined'],
+  install: true,
+  install_dir: get_option('libdir') / 'gstreamer-1.0')

@@ -1,0 +1,174 @@
+/* GObject properties: the two that all elements share, and those made from a filter's table. */
+#include "plugin/element.h"
+
+enum { PROP_BACKEND = 1, PROP_DEVICE_ID };
+
+/* A filter's parameter i is property FIRST_PARAM + i. */
+enum { PROP_READING = 1, FIRST_PARAM };
+
+static const GParamFlags WHEN_READY =
+    G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY;
+static const GParamFlags WHILE_PLAYING =
+    G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING;
+
+/* Elements that have a parameter of the same name share its type. */
+static GType enum_type(const char *name, const CfChoice *choices) {
+  g_autofree char *type_name = g_strdup_printf("GstCudaFilters%c%s", g_ascii_toupper(*name), name + 1);
+  const GType existing = g_type_from_name(type_name);
+  if (existing)
+    return existing;
+  GArray *values = g_array_new(TRUE, TRUE, sizeof(GEnumValue));
+  for (int i = 0; choices[i].name; i++)
+    g_array_append_vals(values, &(GEnumValue){i, choices[i].meaning, choices[i].name}, 1);
+  return g_enum_register_static(type_name, (GEnumValue *)g_array_free(values, FALSE));
+}
+
+static void set_shared(GObject *object, guint id, const GValue *value,
+                       GParamSpec *spec G_GNUC_UNUSED) {
+  CfElement *self = CF_ELEMENT(object);
+  GST_OBJECT_LOCK(self);
+  if (id == PROP_BACKEND)
+    self->backend = g_value_get_enum(value);
+  else
+    self->device_id = g_value_get_int(value);
+  GST_OBJECT_UNLOCK(self);
+}
+
+static void get_shared(GObject *object, guint id, GValue *value, GParamSpec *spec G_GNUC_UNUSED) {
+  CfElement *self = CF_ELEMENT(object);
+  GST_OBJECT_LOCK(self);
+  if (id == PROP_BACKEND)
+    g_value_set_enum(value, (int)self->backend);
+  else
+    g_value_set_int(value, self->device_id);
+  GST_OBJECT_UNLOCK(self);
+}
+
+void cf_element_install_shared_properties(GObjectClass *klass) {
+  static const CfChoice backends[] = {
+      {"auto", "CUDA where a device works, else the CPU with a warning"},
+      {"cuda", "CUDA, or an error"},
+      {"cpu", "The CPU"},
+      {0},
+  };
+  klass->set_property = set_shared;
+  klass->get_property = get_shared;
+  g_object_class_install_property(klass, PROP_BACKEND,
+                                  g_param_spec_enum("backend", NULL, "Where the filter runs",
+                                                    enum_type("backend", backends),
+                                                    CF_BACKEND_AUTO, WHEN_READY));
+  g_object_class_install_property(
+      klass, PROP_DEVICE_ID,
+      g_param_spec_int("cuda-device-id", NULL,
+                       "Index of the GPU to use (-1 = the pipeline's, else the first)", -1,
+                       G_MAXINT, -1, WHEN_READY));
+}
+
+static void set_param(GObject *object, guint id, const GValue *value,
+                      GParamSpec *spec G_GNUC_UNUSED) {
+  CfElement *self = CF_ELEMENT(object);
+  const CfParam *param = &cf_element_filter_class(self)->params[id - FIRST_PARAM];
+  GST_OBJECT_LOCK(self);
+  switch (param->type) {
+  case CF_PARAM_INT:
+    cf_param_set(param, self->requested, g_value_get_int(value));
+    break;
+  case CF_PARAM_COLOR: /* GStreamer's colours often come with alpha on top */
+    cf_param_set(param, self->requested, g_value_get_uint(value) & 0xffffff);
+    break;
+  case CF_PARAM_BOOL:
+    cf_param_set(param, self->requested, g_value_get_boolean(value));
+    break;
+  case CF_PARAM_CHOICE:
+    cf_param_set(param, self->requested, g_value_get_enum(value));
+    break;
+  case CF_PARAM_DOUBLE:
+    cf_param_set(param, self->requested, g_value_get_double(value));
+    break;
+  case CF_PARAM_PATH:
+    cf_param_set_path(param, self->requested, g_value_get_string(value));
+    break;
+  }
+  GST_OBJECT_UNLOCK(self);
+}
+
+static void read_param(const CfParam *param, const void *settings, GValue *value) {
+  switch (param->type) {
+  case CF_PARAM_INT:
+    g_value_set_int(value, (int)cf_param_get(param, settings));
+    break;
+  case CF_PARAM_COLOR:
+    g_value_set_uint(value, (guint)cf_param_get(param, settings));
+    break;
+  case CF_PARAM_BOOL:
+    g_value_set_boolean(value, cf_param_get(param, settings) != 0);
+    break;
+  case CF_PARAM_CHOICE:
+    g_value_set_enum(value, (int)cf_param_get(param, settings));
+    break;
+  case CF_PARAM_DOUBLE:
+    g_value_set_double(value, cf_param_get(param, settings));
+    break;
+  case CF_PARAM_PATH:
+    g_value_set_string(value, cf_param_get_path(param, settings));
+    break;
+  }
+}
+
+static void get_param(GObject *object, guint id, GValue *value, GParamSpec *spec G_GNUC_UNUSED) {
+  CfElement *self = CF_ELEMENT(object);
+  GST_OBJECT_LOCK(self);
+  if (id == PROP_READING)
+    g_value_set_double(value, self->reading);
+  else
+    read_param(&cf_element_filter_class(self)->params[id - FIRST_PARAM], self->requested, value);
+  GST_OBJECT_UNLOCK(self);
+}
+
+static GParamSpec *spec_of(const CfParam *param) {
+  const char *name = param->name;
+  const GParamFlags flags =
+      param->fixed_while_running ? WHEN_READY : WHILE_PLAYING | GST_PARAM_CONTROLLABLE;
+  switch (param->type) {
+  case CF_PARAM_INT:
+    return g_param_spec_int(name, NULL, param->meaning, (int)param->minimum, (int)param->maximum,
+                            (int)param->initial, flags);
+  case CF_PARAM_COLOR:
+    return g_param_spec_uint(name, NULL, param->meaning, 0, G_MAXUINT32, (guint)param->initial,
+                             flags);
+  case CF_PARAM_BOOL:
+    return g_param_spec_boolean(name, NULL, param->meaning, param->initial != 0, flags);
+  case CF_PARAM_CHOICE:
+    return g_param_spec_enum(name, NULL, param->meaning, enum_type(name, param->choices),
+                             (int)param->initial, flags);
+  case CF_PARAM_DOUBLE:
+    return g_param_spec_double(name, NULL, param->meaning, param->minimum, param->maximum,
+                               param->initial, flags);
+  default:
+    return g_param_spec_string(name, NULL, param->meaning, NULL, WHILE_PLAYING);
+  }
+}
+
+void cf_element_install_filter_properties(GObjectClass *klass, const CfElementKind *kind) {
+  klass->set_property = set_param;
+  klass->get_property = get_param;
+  for (int i = 0; kind->filter->params[i].name; i++)
+    g_object_class_install_property(klass, FIRST_PARAM + i, spec_of(&kind->filter->params[i]));
+  if (kind->reading_name)
+    g_object_class_install_property(klass, PROP_READING,
+                                    g_param_spec_double(kind->reading_name, NULL,
+                                                        kind->reading_meaning, 0, G_MAXDOUBLE, 0,
+                                                        G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
+}
+
+void cf_element_take_settings(CfElement *self) {
+  GST_OBJECT_LOCK(self);
+  for (const CfParam *param = cf_element_filter_class(self)->params; param->name; param++) {
+    if (param->type == CF_PARAM_PATH)
+      cf_param_set_path(param, self->active, cf_param_get_path(param, self->requested));
+    else if (!param->fixed_while_running)
+      cf_param_set(param, self->active, cf_param_get(param, self->requested));
+  }
+  self->is_streaming = true;
+  GST_OBJECT_UNLOCK(self);
+}

@@ -1,0 +1,21 @@
+/* Watches the back ends' allocations and launches, and makes one of them fail. The linker sends
+ * their calls here, so the product holds no hook for it. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+  int allocations; /* made so far */
+  int live;
+  size_t live_bytes, peak_bytes;
+} Usage;
+
+/* Also starts the peak afresh. */
+Usage take_usage(void);
+
+/* The call after `successes` more fails. Negative turns that off. */
+void fail_after(int successes);
+gboolean fault_was_injected(void);
+
+/* The process's resident memory. */
+size_t resident_bytes(void);

@@ -1,0 +1,131 @@
+/* cudafilters-tests [SUITE...]
+ *
+ * GST_CHECKS=pattern picks tests by name, and CK_RUN_CASE=cpu or cuda picks a back end. */
+#include "tests/suites.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+GST_PLUGIN_STATIC_DECLARE(cudafilters);
+
+static const struct {
+  const char *name;
+  const Test *tests;
+  bool only_by_name;
+} suites[] = {
+    {"blur", blur_tests, false},       {"median", median_tests, false},
+    {"nlm", nlm_tests, false},         {"denoise", denoise_tests, false},
+    {"flare", flare_tests, false},     {"psf", psf_tests, false},
+    {"cost", cost_tests, false},       {"stereo", stereo_tests, false},
+    {"element", element_tests, false}, {"time", time_tests, false},
+    {"memory", memory_tests, false},   {"failure", failure_tests, false},
+    {"storm", storm_tests, false},     {"library", library_tests, false},
+    {"soak", soak_tests, true},
+};
+
+enum { TIMEOUT_SECONDS = 300, MAX_TESTS = 256 };
+
+const char *test_backend;
+
+static const Test *registered[MAX_TESTS];
+static int n_registered, n_skipped;
+static GstElement *context_holder;
+
+bool on_gpu(void) { return g_str_equal(test_backend, "cuda"); }
+
+char *data_path(const char *name) {
+  return g_build_filename(g_getenv("CUDAFILTERS_DATA"), name, NULL);
+}
+
+void fail_test(const char *file, int line, char *message) {
+  _ck_assert_failed(file, line, "", "%s", message, NULL);
+  abort();
+}
+
+static bool start_on_gpu(void) {
+  context_holder = gst_object_ref_sink(gst_element_factory_make("cudablur", NULL));
+  gst_util_set_object_arg(G_OBJECT(context_holder), "backend", "cuda");
+  return gst_element_set_state(context_holder, GST_STATE_PAUSED) != GST_STATE_CHANGE_FAILURE;
+}
+
+/* In a child, because a process that has started CUDA cannot fork tests that use it. */
+static bool gpu_works(void) {
+  const pid_t child = fork();
+  if (child == 0)
+    _exit(start_on_gpu() ? 0 : 1);
+  int status = 1;
+  waitpid(child, &status, 0);
+  return status == 0;
+}
+
+static void set_up_cpu(void) { test_backend = "cpu"; }
+
+/* An idle element keeps the shared context alive, which saves making one for every case. */
+static void set_up_gpu(void) {
+  test_backend = "cuda";
+  expect(start_on_gpu(), "no GPU");
+}
+
+static void tear_down_gpu(void) {
+  gst_element_set_state(context_holder, GST_STATE_NULL);
+  gst_clear_object(&context_holder);
+}
+
+static void run_registered(int index) {
+  tcase_fn_start(registered[index]->name, __FILE__, __LINE__);
+  registered[index]->run();
+}
+
+static void add_test(TCase *tcase, const Test *test, bool can_run) {
+  if (!_gst_check_run_test_func(test->name))
+    return;
+  if (!can_run || ((test->needs & NEEDS_DATA) && !g_getenv("CUDAFILTERS_DATA"))) {
+    n_skipped++;
+    return;
+  }
+  g_assert(n_registered < MAX_TESTS);
+  registered[n_registered] = test;
+  _tcase_add_test(tcase, run_registered, test->name, 0, 0, n_registered, n_registered + 1);
+  n_registered++;
+}
+
+static Suite *make_suite(const char *name, const Test *tests, bool have_gpu) {
+  Suite *suite = suite_create(name);
+  TCase *cpu = tcase_create("cpu");
+  TCase *cuda = tcase_create("cuda");
+  tcase_add_checked_fixture(cpu, set_up_cpu, NULL);
+  tcase_add_checked_fixture(cuda, set_up_gpu, tear_down_gpu);
+  tcase_set_timeout(cpu, TIMEOUT_SECONDS);
+  tcase_set_timeout(cuda, TIMEOUT_SECONDS);
+  for (const Test *test = tests; test->name; test++) {
+    if (test->needs & ON_CPU)
+      add_test(cpu, test, !(have_gpu && (test->needs & NEEDS_NO_GPU)));
+    if (test->needs & ON_GPU)
+      add_test(cuda, test, have_gpu);
+  }
+  suite_add_tcase(suite, cpu);
+  suite_add_tcase(suite, cuda);
+  return suite;
+}
+
+int main(int argc, char **argv) {
+  gst_check_init(&argc, &argv);
+  GST_PLUGIN_STATIC_REGISTER(cudafilters);
+  const bool have_gpu = gpu_works();
+  if (!have_gpu && g_strcmp0(g_getenv("CUDAFILTERS_REQUIRE_GPU"), "1") == 0) {
+    g_print("CUDAFILTERS_REQUIRE_GPU is set, and no GPU works.\n0 passed, 1 failed, 0 skipped\n");
+    return 1;
+  }
+
+  SRunner *runner = srunner_create(NULL);
+  for (size_t i = 0; i < G_N_ELEMENTS(suites); i++)
+    if (argc > 1 ? g_strv_contains((const char *const *)argv + 1, suites[i].name)
+                 : !suites[i].only_by_name)
+      srunner_add_suite(runner, make_suite(suites[i].name, suites[i].tests, have_gpu));
+  srunner_run_all(runner, CK_ENV);
+  const int run = srunner_ntests_run(runner);
+  const int failed = srunner_ntests_failed(runner);
+  srunner_free(runner);
+  g_print("%d passed, %d failed, %d skipped\n", run - failed, failed, n_skipped);
+  return failed > 0 || run + n_skipped == 0;
+}
