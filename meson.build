@@ -15,7 +15,10 @@ gst = dependency('gstreamer-1.0', version: gst_version, include_type: 'system')
 gst_video = dependency('gstreamer-video-1.0', version: gst_version, include_type: 'system')
 libm = cc.find_library('m')
 
-have_cuda = add_languages('cuda', required: get_option('cuda'), native: false)
+have_cuda = get_option('cuda').require(
+  add_languages('cuda', required: get_option('cuda'), native: false)
+    and meson.get_compiler('cuda').version().version_compare('>= 12'),
+  error_message: 'the CUDA back end needs CUDA 12 or later').allowed()
 if have_cuda
   add_project_arguments('-DCF_HAVE_CUDA', language: 'c')
 endif

@@ -84,9 +84,9 @@ static void npp_step(Stage *stage, int index, void *data) {
     npp->status = nppiFilterBoxBorder_8u_C4R_Ctx(in.data, step, size, origin, out.data, step, size,
                                                  mask, anchor, NPP_BORDER_REPLICATE, npp->context);
   else if (in.type == CF_U8)
-    npp->status = nppiFilterMedian_8u_C1R_Ctx(cf_row(&in, anchor.y) + anchor.x, step, out.data, step,
-                                              inside(&in, npp->radius), mask, anchor, npp->scratch,
-                                              npp->context);
+    npp->status = nppiFilterMedian_8u_C1R_Ctx(cf_row(&in, anchor.y) + anchor.x, step, out.data,
+                                              step, inside(&in, npp->radius), mask, anchor,
+                                              npp->scratch, npp->context);
   else
     npp->status = nppiFilterMedian_16u_C1R_Ctx(cf_u16_row(&in, anchor.y) + anchor.x, step,
                                                cf_u16_row(&out, 0), step, inside(&in, npp->radius),
@@ -143,7 +143,9 @@ static double time_npp(Stage *stage) {
   return npp.status == NPP_SUCCESS ? us : NAN;
 }
 #else
-static double time_npp(Stage *stage G_GNUC_UNUSED) { return NAN; }
+static double time_npp(Stage *stage G_GNUC_UNUSED) {
+  return NAN;
+}
 #endif
 
 double time_yardstick(Stage *stage, Yardstick yardstick) {

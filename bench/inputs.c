@@ -82,10 +82,10 @@ static void fill_frames(const void *data, int begin, int end, int part G_GNUC_UN
           state = state * 6364136223846793005U + 1442695040888963407U;
           const float chance = (float)(state >> 40) / 0x1p24F;
           /* Deep samples get their low bits from chance. */
-          const float level = job->content == NOISE
-                                  ? 255 * chance
-                                  : picture_level(job, p, i % plane->channels, i / plane->channels,
-                                                  y, index) + (chance - 0.5F) * 0.99F;
+          const float level = job->content == NOISE ? 255 * chance
+                                                    : picture_level(job, p, i % plane->channels,
+                                                                    i / plane->channels, y, index) +
+                                                          (chance - 0.5F) * 0.99F;
           cf_write(plane, cf_row(plane, y), i, level * (float)cf_max_code(plane) / 255);
         }
       }

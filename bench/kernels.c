@@ -150,7 +150,8 @@ double time_work(const Work *work, CfDevice *device, Yardstick yardstick G_GNUC_
                  double *yardstick_us G_GNUC_UNUSED) {
   const size_t bytes = frame_bytes(&work->in);
   const size_t most_outputs = ((size_t)8 << 30) / frame_bytes(&work->out);
-  const int count = (int)MAX(MIN(MIN(ROTATED_BYTES / bytes + 1, MAX_FRAMES_ROTATED), most_outputs), 1);
+  const int count =
+      (int)MAX(MIN(MIN(ROTATED_BYTES / bytes + 1, MAX_FRAMES_ROTATED), most_outputs), 1);
   double slowest = 0;
   for (Content content = NOISE; content <= PICTURE; content++) {
     g_autofree uint8_t *inputs = inputs_new(work, content, count);

@@ -86,7 +86,8 @@ static void run_sweep(void) {
   };
   for (size_t i = 0; i < G_N_ELEMENTS(sweeps); i++) {
     const int *more = sweeps[i].more;
-    for (int radius = 1; radius > 0; radius = radius < sweeps[i].every_up_to ? radius + 1 : *more++) {
+    for (int radius = 1; radius > 0;
+         radius = radius < sweeps[i].every_up_to ? radius + 1 : *more++) {
       g_autofree char *name = g_strdup_printf("%s@%d", sweeps[i].name, radius);
       g_autofree char *work =
           g_strdup_printf("%s=%.9g", sweeps[i].work, radius * sweeps[i].per_radius);

@@ -11,7 +11,7 @@ if have_cuda
   else
     npp = declare_dependency(
       compile_args: ['-isystem', npp_prefix / 'include'],
-      link_args: ['-L' + npp_prefix / 'lib', '-lnppif', '-lnppc'])
+      link_args: ['-L' + npp_prefix / 'lib', '-Wl,-rpath,' + npp_prefix / 'lib', '-lnppif', '-lnppc'])
   endif
   if npp.found()
     bench_dependencies += declare_dependency(dependencies: npp, compile_args: '-DCF_HAVE_NPP')

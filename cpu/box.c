@@ -23,7 +23,8 @@ CF_VECTORISED static void add_row(const CfPlane *src, int y, int times, int64_t 
   for (int i = 0; i < count; i += 4) {
     const int64_t alpha = (int64_t)cf_read(&plane, row, i + plane.alpha);
     for (int c = 0; c < 4; c++)
-      columns[i + c] += times * (int64_t)cf_read(&plane, row, i + c) * (c == plane.alpha ? 1 : alpha);
+      columns[i + c] +=
+          times * (int64_t)cf_read(&plane, row, i + c) * (c == plane.alpha ? 1 : alpha);
   }
 }
 

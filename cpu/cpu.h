@@ -48,18 +48,22 @@ void cf_cpu_add_light(CfDevice *device, const CfLightCodec *codec, const CfFlare
 void cf_cpu_tent(CfDevice *device, const CfLight *light);
 void cf_cpu_draw_kernel(CfDevice *device, const CfKernelShape *shape, const CfLight *canvas);
 void cf_cpu_find_peak(CfDevice *device, const CfLight *light, float *peak);
-struct CfFft *cf_cpu_fft_new(CfDevice *device, const CfLight *canvas, int rows);
+struct CfFft *cf_cpu_fft_new(CfDevice *device, const CfSpectrum *spectrum, int picture_rows);
 void cf_cpu_fft_free(struct CfFft *fft);
-void cf_cpu_fft_forward(CfDevice *device, struct CfFft *fft, const CfLight *canvas, int rows);
-void cf_cpu_fft_inverse(CfDevice *device, struct CfFft *fft, const CfLight *canvas);
-void cf_cpu_multiply_spectra(CfDevice *device, const CfLight *canvas, const CfLight *kernel,
+void cf_cpu_fft_forward(CfDevice *device, struct CfFft *fft, const CfLight *rows,
+                        const CfSpectrum *spectrum);
+void cf_cpu_fft_inverse(CfDevice *device, struct CfFft *fft, const CfSpectrum *spectrum,
+                        const CfLight *rows);
+void cf_cpu_multiply_spectra(CfDevice *device, const CfSpectrum *picture, const CfSpectrum *kernel,
                              bool normalise);
 
 void cf_cpu_cost_volume(CfDevice *device, const CfStereoPair *pair, CfCost cost,
                         const CfPlane *dst);
-void cf_cpu_match(CfDevice *device, const CfStereoPair *pair, const CfSgm *sgm,
+void cf_cpu_prepare_views(CfDevice *device, const CfSgmViews *views);
+void cf_cpu_match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm,
                   const CfPlane *disparity);
 void cf_cpu_remove_speckles(CfDevice *device, const CfPlane *disparity, int largest);
-void cf_cpu_fill_holes(CfDevice *device, const CfPlane *disparity);
+void cf_cpu_fill_holes(CfDevice *device, const CfSgmViews *views, const CfPlane *disparity,
+                       const CfPlane *filled);
 void cf_cpu_render_disparity(CfDevice *device, const CfPlane *disparity,
                              const CfRendering *rendering, const CfPlane *dst);

@@ -59,9 +59,13 @@ static size_t available_memory(CfDevice *device G_GNUC_UNUSED) {
   return limit;
 }
 
-static void *allocate(CfDevice *device G_GNUC_UNUSED, size_t size) { return g_try_malloc(size); }
+static void *allocate(CfDevice *device G_GNUC_UNUSED, size_t size) {
+  return g_try_malloc(size);
+}
 
-static void release(CfDevice *device G_GNUC_UNUSED, void *data) { g_free(data); }
+static void release(CfDevice *device G_GNUC_UNUSED, void *data) {
+  g_free(data);
+}
 
 static void clear(CfDevice *device, const CfPlane *plane) {
   for (int y = 0; y < plane->height && !device->error; y++)
@@ -83,6 +87,7 @@ static const CfBackend backend = {
     .release = release,
     .clear = clear,
     .copy = copy,
+    .copy_aligned = copy,
     .box = cf_cpu_box,
     .convolve = cf_cpu_convolve,
     .halve = cf_cpu_halve,
@@ -103,6 +108,7 @@ static const CfBackend backend = {
     .fft_inverse = cf_cpu_fft_inverse,
     .multiply_spectra = cf_cpu_multiply_spectra,
     .cost_volume = cf_cpu_cost_volume,
+    .prepare_views = cf_cpu_prepare_views,
     .match = cf_cpu_match,
     .remove_speckles = cf_cpu_remove_speckles,
     .fill_holes = cf_cpu_fill_holes,

@@ -154,7 +154,9 @@ static inline int move_pivot(Window *window, int rank) {
   return window->pivot = pivot;
 }
 
-static int window_rows(const Job *job) { return (2 * job->radius.y + 1) * job->src.count; }
+static int window_rows(const Job *job) {
+  return (2 * job->radius.y + 1) * job->src.count;
+}
 
 static size_t histogram_bytes(const CfPlane *plane) {
   const size_t bins = (size_t)1 << plane->depth;

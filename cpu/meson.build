@@ -14,6 +14,7 @@ cpu_library = static_library('cf-cpu',
     'stereo-finish.c',
     'stereo-match.c',
     'stereo-speckles.c',
+    'stereo-views.c',
   ),
   # Nothing reads errno or the exception flags, and minding them keeps loops from vectorising.
   c_args: ['-fno-math-errno', '-fno-trapping-math', '-ffp-contract=fast'],

@@ -1,29 +1,35 @@
 /* The last stages of the matcher: filling holes, and writing the output. */
 #include "cpu/cpu.h"
 
+typedef struct {
+  const CfPlane *disparity, *dst;
+  const CfSgmViews *views;
+  const CfRendering *rendering;
+} Job;
+
 static void fill_rows(const void *data, int begin, int end, void *scratch G_GNUC_UNUSED) {
-  const CfPlane *map = data;
+  const Job *job = data;
+  const CfPlane *map = job->dst;
   for (int y = begin; y < end; y++) {
     uint16_t *row = cf_u16_row(map, y);
+    for (int x = 0; x < map->width; x++)
+      row[x] = cf_mend_gap(job->views, job->disparity, x, y);
     for (int x = 0; x < map->width; x++) {
       const int hole = x;
       while (x < map->width && row[x] == 0)
         x++;
-      const uint16_t fill = cf_background(hole > 0 ? row[hole - 1] : 0, x < map->width ? row[x] : 0);
+      const uint16_t fill =
+          cf_background(hole > 0 ? row[hole - 1] : 0, x < map->width ? row[x] : 0);
       for (int i = hole; i < x; i++)
         row[i] = fill;
     }
   }
 }
 
-void cf_cpu_fill_holes(CfDevice *device, const CfPlane *disparity) {
-  cf_cpu_run(device, disparity->height, 0, fill_rows, disparity);
+void cf_cpu_fill_holes(CfDevice *device, const CfSgmViews *views, const CfPlane *disparity,
+                       const CfPlane *filled) {
+  cf_cpu_run(device, disparity->height, 0, fill_rows, &(Job){disparity, filled, views, NULL});
 }
-
-typedef struct {
-  const CfPlane *disparity, *dst;
-  const CfRendering *rendering;
-} Job;
 
 static void render_rows(const void *data, int begin, int end, void *scratch G_GNUC_UNUSED) {
   const Job *job = data;
@@ -34,5 +40,5 @@ static void render_rows(const void *data, int begin, int end, void *scratch G_GN
 
 void cf_cpu_render_disparity(CfDevice *device, const CfPlane *disparity,
                              const CfRendering *rendering, const CfPlane *dst) {
-  cf_cpu_run(device, dst->height, 0, render_rows, &(Job){disparity, dst, rendering});
+  cf_cpu_run(device, dst->height, 0, render_rows, &(Job){disparity, dst, NULL, rendering});
 }

@@ -2,7 +2,7 @@
 #include "cpu/cpu.h"
 
 typedef struct {
-  CfStereoPair pair;
+  CfSgmViews views;
   CfSgm sgm;
   CfPlane disparity;
   uint8_t *costs;
@@ -16,39 +16,45 @@ static size_t cell_of(const CfStereoPair *pair, int x, int y) {
 
 CF_VECTORISED static void cost_rows(const void *data, int begin, int end, void *scratch) {
   const Job *job = data;
-  const CfStereoPair pair = job->pair;
-  uint32_t *mirrored = scratch; /* the right view, so that it runs the way disparities do */
+  const CfStereoPair pair = job->views.pair;
+  /* The right view is mirrored, so that it runs the way disparities do. */
+  uint32_t *census = scratch;
+  uint32_t *gradients = census + pair.width;
   for (int y = begin; y < end; y++) {
-    for (int x = 0; x < pair.width; x++)
-      mirrored[pair.width - 1 - x] = cf_sgm_feature(&pair, CF_RIGHT, x, y);
     for (int x = 0; x < pair.width; x++) {
-      const uint32_t left = cf_sgm_feature(&pair, CF_LEFT, x, y);
+      const CfSgmFeature right = cf_sgm_feature(&job->views, CF_RIGHT, x, y);
+      census[pair.width - 1 - x] = right.census;
+      gradients[pair.width - 1 - x] = right.gradients;
+    }
+    for (int x = 0; x < pair.width; x++) {
+      const CfSgmFeature left = cf_sgm_feature(&job->views, CF_LEFT, x, y);
       const int first = pair.width - 1 - (x - pair.min_disparity);
       uint8_t *restrict costs = job->costs + cell_of(&pair, x, y);
-      memset(costs, (int)KNOB("U", CF_SGM_COST_UNSEEN), pair.disparities);
+      memset(costs, CF_SGM_COST_UNSEEN, pair.disparities);
       const int stop = cf_min(pair.disparities, pair.width - first);
       for (int i = cf_max(-first, 0); i < stop; i++)
-        costs[i] = (uint8_t)cf_sgm_cost(left, mirrored[first + i]);
+        costs[i] = (uint8_t)cf_sgm_cost(left, census[first + i], gradients[first + i]);
     }
     memset(job->sums + cell_of(&pair, 0, y), 0, cell_of(&pair, 0, 1) * sizeof *job->sums);
   }
 }
 
-CF_FORMULA uint8_t least(uint8_t a, uint8_t b) { return a < b ? a : b; }
+static size_t path_bytes(const Job *job) {
+  return job->views.pair.disparities + 2;
+}
+
+CF_FORMULA uint8_t least(uint8_t a, uint8_t b) {
+  return a < b ? a : b;
+}
 
 /* `path` holds the previous pixel's L less its minimum, with a copy of the end values on each side.
  * All of it fits a byte. */
 CF_FORMULA void step(const Job *job, uint8_t *restrict path, int x, int y) {
-  const CfStereoPair *pair = &job->pair;
+  const CfStereoPair *pair = &job->views.pair;
   const int count = pair->disparities;
-  const int from_x = x - job->direction.dx;
-  const int from_y = y - job->direction.dy;
-  if (from_x < 0 || from_x >= pair->width || from_y < 0 || from_y >= pair->height)
-    memset(path, 0, count + 2);
-  const uint8_t p1 = (uint8_t)job->sgm.p1;
-  const uint8_t p2 =
-      (uint8_t)cf_sgm_p2(&job->sgm, cf_intensity_byte(pair, CF_LEFT, x, y) -
-                                        cf_intensity_byte(pair, CF_LEFT, from_x, from_y));
+  const CfPenalties penalties = cf_sgm_penalties(&job->sgm, &job->views, x, y, job->direction);
+  const uint8_t p1 = (uint8_t)penalties.p1;
+  const uint8_t p2 = (uint8_t)penalties.p2;
   const uint8_t *costs = job->costs + cell_of(pair, x, y);
   uint16_t *restrict sums = job->sums + cell_of(pair, x, y);
   uint8_t next[CF_MAX_DISPARITIES];
@@ -67,7 +73,8 @@ CF_FORMULA void step(const Job *job, uint8_t *restrict path, int x, int y) {
 
 CF_VECTORISED static void walk_rows(const void *data, int begin, int end, void *scratch) {
   const Job *job = data;
-  const int width = job->pair.width;
+  const int width = job->views.pair.width;
+  memset(scratch, 0, path_bytes(job));
   for (int y = begin; y < end; y++)
     for (int i = 0; i < width; i++)
       step(job, scratch, job->direction.dx > 0 ? i : width - 1 - i, y);
@@ -78,13 +85,13 @@ enum { PATHS_TOGETHER = 32 };
 /* A diagonal that leaves one side starts afresh on the other, so every path has all rows. */
 CF_VECTORISED static void walk_columns(const void *data, int begin, int end, void *scratch) {
   const Job *job = data;
-  const CfStereoPair *pair = &job->pair;
+  const CfStereoPair *pair = &job->views.pair;
+  memset(scratch, 0, PATHS_TOGETHER * path_bytes(job));
   for (int first = begin; first < end; first += PATHS_TOGETHER) {
     for (int i = 0; i < pair->height; i++) {
       const int shift = pair->width + i * job->direction.dx % pair->width;
       for (int path = 0; path < cf_min(PATHS_TOGETHER, end - first); path++)
-        step(job, (uint8_t *)scratch + (ptrdiff_t)path * (pair->disparities + 2),
-             (first + path + shift) % pair->width,
+        step(job, (uint8_t *)scratch + path * path_bytes(job), (first + path + shift) % pair->width,
              job->direction.dy > 0 ? i : pair->height - 1 - i);
     }
   }
@@ -92,7 +99,7 @@ CF_VECTORISED static void walk_columns(const void *data, int begin, int end, voi
 
 CF_VECTORISED static void select_rows(const void *data, int begin, int end, void *scratch) {
   const Job *job = data;
-  const CfStereoPair pair = job->pair;
+  const CfStereoPair pair = job->views.pair;
   const int count = pair.disparities;
   const int right_width = pair.width + count;
   uint32_t *mirrored_keys = scratch;
@@ -112,7 +119,8 @@ CF_VECTORISED static void select_rows(const void *data, int begin, int end, void
       }
       uint32_t rival = CF_NO_KEY;
       for (int i = 0; i < count; i++) {
-        const uint32_t key = cf_sgm_key(sums[i], i) | -(uint32_t)(cf_abs(i - cf_key_index(best)) <= 1);
+        const uint32_t key =
+            cf_sgm_key(sums[i], i) | -(uint32_t)(cf_abs(i - cf_key_index(best)) <= 1);
         rival = MIN(rival, key);
       }
       row[x] = cf_sgm_choose(&job->sgm, sums, count, best, rival);
@@ -120,23 +128,24 @@ CF_VECTORISED static void select_rows(const void *data, int begin, int end, void
     for (int i = 0; i < right_width; i++)
       right_choices[pair.width - 1 - i] = (uint16_t)cf_key_index(mirrored_keys[i]);
     for (int x = 0; x < pair.width; x++)
-      row[x] = cf_sgm_confirm(&pair, right_choices, x, row[x]);
+      row[x] = cf_sgm_confirm(&job->views, right_choices, x, y, row[x]);
   }
 }
 
-void cf_cpu_match(CfDevice *device, const CfStereoPair *pair, const CfSgm *sgm,
+void cf_cpu_match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm,
                   const CfPlane *disparity) {
+  const CfStereoPair *pair = &views->pair;
   const size_t cells = cell_of(pair, 0, pair->height);
   uint8_t *volumes = cf_device_scratch(device, cells * (sizeof(uint16_t) + 1));
   if (!volumes)
     return;
-  Job job = {*pair, *sgm, *disparity, volumes + cells * sizeof(uint16_t), (uint16_t *)volumes, {0}};
-  cf_cpu_run(device, pair->height, pair->width * sizeof(uint32_t), cost_rows, &job);
+  Job job = {*views, *sgm, *disparity, volumes + cells * sizeof(uint16_t), (uint16_t *)volumes,
+             {0}};
+  cf_cpu_run(device, pair->height, 2 * sizeof(uint32_t) * pair->width, cost_rows, &job);
   for (int path = 0; path < sgm->paths; path++) {
     job.direction = cf_path_direction(path);
     const bool along_rows = job.direction.dy == 0;
-    cf_cpu_run(device, along_rows ? pair->height : pair->width,
-               (size_t)PATHS_TOGETHER * (pair->disparities + 2),
+    cf_cpu_run(device, along_rows ? pair->height : pair->width, PATHS_TOGETHER * path_bytes(&job),
                along_rows ? walk_rows : walk_columns, &job);
   }
   cf_cpu_run(device, pair->height,

@@ -1,6 +1,6 @@
 // The exact box blur of integer samples, in one pass at any radius.
 //
-// A block walks down a band of rows. Each thread keeps the running sums of 16 columns of samples in
+// A block walks down a band of rows. Each thread keeps the running sums of a few columns in
 // registers. For every row the block turns them into a prefix sum in shared memory, of which a
 // window is the difference of two entries. A tall window starts from a table of sums down to every
 // 16th row, rather than from all its rows. Bound by memory, then by the two barriers of a row.
@@ -30,7 +30,7 @@ struct Plan {
 template <class L, class Sum>
 struct Columns {
   static constexpr int C = L::CHANNELS;
-  static constexpr int PIXELS = C == 3 ? 4 : 16 / C;
+  static constexpr int PIXELS = C == 1 ? 8 : 4;
   static constexpr int SAMPLES = PIXELS * C;
   using Row = Packed<typename L::Sample, SAMPLES>;
   using Sums = Vector<Sum, SAMPLES>;
@@ -138,16 +138,24 @@ __device__ uint32_t mean(const Plan<Sum> &plan, Sum sum) {
     return divide_rounded<Sum>(sum, area);
 }
 
-// A row's prefix sums. Pixel i of every thread lies together, which keeps banks apart.
+// A row's prefix sums. A gap after each thread's pixels keeps the threads' banks apart.
 template <class Sum, int C, int PIXELS>
 struct Prefix {
   using Pixel = Vector<Sum, C>;
   Pixel *entries;
 
-  // Pixel `offset` from the first of thread `thread`.
-  __device__ Pixel &at(int thread, int offset) const {
-    constexpr int SHIFT = PIXELS == 4 ? 2 : PIXELS == 8 ? 3 : 4;
-    return entries[(offset & (PIXELS - 1)) * int(blockDim.x) + (offset >> SHIFT) + thread];
+  __device__ static int position(int x) { return x + (x >> (PIXELS == 4 ? 2 : 3)); }
+
+  // The entries of PIXELS successive pixels, which straddle one gap at most.
+  struct Run {
+    const Pixel *first;
+    int before_gap;
+    __device__ Pixel operator[](int i) const { return (i < before_gap ? first : first + 1)[i]; }
+  };
+
+  __device__ Run run(int offset) const {
+    return {entries + int(threadIdx.x) * (PIXELS + 1) + position(offset),
+            PIXELS - (offset & (PIXELS - 1))};
   }
 
   __device__ void build(const Vector<Sum, C * PIXELS> &columns, Pixel *warp_totals) const {
@@ -175,22 +183,35 @@ struct Prefix {
 #pragma unroll
       for (int c = 0; c < C; c++)
         before[c] += columns[i * C + c];
-      at(int(threadIdx.x), i) = before;
+      entries[threadIdx.x * (PIXELS + 1) + i] = before;
     }
     __syncthreads();
   }
 
-  // The prefix of a row that continues with its edge pixels, `last` being the last real one.
-  __device__ Pixel continued(int x, int last) const {
-    const int inside = cf_clamp(x, 0, last);
-    Pixel sum = at(0, inside);
-    if (x != inside) {
-      const Pixel previous = inside > 0 ? at(0, inside - 1) : Pixel{};
+  // The same for a row that continues with its edge pixels, `last` being the last real one.
+  struct ContinuedRun {
+    const Pixel *entries;
+    int first, last;
+    Pixel edge;
+
+    __device__ Pixel operator[](int i) const {
+      const int inside = cf_clamp(first + i, 0, last);
+      Pixel sum = entries[position(inside)];
 #pragma unroll
       for (int c = 0; c < C; c++)
-        sum[c] += Sum(x - inside) * (sum[c] - previous[c]);
+        sum[c] += Sum(first + i - inside) * edge[c];
+      return sum;
     }
-    return sum;
+  };
+
+  __device__ ContinuedRun continued_run(int offset, int last) const {
+    const int edge_x = offset < 0 ? 0 : last;
+    Pixel edge = entries[position(edge_x)];
+    const Pixel previous = edge_x > 0 ? entries[position(edge_x - 1)] : Pixel{};
+#pragma unroll
+    for (int c = 0; c < C; c++)
+      edge[c] -= previous[c];
+    return {entries, int(threadIdx.x) * PIXELS + offset, last, edge};
   }
 };
 
@@ -215,7 +236,7 @@ __device__ void finish_pixel(const CfPlane &src, const Plan<Sum> &plan, int x, i
 }
 
 template <class L, class Sum>
-__global__ void __launch_bounds__(MAX_THREADS)
+__global__ void __launch_bounds__(MAX_THREADS, 1)
     box_kernel(const __grid_constant__ CfPlane src, CfPlane dst, Plan<Sum> plan) {
   using Own = Columns<L, Sum>;
   constexpr int C = Own::C;
@@ -226,7 +247,7 @@ __global__ void __launch_bounds__(MAX_THREADS)
   Prefix<Sum, C, PIXELS> prefix{warp_totals + WARP};
   if (sizeof(Sum) == 8 && plan.spill)
     prefix.entries = reinterpret_cast<Pixel *>(plan.spill) +
-                     size_t(blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x * PIXELS;
+                     size_t(blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x * (PIXELS + 1);
 
   const CfRadius radius = plan.radius;
   const int thread = int(threadIdx.x);
@@ -234,8 +255,8 @@ __global__ void __launch_bounds__(MAX_THREADS)
   const int origin = max(strip - radius.x - 1, 0) / PIXELS * PIXELS;
   const int x = origin + thread * PIXELS;
   const bool has_output = x >= strip && x < min(strip + plan.strip_width, src.width);
-  const bool reaches_left = x <= radius.x;
-  const bool reaches_right = x + PIXELS + radius.x > src.width;
+  const bool near_edge =
+      __any_sync(ALL_LANES, has_output && (x <= radius.x || x + PIXELS + radius.x > src.width));
   const int last = min(src.width - origin, int(blockDim.x) * PIXELS) - 1;
   const int top = int(blockIdx.y) * plan.band_height;
 
@@ -253,17 +274,24 @@ __global__ void __launch_bounds__(MAX_THREADS)
       continue;
 
     uint32_t stored[Own::SAMPLES];
+    const auto finish = [&](const auto &through, const auto &before) {
 #pragma unroll
-    for (int i = 0; i < PIXELS; i++) {
-      Pixel window = reaches_right ? prefix.continued(x - origin + i + radius.x, last)
-                                   : prefix.at(thread, i + radius.x);
-      const Pixel before = reaches_left ? prefix.continued(x + i - radius.x - 1, last)
-                                        : prefix.at(thread, i - radius.x - 1);
+      for (int i = 0; i < PIXELS; i++) {
+        Pixel window = through[i];
+        const Pixel outside = before[i];
 #pragma unroll
-      for (int c = 0; c < C; c++)
-        window[c] -= before[c];
-      finish_pixel<L>(src, plan, x + i, y, window.at, stored + i * C);
-    }
+        for (int c = 0; c < C; c++)
+          window[c] -= outside[c];
+        finish_pixel<L>(src, plan, x + i, y, window.at, stored + i * C);
+      }
+    };
+    // Worked out afresh for each row: kept, the addresses would not fit in registers.
+    int reach = radius.x;
+    asm volatile("" : "+r"(reach));
+    if (near_edge)
+      finish(prefix.continued_run(reach, last), prefix.continued_run(-reach - 1, last));
+    else
+      finish(prefix.run(reach), prefix.run(-reach - 1));
     Own::Row::of(stored).store(cf_row(&dst, y), x * C, cf_row_samples(&dst));
   }
 }
@@ -272,7 +300,7 @@ template <class L, class Sum>
 void launch_box(CfDevice *device, const CfPlane &src, const CfPlane &dst, CfRadius radius) {
   using Own = Columns<L, Sum>;
   constexpr int PIXELS = Own::PIXELS;
-  constexpr int THREAD_BYTES = Own::SAMPLES * sizeof(Sum);
+  constexpr int THREAD_BYTES = (PIXELS + 1) * Own::C * sizeof(Sum);
   constexpr int TOTALS_BYTES = WARP * Own::C * sizeof(Sum);
   constexpr int LEAST_BAND_HEIGHT = 4;
 
@@ -293,11 +321,11 @@ void launch_box(CfDevice *device, const CfPlane &src, const CfPlane &dst, CfRadi
   plan.reciprocal_shift = int(g_bit_storage(area)) - 1;
   plan.reciprocal = uint32_t((uint64_t(1) << (32 + plan.reciprocal_shift)) / area + 1);
 
-  const int table_rows =
-      2 * radius.y + 1 > TALLEST_WITHOUT_TABLE ? src.height / TABLE_STEP + 1 : 0;
+  const int table_rows = 2 * radius.y + 1 > TALLEST_WITHOUT_TABLE ? src.height / TABLE_STEP + 1 : 0;
   plan.table_pitch = cf_round_up(cf_row_samples(&src), Own::SAMPLES);
   const size_t table_size = size_t(table_rows) * plan.table_pitch;
-  const size_t spill_size = spills ? size_t(strips) * bands * threads * Own::SAMPLES : 0;
+  const size_t spill_size =
+      spills ? size_t(strips) * bands * threads * THREAD_BYTES / sizeof(Sum) : 0;
   auto *scratch =
       reinterpret_cast<Sum *>(cf_device_scratch(device, (table_size + spill_size) * sizeof(Sum)));
   if (!scratch)

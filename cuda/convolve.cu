@@ -144,9 +144,9 @@ void convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const Cf
       launch_convolve<L, decltype(r)::value>(device, *src, *dst, *taps);
     };
     if constexpr (L::CHANNELS == 1)
-      with_bound<1, 4, 7, 11, CF_MAX_TAPS, CF_MAX_TAPS_PLANAR>(radius, with_radius);
+      with_bound<1, 2, 4, 7, 11, CF_MAX_TAPS, CF_MAX_TAPS_PLANAR>(radius, with_radius);
     else
-      with_bound<4, 7, 11, CF_MAX_TAPS>(radius, with_radius);
+      with_bound<2, 4, 7, 11, CF_MAX_TAPS>(radius, with_radius);
   });
 }
 

@@ -53,7 +53,9 @@ void *allocate(CfDevice * /*device*/, size_t size) {
 }
 
 // cudaFree waits for the work that still uses the memory.
-void release(CfDevice * /*device*/, void *data) { cudaFree(data); }
+void release(CfDevice * /*device*/, void *data) {
+  cudaFree(data);
+}
 
 void clear(CfDevice *device, const CfPlane *plane) {
   if (!device->error)
@@ -73,6 +75,7 @@ constexpr CfBackend make_backend() {
   backend.release = release;
   backend.clear = clear;
   backend.copy = copy;
+  backend.copy_aligned = copy_aligned;
   backend.upload = upload;
   backend.download = download;
   backend.await_download = await_download;
@@ -96,6 +99,7 @@ constexpr CfBackend make_backend() {
   backend.fft_inverse = fft_inverse;
   backend.multiply_spectra = multiply_spectra;
   backend.cost_volume = cost_volume;
+  backend.prepare_views = prepare_views;
   backend.match = match;
   backend.remove_speckles = remove_speckles;
   backend.fill_holes = fill_holes;
@@ -138,4 +142,6 @@ CfDevice *cf_cuda_device_new(GError **error) {
   return nullptr;
 }
 
-void *cf_cuda_device_stream(CfDevice *device) { return cf::gpu(device).stream; }
+void *cf_cuda_device_stream(CfDevice *device) {
+  return cf::gpu(device).stream;
+}

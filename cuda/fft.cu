@@ -1,22 +1,24 @@
-// Transforms of a canvas by cuFFT.
+// Transforms of a canvas by cuFFT, and the product of spectra.
 //
-// Rows and columns are separate batches, so that the rows below the picture are never transformed
-// along their length: going forward they are zero, and coming back they are not wanted. The product
-// of spectra takes a thread for two terms, and is bound by memory.
+// Only the rows that hold the picture are transformed along their length. cuFFT is half as fast on
+// columns as on rows, so a transposition through shared memory, 32x32 terms a block, comes between
+// the two, and makes the rows of zeros on the way. Everything here is bound by memory.
 #include "cuda/operations.cuh"
 
 #include <cufft.h>
 
 struct CfFft {
-  enum { PICTURE_ROWS, ALL_ROWS, COLUMNS, INVERSE_ROWS, PLANS };
+  enum { PICTURE_ROWS, ALL_ROWS, COLUMNS, PLANS };
   cufftHandle plans[PLANS];
   int created;
-  int picture_rows;
   size_t work_bytes;
 };
 
 namespace cf {
 namespace {
+
+constexpr int TILE = 32;
+constexpr int TILE_THREADS_DOWN = 4;
 
 bool transformed(CfDevice *device, cufftResult result) {
   if (result != CUFFT_SUCCESS)
@@ -26,59 +28,85 @@ bool transformed(CfDevice *device, cufftResult result) {
   return result == CUFFT_SUCCESS;
 }
 
-// Distances are in elements of the input and of the output.
-void add_plan(CfDevice *device, CfFft *fft, cufftType type, long long length, long long stride,
-              long long in_distance, long long out_distance, long long batch) {
+void add_plan(CfDevice *device, CfFft *fft, long long length, long long lines) {
   cufftHandle &plan = fft->plans[fft->created];
   if (device->error || !transformed(device, cufftCreate(&plan)))
     return;
   fft->created++;
   size_t work_bytes = 0;
   if (transformed(device, cufftSetAutoAllocation(plan, 0)) &&
-      transformed(device,
-                  cufftMakePlanMany64(plan, 1, &length, &length, stride, in_distance, &length,
-                                      stride, out_distance, type, batch, &work_bytes)))
+      transformed(device, cufftMakePlanMany64(plan, 1, &length, nullptr, 1, length, nullptr, 1,
+                                              length, CUFFT_C2C, 3 * lines, &work_bytes)))
     transformed(device, cufftSetStream(plan, gpu(device).stream));
   fft->work_bytes = std::max(fft->work_bytes, work_bytes);
 }
 
-void execute(CfDevice *device, const CfFft *fft, int which, const CfLight *canvas, int direction) {
-  const cufftHandle plan = fft->plans[which];
-  auto *terms = reinterpret_cast<cufftComplex *>(canvas->data);
+void execute(CfDevice *device, const CfFft *fft, int plan, void *data, int direction) {
+  auto *terms = static_cast<cufftComplex *>(data);
   uint8_t *work = cf_device_scratch(device, fft->work_bytes);
-  if (!work || !transformed(device, cufftSetWorkArea(plan, work)))
-    return;
-  if (which == CfFft::COLUMNS)
-    transformed(device, cufftExecC2C(plan, terms, terms, direction));
-  else if (direction == CUFFT_FORWARD)
-    transformed(device, cufftExecR2C(plan, canvas->data, terms));
-  else
-    transformed(device, cufftExecC2R(plan, terms, canvas->data));
+  if (work && transformed(device, cufftSetWorkArea(fft->plans[plan], work)))
+    transformed(device, cufftExecC2C(fft->plans[plan], terms, terms, direction));
 }
 
-__global__ void multiply(CfLight canvas, CfLight kernel, size_t pairs, bool normalise) {
-  const size_t index = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
-  if (index >= pairs)
-    return;
-  float4 &terms = reinterpret_cast<float4 *>(canvas.data)[index];
-  const float4 a = terms;
-  const float4 b = __ldcs(reinterpret_cast<const float4 *>(kernel.data) + index);
-  const float scale = cf_spectrum_scale(&kernel, normalise);
-  terms = {scale * (a.x * b.x - a.y * b.y), scale * (a.x * b.y + a.y * b.x),
-           scale * (a.z * b.z - a.w * b.w), scale * (a.z * b.w + a.w * b.z)};
+template <bool TO_SPECTRUM>
+__global__ void transpose(CfLight rows, CfSpectrum spectrum) {
+  __shared__ CfComplex tile[TILE][TILE + 1];
+  const int channel = int(blockIdx.z);
+  const int left = int(blockIdx.x) * TILE;
+  const int top = int(blockIdx.y) * TILE;
+  const int lane = int(threadIdx.x);
+
+  const auto move_rows = [&] {
+#pragma unroll
+    for (int i = 0; i < TILE; i += TILE_THREADS_DOWN) {
+      const int y = i + int(threadIdx.y);
+      const bool exists = top + y < rows.height && left + lane < spectrum.columns;
+      auto *term =
+          reinterpret_cast<CfComplex *>(cf_light_row(&rows, top + y, channel)) + left + lane;
+      if (TO_SPECTRUM)
+        tile[y][lane] = exists ? *term : CfComplex{};
+      else if (exists)
+        *term = tile[y][lane];
+    }
+  };
+  const auto move_columns = [&] {
+#pragma unroll
+    for (int i = 0; i < TILE; i += TILE_THREADS_DOWN) {
+      const int x = i + int(threadIdx.y);
+      const bool exists = top + lane < spectrum.height && left + x < spectrum.columns;
+      CfComplex *term = cf_spectrum_column(&spectrum, channel, left + x) + top + lane;
+      if (!TO_SPECTRUM)
+        tile[lane][x] = exists ? *term : CfComplex{};
+      else if (exists)
+        *term = tile[lane][x];
+    }
+  };
+  TO_SPECTRUM ? move_rows() : move_columns();
+  __syncthreads();
+  TO_SPECTRUM ? move_columns() : move_rows();
+}
+
+Grid tiles(int columns, int height) {
+  return {dim3(cf_ceil_div(columns, TILE), cf_ceil_div(height, TILE), 3),
+          dim3(TILE, TILE_THREADS_DOWN)};
+}
+
+__global__ void multiply(CfSpectrum picture, CfSpectrum kernel, bool normalise) {
+  const int column = int(blockIdx.y);
+  CfComplex delay;
+  sincospif(-2.0F * float(column) / float(picture.columns), &delay.im, &delay.re);
+  if (thread_x() < picture.height)
+    cf_multiply_terms(&picture, &kernel, int(blockIdx.z), column, thread_x(), delay,
+                      cf_product_scale(&kernel, normalise));
 }
 
 } // namespace
 
-CfFft *fft_new(CfDevice *device, const CfLight *canvas, int rows) {
+CfFft *fft_new(CfDevice *device, const CfSpectrum *spectrum, int picture_rows) {
   auto *fft = g_new0(CfFft, 1);
-  fft->picture_rows = rows;
-  const long long reals = canvas->pitch;
-  const long long terms = reals / 2;
-  add_plan(device, fft, CUFFT_R2C, canvas->width, 1, reals, terms, 3LL * rows);
-  add_plan(device, fft, CUFFT_R2C, canvas->width, 1, reals, terms, 3LL * canvas->height);
-  add_plan(device, fft, CUFFT_C2C, canvas->height, 3 * terms, 1, 1, 3 * terms);
-  add_plan(device, fft, CUFFT_C2R, canvas->width, 1, terms, reals, 3LL * rows);
+  add_plan(device, fft, spectrum->columns, picture_rows);
+  add_plan(device, fft, spectrum->columns, spectrum->height);
+  add_plan(device, fft, spectrum->height, spectrum->columns);
   if (!device->error)
     return fft;
   fft_free(fft);
@@ -91,23 +119,24 @@ void fft_free(CfFft *fft) {
   g_free(fft);
 }
 
-void fft_forward(CfDevice *device, CfFft *fft, const CfLight *canvas, int rows) {
-  execute(device, fft, rows == fft->picture_rows ? CfFft::PICTURE_ROWS : CfFft::ALL_ROWS, canvas,
-          CUFFT_FORWARD);
-  execute(device, fft, CfFft::COLUMNS, canvas, CUFFT_FORWARD);
+void fft_forward(CfDevice *device, CfFft *fft, const CfLight *rows, const CfSpectrum *spectrum) {
+  execute(device, fft, rows->height == spectrum->height ? CfFft::ALL_ROWS : CfFft::PICTURE_ROWS,
+          rows->data, CUFFT_FORWARD);
+  launch(device, transpose<true>, tiles(spectrum->columns, spectrum->height), *rows, *spectrum);
+  execute(device, fft, CfFft::COLUMNS, spectrum->terms, CUFFT_FORWARD);
 }
 
-void fft_inverse(CfDevice *device, CfFft *fft, const CfLight *canvas) {
-  execute(device, fft, CfFft::COLUMNS, canvas, CUFFT_INVERSE);
-  execute(device, fft, CfFft::INVERSE_ROWS, canvas, CUFFT_INVERSE);
+void fft_inverse(CfDevice *device, CfFft *fft, const CfSpectrum *spectrum, const CfLight *rows) {
+  execute(device, fft, CfFft::COLUMNS, spectrum->terms, CUFFT_INVERSE);
+  launch(device, transpose<false>, tiles(spectrum->columns, rows->height), *rows, *spectrum);
+  execute(device, fft, CfFft::PICTURE_ROWS, rows->data, CUFFT_INVERSE);
 }
 
-void multiply_spectra(CfDevice *device, const CfLight *canvas, const CfLight *kernel,
+void multiply_spectra(CfDevice *device, const CfSpectrum *picture, const CfSpectrum *kernel,
                       bool normalise) {
-  constexpr unsigned THREADS = 256;
-  const size_t pairs = size_t(3) * canvas->height * canvas->pitch / 4;
-  launch(device, multiply, {unsigned((pairs + THREADS - 1) / THREADS), THREADS}, *canvas, *kernel,
-         pairs, normalise);
+  Grid grid = cover(picture->height, picture->columns / 2 + 1, 128);
+  grid.blocks.z = 3;
+  launch(device, multiply, grid, *picture, *kernel, normalise);
 }
 
 } // namespace cf

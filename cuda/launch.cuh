@@ -24,7 +24,9 @@ struct Gpu : CfDevice {
   CfBuffer staging;       // pinned
 };
 
-inline Gpu &gpu(CfDevice *device) { return *static_cast<Gpu *>(device); }
+inline Gpu &gpu(CfDevice *device) {
+  return *static_cast<Gpu *>(device);
+}
 
 // Records a failure in the device. `action` completes "CUDA could not".
 bool succeeded(CfDevice *device, cudaError_t status, const char *action);
@@ -39,9 +41,15 @@ inline Grid cover(int width, int height, dim3 threads = {64, 4}) {
   return {dim3(cf_ceil_div(width, int(threads.x)), cf_ceil_div(height, int(threads.y))), threads};
 }
 
-__device__ inline int thread_x() { return int(blockIdx.x * blockDim.x + threadIdx.x); }
-__device__ inline int thread_y() { return int(blockIdx.y * blockDim.y + threadIdx.y); }
-__device__ inline int lane_index() { return int(threadIdx.x % WARP); }
+__device__ inline int thread_x() {
+  return int(blockIdx.x * blockDim.x + threadIdx.x);
+}
+__device__ inline int thread_y() {
+  return int(blockIdx.y * blockDim.y + threadIdx.y);
+}
+__device__ inline int lane_index() {
+  return int(threadIdx.x % WARP);
+}
 
 template <class T>
 __device__ T *dynamic_shared() {

@@ -132,8 +132,8 @@ __global__ void network_kernel(CfPlane src, CfPlane dst) {
 } // namespace
 
 void select_by_network(CfDevice *device, const Selection &job) {
-  const Grid grid = cover(cf_ceil_div(cf_row_samples(&job.dst), RUN),
-                          cf_ceil_div(job.dst.height, ROWS), {32, 4});
+  const Grid grid =
+      cover(cf_ceil_div(cf_row_samples(&job.dst), RUN), cf_ceil_div(job.dst.height, ROWS), {32, 4});
   with_integer_layout(job.dst, [&](auto layout) {
     using L = decltype(layout);
     launch(device,

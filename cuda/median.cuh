@@ -14,12 +14,12 @@ struct Selection {
   __host__ __device__ int samples() const { return cf_window_area(radius) * src.count; }
 };
 
-constexpr int MAX_BIT_PLANE_SAMPLES = 256;
-
 // The median of 3x3 or 5x5 in one frame.
 void select_by_network(CfDevice *device, const Selection &job);
 
-// Any window of up to MAX_BIT_PLANE_SAMPLES.
+// Any depth, where bit_planes_fit(). The cost grows with bit_plane_words().
+bool bit_planes_fit(const Selection &job);
+int bit_plane_words(const Selection &job);
 void select_by_bit_planes(CfDevice *device, const Selection &job);
 
 // 8 bits, where column_histograms_fit().

@@ -8,7 +8,11 @@ cuda_runtime = dependency('cuda', modules: ['cudart_static', 'cufft'], include_t
 
 cuda_args = ['-std=c++17', '-Xcompiler=-fno-exceptions,-Wno-missing-field-initializers',
   '-Xfatbin=-compress-all', '--threads=0']
-foreach arch : get_option('gpu_archs')
+archs = get_option('gpu_archs')
+if archs == ['release']
+  archs = ['75', '80', '86', '89', '90', '100', '120', '75-ptx']
+endif
+foreach arch : archs
   number = arch.split('-')[0]
   cuda_args += '-gencode=arch=compute_@0@,code=@1@_@0@'.format(
     number, arch.endswith('-ptx') ? 'compute' : 'sm')
@@ -38,6 +42,7 @@ cuda_libraries += static_library('cf-cuda',
     'stereo-cost.cu',
     'stereo-finish.cu',
     'stereo-speckles.cu',
+    'stereo-views.cu',
     'tent.cu',
     'transfer.cu',
   ),

@@ -245,8 +245,9 @@ __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
 #pragma unroll
     for (int c = 0; c < S::C; c++)
       if (x < dst.width && y < dst.height)
-        cf_write(&dst, cf_row(&dst, y), x * dst.channels + channel + c,
-                 __fdividef(sums[c * S::ROWS * S::COLUMNS + i], sums[S::C * S::ROWS * S::COLUMNS + i]));
+        cf_write(
+            &dst, cf_row(&dst, y), x * dst.channels + channel + c,
+            __fdividef(sums[c * S::ROWS * S::COLUMNS + i], sums[S::C * S::ROWS * S::COLUMNS + i]));
   }
 }
 

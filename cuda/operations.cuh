@@ -6,6 +6,7 @@
 namespace cf {
 
 void copy(CfDevice *device, const CfPlane *src, const CfPlane *dst);
+void copy_aligned(CfDevice *device, const CfPlane *src, const CfPlane *dst);
 void upload(CfDevice *device, const CfFrame *src, const CfFrame *dst);
 void download(CfDevice *device, const CfFrame *src, const CfFrame *dst);
 void await_download(CfDevice *device);
@@ -33,17 +34,19 @@ void add_light(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mi
 void tent(CfDevice *device, const CfLight *light);
 void draw_kernel(CfDevice *device, const CfKernelShape *shape, const CfLight *canvas);
 void find_peak(CfDevice *device, const CfLight *light, float *peak);
-CfFft *fft_new(CfDevice *device, const CfLight *canvas, int rows);
+CfFft *fft_new(CfDevice *device, const CfSpectrum *spectrum, int picture_rows);
 void fft_free(CfFft *fft);
-void fft_forward(CfDevice *device, CfFft *fft, const CfLight *canvas, int rows);
-void fft_inverse(CfDevice *device, CfFft *fft, const CfLight *canvas);
-void multiply_spectra(CfDevice *device, const CfLight *canvas, const CfLight *kernel,
+void fft_forward(CfDevice *device, CfFft *fft, const CfLight *rows, const CfSpectrum *spectrum);
+void fft_inverse(CfDevice *device, CfFft *fft, const CfSpectrum *spectrum, const CfLight *rows);
+void multiply_spectra(CfDevice *device, const CfSpectrum *picture, const CfSpectrum *kernel,
                       bool normalise);
 
 void cost_volume(CfDevice *device, const CfStereoPair *pair, CfCost cost, const CfPlane *dst);
-void match(CfDevice *device, const CfStereoPair *pair, const CfSgm *sgm, const CfPlane *disparity);
+void prepare_views(CfDevice *device, const CfSgmViews *views);
+void match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm, const CfPlane *disparity);
 void remove_speckles(CfDevice *device, const CfPlane *disparity, int largest);
-void fill_holes(CfDevice *device, const CfPlane *disparity);
+void fill_holes(CfDevice *device, const CfSgmViews *views, const CfPlane *disparity,
+                const CfPlane *filled);
 void render_disparity(CfDevice *device, const CfPlane *disparity, const CfRendering *rendering,
                       const CfPlane *dst);
 

@@ -42,7 +42,7 @@ __host__ __device__ constexpr int widest_access(int bytes) {
 
 // N values that move in as few accesses as their size allows.
 template <class T, int N>
-struct alignas(widest_access(N * int(sizeof(T)))) Vector {
+struct alignas(widest_access(N *int(sizeof(T)))) Vector {
   T at[N];
   __device__ T &operator[](int i) { return at[i]; }
   __device__ const T &operator[](int i) const { return at[i]; }

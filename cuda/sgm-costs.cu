@@ -13,53 +13,70 @@ constexpr int MAX_STRETCH = 768;
 
 using Four = Vector<uint32_t, 4>;
 
+// cells[p] holds 4 disparities of pixel x + p.
+__device__ void mark_unmatched(const CfStereoPair &pair, int x, int first, uint32_t (&cells)[4]) {
+#pragma unroll
+  for (int n = 0; n < 16; n++) {
+    const int index = first + n % 4;
+    const uint32_t cost = index < pair.disparities ? CF_SGM_COST_UNSEEN : 0xff;
+    if (!cf_has_match(&pair, x + n / 4, index))
+      cells[n / 4] = (cells[n / 4] & ~(0xffU << (8 * (n % 4)))) | cost << (8 * (n % 4));
+  }
+}
+
 __global__ void __launch_bounds__(THREADS)
-    costs_kernel(CfStereoPair pair, Volumes volumes, int stretch) {
-  __shared__ Four left[MAX_STRETCH / 4];
-  __shared__ Four right[(MAX_STRETCH + CF_MAX_DISPARITIES) / 4];
+    costs_kernel(CfSgmViews views, Volumes volumes, int stretch) {
+  constexpr int RIGHT_FOURS = (MAX_STRETCH + CF_MAX_DISPARITIES) / 4;
+  __shared__ Vector<CfSgmFeature, 4> left[MAX_STRETCH / 4];
+  __shared__ Four census[RIGHT_FOURS];
+  __shared__ Four gradients[RIGHT_FOURS];
+  const CfStereoPair &pair = views.pair;
   const int origin = int(blockIdx.x) * stretch;
   const int y = int(blockIdx.y);
   const int words = volumes.words;
   for (int i = int(threadIdx.x); i < stretch; i += THREADS)
-    left[i / 4][i % 4] = cf_sgm_feature(&pair, CF_LEFT, origin + i, y);
-  for (int i = int(threadIdx.x); i < stretch + 4 * words; i += THREADS)
-    right[i / 4][i % 4] =
-        cf_sgm_feature(&pair, CF_RIGHT, origin - pair.min_disparity - 4 * words + i, y);
+    left[i / 4][i % 4] = cf_sgm_feature(&views, CF_LEFT, min(origin + i, pair.width - 1), y);
+  for (int i = int(threadIdx.x); i < stretch + 4 * words; i += THREADS) {
+    const int x = cf_clamp(origin - pair.min_disparity - 4 * words + i, 0, pair.width - 1);
+    const CfSgmFeature right = cf_sgm_feature(&views, CF_RIGHT, x, y);
+    census[i / 4][i % 4] = right.census;
+    gradients[i / 4][i % 4] = right.gradients;
+  }
   __syncthreads();
 
   const int end = min(stretch, pair.width - origin);
   for (int four = int(threadIdx.x / WARP); 4 * four < end; four += THREADS / WARP) {
-    const Four own = left[four];
+    const Vector<CfSgmFeature, 4> own = left[four];
     const int x = origin + 4 * four;
     for (int word = lane_index(); word < words; word += WARP) {
-      const Four under = right[four + words - word];
-      const Four before = right[four + words - word - 1];
-      const bool all_match =
-          cf_has_match(&pair, x, 4 * word + 3) && cf_has_match(&pair, x + 3, 4 * word);
+      const int before = four + words - word - 1;
+      const Four right_census[] = {census[before], census[before + 1]};
+      const Four right_gradients[] = {gradients[before], gradients[before + 1]};
+      uint32_t cells[4] = {};
 #pragma unroll
-      for (int p = 0; p < 4; p++) {
-        uint32_t cells = 0;
-#pragma unroll
-        for (int i = 0; i < 4; i++)
-          cells += cf_sgm_cost(own[p], p >= i ? under[p - i] : before[4 + p - i]) << (8 * i);
-        for (int i = 0; i < 4 && !all_match; i++) {
-          const int index = 4 * word + i;
-          const uint32_t cost = index < pair.disparities ? CF_SGM_COST_UNSEEN : 0xff;
-          if (!cf_has_match(&pair, x + p, index))
-            cells = (cells & ~(0xffU << (8 * i))) | cost << (8 * i);
-        }
-        if (x + p < pair.width)
-          volumes.costs[(size_t(y) * pair.width + x + p) * words + word] = cells;
+      for (int n = 0; n < 16; n++) {
+        const int at = 4 + n / 4 - n % 4;
+        cells[n / 4] +=
+            cf_sgm_cost(own[n / 4], right_census[at / 4][at % 4], right_gradients[at / 4][at % 4])
+            << (8 * (n % 4));
       }
+      if (!cf_has_match(&pair, x, 4 * word + 3) || !cf_has_match(&pair, x + 3, 4 * word))
+        mark_unmatched(pair, x, 4 * word, cells);
+      uint32_t *out = volumes.costs + (size_t(y) * pair.width + x) * words + word;
+#pragma unroll
+      for (int p = 0; p < 4; p++)
+        if (x + p < pair.width)
+          out[p * words] = cells[p];
     }
   }
 }
 
 } // namespace
 
-void sgm_costs(CfDevice *device, const CfStereoPair &pair, const Volumes &volumes) {
+void sgm_costs(CfDevice *device, const CfSgmViews &views, const Volumes &volumes) {
+  const CfStereoPair &pair = views.pair;
   const int blocks = cf_ceil_div(pair.width, MAX_STRETCH);
-  launch(device, costs_kernel, {dim3(blocks, pair.height), THREADS}, pair, volumes,
+  launch(device, costs_kernel, {dim3(blocks, pair.height), THREADS}, views, volumes,
          cf_round_up(cf_ceil_div(pair.width, blocks), 4));
 }
 

@@ -12,27 +12,27 @@ constexpr int WARPS = 2;
 
 template <int WORDS, bool ADDS>
 __global__ void __launch_bounds__(WARPS *WARP)
-    paths_kernel(const __grid_constant__ CfStereoPair pair, CfSgm sgm,
+    paths_kernel(const __grid_constant__ CfSgmViews views, CfSgm sgm,
                  const __grid_constant__ Volumes volumes, int first_path) {
   using Cells = LaneCells<WORDS>;
   struct Loaded {
     Cells costs, rises;
   };
-  const Path path = {pair, cf_path_direction(first_path + int(blockIdx.y)), thread_x() / WARP};
-  if (path.number >= Path::count(pair, path.direction))
+  const Path path = {views, cf_path_direction(first_path + int(blockIdx.y)), thread_x() / WARP};
+  if (path.number >= Path::count(views.pair, path.direction))
     return;
 
   uint32_t *const volume = volumes.rises[blockIdx.y];
-  Recurrence<WORDS> recurrence(sgm);
-  walk<WORDS == 1 ? 16 : 16 / WORDS>(
+  Recurrence<WORDS> recurrence;
+  walk<(ADDS ? 8 : 16) / WORDS>(
       path, sgm,
       [&](int pixel) {
-        return Loaded{Cells::load(volumes.costs, volumes, pixel, 0xffffffffU),
-                      ADDS ? Cells::load(volume, volumes, pixel, 0) : Cells{}};
+        return Loaded{Cells::at(volumes.costs, volumes, pixel),
+                      ADDS ? Cells::at(volume, volumes, pixel) : Cells{}};
       },
-      [&](Loaded loaded, int pixel, uint32_t p2, int /*slot*/, bool exists) {
+      [&](Loaded loaded, int pixel, uint32_t penalties, int /*slot*/, bool exists) {
         uint32_t rises[2 * WORDS];
-        recurrence.advance(loaded.costs, p2, rises);
+        recurrence.advance(loaded.costs.as_costs(volumes), penalties, rises);
 #pragma unroll
         for (int i = 0; i < WORDS; i++)
           loaded.rises.words[i] += __byte_perm(rises[2 * i], rises[2 * i + 1], 0x6420);
@@ -44,13 +44,14 @@ __global__ void __launch_bounds__(WARPS *WARP)
 
 } // namespace
 
-void sgm_paths(CfDevice *device, const CfStereoPair &pair, const CfSgm &sgm,
+void sgm_paths(CfDevice *device, const CfSgmViews &views, const CfSgm &sgm,
                const Volumes &volumes) {
-  const int warps = std::max(pair.width, pair.height);
+  const int warps = std::max(views.pair.width, views.pair.height);
   with_lane_words(volumes, [&](auto words) {
     for (int first = 1; first < sgm.paths; first += RISE_VOLUMES)
-      launch(device, first == 1 ? paths_kernel<words.value, false> : paths_kernel<words.value, true>,
-             cover(warps * WARP, std::min(RISE_VOLUMES, sgm.paths - first), WARPS * WARP), pair,
+      launch(device,
+             first == 1 ? paths_kernel<words.value, false> : paths_kernel<words.value, true>,
+             cover(warps * WARP, std::min(RISE_VOLUMES, sgm.paths - first), WARPS * WARP), views,
              sgm, volumes, first);
   });
 }

@@ -7,6 +7,7 @@
 namespace cf {
 
 constexpr int RISE_VOLUMES = 3;
+constexpr int SELECTION_BATCH = 8;
 
 // Four volumes of one byte a cell, disparities innermost, 4 of them to a word. Cells past the last
 // disparity cost 255, which no path ever prefers.
@@ -16,15 +17,15 @@ struct Volumes {
   int words;                     // of a pixel
 };
 
-void sgm_costs(CfDevice *device, const CfStereoPair &pair, const Volumes &volumes);
+void sgm_costs(CfDevice *device, const CfSgmViews &views, const Volumes &volumes);
 
 // All paths but the leftward one.
-void sgm_paths(CfDevice *device, const CfStereoPair &pair, const CfSgm &sgm,
-               const Volumes &volumes);
+void sgm_paths(CfDevice *device, const CfSgmViews &views, const CfSgm &sgm, const Volumes &volumes);
 
 // The leftward path, the choice for each pixel of both views, and the left-right check.
-void sgm_select(CfDevice *device, const CfStereoPair &pair, const CfSgm &sgm,
-                const Volumes &volumes, const CfPlane &right_choices, const CfPlane &disparity);
+// `right_choices` has room for disparities + SELECTION_BATCH entries before each row.
+void sgm_select(CfDevice *device, const CfSgmViews &views, const CfSgm &sgm, const Volumes &volumes,
+                const CfPlane &right_choices, const CfPlane &disparity);
 
 // A lane holds 4, 8 or 16 successive disparities: that many words.
 template <class Function>
@@ -40,18 +41,17 @@ struct LaneCells {
   __device__ static bool exist(const Volumes &volumes) {
     return lane_index() * WORDS < volumes.words;
   }
+  // A lane that holds nothing reads what the first one does, which saves a branch for each load.
   __device__ static LaneCells &at(uint32_t *volume, const Volumes &volumes, int pixel) {
-    return reinterpret_cast<LaneCells *>(volume + size_t(pixel) * volumes.words)[lane_index()];
+    uint32_t *own = volume + (exist(volumes) ? lane_index() * WORDS : 0);
+    return *reinterpret_cast<LaneCells *>(own + size_t(unsigned(pixel)) * unsigned(volumes.words));
   }
-  __device__ static LaneCells load(uint32_t *volume, const Volumes &volumes, int pixel,
-                                   uint32_t absent) {
-    LaneCells cells;
+  __device__ LaneCells as_costs(const Volumes &volumes) const {
+    LaneCells costs;
 #pragma unroll
     for (int i = 0; i < WORDS; i++)
-      cells.words[i] = absent;
-    if (exist(volumes))
-      cells = at(volume, volumes, pixel);
-    return cells;
+      costs.words[i] = exist(volumes) ? words[i] : 0xffffffffU;
+    return costs;
   }
   // Two cells in 16-bit lanes.
   __device__ uint32_t pair(int i) const {
@@ -62,16 +62,17 @@ struct LaneCells {
 // The pixels of one path. A diagonal that leaves one side starts afresh on the other, so all the
 // paths of a direction are equally long.
 struct Path {
-  const CfStereoPair &pair;
+  const CfSgmViews &views;
   CfDirection direction;
   int number;
 
   __host__ __device__ static int count(const CfStereoPair &pair, CfDirection direction) {
     return direction.dy == 0 ? pair.height : pair.width;
   }
-  __device__ int length() const { return direction.dy == 0 ? pair.width : pair.height; }
+  __device__ int length() const { return direction.dy == 0 ? views.pair.width : views.pair.height; }
 
   __device__ int2 position(int step) const {
+    const CfStereoPair &pair = views.pair;
     if (direction.dy == 0)
       return {direction.dx > 0 ? step : pair.width - 1 - step, number};
     return {(number + step * direction.dx % pair.width + pair.width) % pair.width,
@@ -82,18 +83,13 @@ struct Path {
 // What a warp needs to know of 32 steps of a path, worked out a step in each lane.
 struct Stretch {
   int pixel;
-  uint32_t p2; // in both 16-bit lanes. 0 where a path starts, which makes every rise 0.
+  uint32_t penalties; // P1 in the low half, P2 in the high
 
   __device__ Stretch(const Path &path, const CfSgm &sgm, int first_step) {
-    const CfStereoPair &pair = path.pair;
     const int2 at = path.position(min(first_step + lane_index(), path.length() - 1));
-    const int2 from = {at.x - path.direction.dx, at.y - path.direction.dy};
-    const bool continues =
-        unsigned(from.x) < unsigned(pair.width) && unsigned(from.y) < unsigned(pair.height);
-    const int step = cf_intensity_byte(&pair, CF_LEFT, at.x, at.y) -
-                     cf_intensity_byte(&pair, CF_LEFT, from.x, from.y);
-    pixel = at.y * pair.width + at.x;
-    p2 = continues ? uint32_t(cf_sgm_p2(&sgm, step)) * 0x10001U : 0;
+    const CfPenalties both = cf_sgm_penalties(&sgm, &path.views, at.x, at.y, path.direction);
+    pixel = at.y * path.views.pair.width + at.x;
+    penalties = both.p1 | both.p2 << 16;
   }
 };
 
@@ -101,12 +97,12 @@ struct Stretch {
 template <int WORDS>
 struct Recurrence {
   static constexpr int PAIRS = 2 * WORDS;
-  uint32_t p1;
   uint32_t previous[PAIRS] = {}; // L, less its minimum
 
-  __device__ explicit Recurrence(const CfSgm &sgm) : p1(uint32_t(sgm.p1) * 0x10001U) {}
-
-  __device__ void advance(const LaneCells<WORDS> &costs, uint32_t p2, uint32_t (&rises)[PAIRS]) {
+  __device__ void advance(const LaneCells<WORDS> &costs, uint32_t penalties,
+                          uint32_t (&rises)[PAIRS]) {
+    const uint32_t p1 = __byte_perm(penalties, 0, 0x1010);
+    const uint32_t p2 = __byte_perm(penalties, 0, 0x3232);
     constexpr uint32_t NEVER = 0x0fff0fff;
     const uint32_t from_below = __shfl_up_sync(ALL_LANES, previous[PAIRS - 1], 1);
     const uint32_t from_above = __shfl_down_sync(ALL_LANES, previous[0], 1);
@@ -131,7 +127,7 @@ struct Recurrence {
 };
 
 // Walks a path in batches of BATCH steps. `load(pixel)` runs a whole batch ahead of
-// `visit(loaded, pixel, p2, slot, exists)`, which hides memory's latency from the serial
+// `visit(loaded, pixel, penalties, slot, exists)`, which hides memory's latency from the serial
 // recurrence; `finish(first_step)` follows each batch. The last batch may run past the end, since a
 // branch for each step would keep the steps from overlapping.
 template <int BATCH, class Load, class Visit, class Finish>
@@ -149,16 +145,19 @@ __device__ void walk(const Path &path, const CfSgm &sgm, Load load, Visit visit,
       following = Stretch(path, sgm, first + WARP);
     }
     const int upcoming = (first + BATCH) % WARP == 0 ? following.pixel : stretch.pixel;
+    int pixels[BATCH];
+    uint32_t penalties[BATCH];
     decltype(load(0)) current[BATCH];
 #pragma unroll
     for (int i = 0; i < BATCH; i++) {
+      pixels[i] = __shfl_sync(ALL_LANES, stretch.pixel, first + i);
+      penalties[i] = __shfl_sync(ALL_LANES, stretch.penalties, first + i);
       current[i] = loaded[i];
       loaded[i] = load(__shfl_sync(ALL_LANES, upcoming, first + BATCH + i));
     }
 #pragma unroll
     for (int i = 0; i < BATCH; i++)
-      visit(current[i], __shfl_sync(ALL_LANES, stretch.pixel, first + i),
-            __shfl_sync(ALL_LANES, stretch.p2, first + i), i, first + i < path.length());
+      visit(current[i], pixels[i], penalties[i], i, first + i < path.length());
     finish(first);
   }
 }

@@ -1,16 +1,16 @@
-// The cost volume, in one launch.
+// The cost volume.
 //
-// A block takes a stretch of one row. It first puts the features of both views in shared memory,
-// the right one's shifted by min-disparity. Then each thread keeps 4 left pixels and walks through
-// the disparities 4 at a time, which needs one new vector of right features for 16 cells. Bound by
-// writing the volume.
+// A first launch writes both views' features, the right one's shifted by min-disparity. In the
+// second, a thread keeps 4 left pixels and walks through a few disparities 4 at a time, which takes
+// one new vector of right features for 16 cells. Blocks run in the order of the volume's memory. No
+// shared memory. Bound by writing the volume.
 #include "cuda/operations.cuh"
 #include "cuda/samples.cuh"
 
 namespace cf {
 namespace {
 
-constexpr int MAX_THREADS = 128;
+constexpr int THREADS = 256;
 
 // cells[i] holds disparity i of 4 pixels, a byte each.
 using Cells = uint32_t[4];
@@ -58,65 +58,102 @@ __device__ uint4 transposed(const Cells &cells) {
           __byte_perm(high01, high23, 0x5410), __byte_perm(high01, high23, 0x7632)};
 }
 
-template <CfCostKind KIND, int RADIUS>
-__global__ void cost_kernel(CfStereoPair pair, CfPlane dst) {
-  using Census = std::conditional_t<RADIUS <= 2, uint32_t, uint64_t>;
-  using Feature = std::conditional_t<KIND == CF_COST_CENSUS, Census, uint8_t>;
-  __shared__ Four<Feature> left[MAX_THREADS];
-  __shared__ Four<Feature> right[MAX_THREADS + CF_MAX_DISPARITIES / 4];
-  const int thread = int(threadIdx.x);
-  const int threads = int(blockDim.x);
-  const int origin = 4 * int(blockIdx.x) * threads;
-  const int y = int(blockIdx.y);
-  const int groups = cf_ceil_div(pair.disparities, 4);
+// Rows of Four<Feature>. The right view's start `groups` entries early.
+template <class Feature>
+struct Features {
+  Four<Feature> *left, *right;
+  int fours, groups;
+};
 
-#pragma unroll(KIND == CF_COST_AD ? 4 : 1)
-  for (int i = thread; i < 4 * threads; i += threads)
-    reinterpret_cast<Feature *>(left)[i] =
-        Feature(cf_feature(&pair, {KIND, RADIUS}, CF_LEFT, origin + i, y));
-#pragma unroll(KIND == CF_COST_AD ? 4 : 1)
-  for (int i = thread; i < 4 * (threads + groups); i += threads)
-    reinterpret_cast<Feature *>(right)[i] = Feature(cf_feature(
-        &pair, {KIND, RADIUS}, CF_RIGHT, origin - pair.min_disparity - 4 * groups + i, y));
-  __syncthreads();
-
-  const int x = origin + 4 * thread;
-  if (x >= pair.width)
+template <class Feature, CfCostKind KIND, int RADIUS>
+__global__ void features_kernel(CfStereoPair pair, Features<Feature> features) {
+  const int four = thread_x();
+  const int y = thread_y();
+  const int pitch = features.fours + features.groups;
+  if (four >= pitch || y >= pair.height)
     return;
+  const int right_x = 4 * (four - features.groups) - pair.min_disparity;
+  Vector<Feature, 4> left;
+  Vector<Feature, 4> right;
+#pragma unroll
+  for (int i = 0; i < 4; i++) {
+    left[i] = Feature(cf_feature(&pair, {KIND, RADIUS}, CF_LEFT, 4 * four + i, y));
+    right[i] = Feature(cf_feature(&pair, {KIND, RADIUS}, CF_RIGHT, right_x + i, y));
+  }
+  reinterpret_cast<Vector<Feature, 4> *>(features.left)[y * pitch + four] = left;
+  reinterpret_cast<Vector<Feature, 4> *>(features.right)[y * pitch + four] = right;
+}
+
+template <class Feature, int GROUPS>
+__global__ void volume_kernel(CfStereoPair pair, Features<Feature> features, CfPlane dst) {
+  const int y = thread_x() / features.fours;
+  const int four = thread_x() % features.fours;
+  if (y >= pair.height)
+    return;
+  const int first_group = int(blockIdx.y) * GROUPS;
+  const int entry = y * (features.fours + features.groups) + four;
+  const Four<Feature> left = features.left[entry];
+  Four<Feature> right[GROUPS + 1];
+#pragma unroll
+  for (int i = 0; i <= GROUPS; i++)
+    right[i] = features.right[entry + max(features.groups - first_group - i, 0)];
+
   const ptrdiff_t plane_bytes = dst.stride * pair.height;
-  uint8_t *out = cf_row(&dst, y) + ptrdiff_t(x) * dst.channels;
-  const Four<Feature> own = left[thread];
-  Four<Feature> under = right[thread + groups];
-  for (int group = 0; group < groups; group++) {
-    const Four<Feature> before = right[thread + groups - 1 - group];
+  uint8_t *out = cf_row(&dst, y) + ptrdiff_t(4) * four * dst.channels +
+                 4 / dst.channels * first_group * plane_bytes;
+#pragma unroll
+  for (int i = 0; i < GROUPS; i++) {
+    const int index = 4 * (first_group + i);
+    if (index >= pair.disparities)
+      return;
     Cells cells;
-    compare(own, before, under, cells);
-    under = before;
-    mark_outside(pair, x, 4 * group, cells);
+    compare(left, right[i + 1], right[i], cells);
+    mark_outside(pair, 4 * four, index, cells);
     if (dst.channels == 4) {
-      *reinterpret_cast<uint4 *>(out) = transposed(cells);
+      __stcs(reinterpret_cast<uint4 *>(out), transposed(cells));
       out += plane_bytes;
     } else {
 #pragma unroll
-      for (int i = 0; i < 4; i++, out += plane_bytes)
-        if (4 * group + i < pair.disparities)
-          *reinterpret_cast<uint32_t *>(out) = cells[i];
+      for (int d = 0; d < 4; d++, out += plane_bytes)
+        if (index + d < pair.disparities)
+          __stcs(reinterpret_cast<uint32_t *>(out), cells[d]);
     }
   }
+}
+
+template <CfCostKind KIND, int RADIUS>
+void launch_cost(CfDevice *device, const CfStereoPair &pair, const CfPlane &dst) {
+  using Census = std::conditional_t<RADIUS <= 2, uint32_t, uint64_t>;
+  using Feature = std::conditional_t<KIND == CF_COST_CENSUS, Census, uint8_t>;
+  Features<Feature> features = {};
+  features.fours = cf_ceil_div(pair.width, 4);
+  features.groups = cf_ceil_div(pair.disparities, 4);
+  const size_t entries = size_t(features.fours + features.groups) * pair.height;
+  features.left = reinterpret_cast<Four<Feature> *>(
+      cf_device_scratch(device, 2 * entries * sizeof(Four<Feature>)));
+  if (!features.left)
+    return;
+  features.right = features.left + entries;
+  launch(device, features_kernel<Feature, KIND, RADIUS>,
+         cover(features.fours + features.groups, pair.height, {32, 4}), pair, features);
+  with_bound<1, 2, 4, 8>(getenv("CG") ? atoi(getenv("CG")) : 4, [&](auto g) {
+    launch(device, volume_kernel<Feature, g.value>,
+           cover(features.fours * pair.height, cf_ceil_div(features.groups, g.value), THREADS),
+           pair, features, dst);
+  });
 }
 
 } // namespace
 
 void cost_volume(CfDevice *device, const CfStereoPair *pair, CfCost cost, const CfPlane *dst) {
-  const int fours = cf_ceil_div(pair->width, 4);
-  const int threads = cf_round_up(cf_ceil_div(fours, cf_ceil_div(fours, MAX_THREADS)), WARP);
-  auto *kernel = cost_kernel<CF_COST_AD, 0>;
-  if (cost.kind == CF_COST_CENSUS)
-    with_bound<1, 2, 3>(cost.radius, [&](auto r) { kernel = cost_kernel<CF_COST_CENSUS, r.value>; });
-  else if (cost.kind == CF_COST_RANK)
-    with_bound<1, 2, 3, 4>(cost.radius,
-                           [&](auto r) { kernel = cost_kernel<CF_COST_RANK, r.value>; });
-  launch(device, kernel, cover(fours, pair->height, dim3(threads)), *pair, *dst);
+  if (cost.kind == CF_COST_AD)
+    launch_cost<CF_COST_AD, 0>(device, *pair, *dst);
+  else if (cost.kind == CF_COST_CENSUS)
+    with_bound<1, 2, 3>(cost.radius,
+                        [&](auto r) { launch_cost<CF_COST_CENSUS, r.value>(device, *pair, *dst); });
+  else
+    with_bound<1, 2, 3, 4>(
+        cost.radius, [&](auto r) { launch_cost<CF_COST_RANK, r.value>(device, *pair, *dst); });
 }
 
 } // namespace cf

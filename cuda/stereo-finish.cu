@@ -1,13 +1,19 @@
 // The last stages of the matcher: filling holes, and writing the output.
 //
-// Filling takes a block for each row. Shared memory holds a bit for each valid pixel, in which a
-// hole's pixels look for their neighbours 32 at a time. Both are bound by the launch.
+// Mending and writing take a thread for each pixel. Filling takes a block for each row, with a bit
+// for each valid pixel in shared memory, in which a hole's pixels look for their neighbours 32 at
+// a time. All are short, and bound by integer instructions.
 #include "cuda/operations.cuh"
 
 namespace cf {
 namespace {
 
 constexpr int THREADS = 256;
+
+__global__ void mend_kernel(CfSgmViews views, CfPlane map, CfPlane mended) {
+  if (thread_x() < map.width && thread_y() < map.height)
+    cf_u16_row(&mended, thread_y())[thread_x()] = cf_mend_gap(&views, &map, thread_x(), thread_y());
+}
 
 __global__ void fill_kernel(CfPlane map) {
   __shared__ unsigned valid[CF_MAX_SIZE / WARP];
@@ -44,8 +50,11 @@ __global__ void render_kernel(CfPlane disparity, CfRendering rendering, CfPlane 
 
 } // namespace
 
-void fill_holes(CfDevice *device, const CfPlane *disparity) {
-  launch(device, fill_kernel, {dim3(disparity->height), THREADS}, *disparity);
+void fill_holes(CfDevice *device, const CfSgmViews *views, const CfPlane *disparity,
+                const CfPlane *filled) {
+  launch(device, mend_kernel, cover(filled->width, filled->height, {8, 16}), *views, *disparity,
+         *filled);
+  launch(device, fill_kernel, {dim3(filled->height), THREADS}, *filled);
 }
 
 void render_disparity(CfDevice *device, const CfPlane *disparity, const CfRendering *rendering,

@@ -35,9 +35,9 @@ __global__ void tent_kernel(CfLight light) {
   const int begin = segment * span;
   const int count = exists ? min(span, length - begin) : 0;
   const ptrdiff_t step = ACROSS ? 1 : 3 * ptrdiff_t(light.pitch);
-  float *own = (ACROSS ? cf_light_row(&light, 0, line)
-                       : cf_light_row(&light, 0, int(blockIdx.y)) + line) +
-               begin * step;
+  float *own =
+      (ACROSS ? cf_light_row(&light, 0, line) : cf_light_row(&light, 0, int(blockIdx.y)) + line) +
+      begin * step;
 
   const auto walk = [&](auto visit) {
     for (int first = 0; first < count; first += BATCH * RUN) {

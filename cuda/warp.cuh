@@ -13,7 +13,9 @@ __device__ T warp_sum(T value) {
 }
 
 #if __CUDA_ARCH__ >= 800
-__device__ inline uint32_t warp_sum(uint32_t value) { return __reduce_add_sync(ALL_LANES, value); }
+__device__ inline uint32_t warp_sum(uint32_t value) {
+  return __reduce_add_sync(ALL_LANES, value);
+}
 #endif
 
 __device__ inline uint32_t warp_min(uint32_t value) {

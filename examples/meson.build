@@ -1,0 +1,3 @@
+executable('live-property', 'live-property.c',
+  dependencies: dependency('gstreamer-app-1.0', include_type: 'system'))
+executable('float-flare', 'float-flare.c', dependencies: cudafilters)

@@ -7,6 +7,7 @@
 #include "filters/flare-kernels.h"
 #include "filters/flare-light.h"
 #include "filters/nlm.h"
+#include "filters/spectrum.h"
 #include "filters/stereo-output.h"
 
 G_BEGIN_DECLS
@@ -23,6 +24,8 @@ typedef struct CfBackend {
   void (*clear)(CfDevice *device, const CfPlane *plane);
   /* Either plane may be on the host. */
   void (*copy)(CfDevice *device, const CfPlane *src, const CfPlane *dst);
+  /* Between planes that keep to CF_ROW_ALIGNMENT. */
+  void (*copy_aligned)(CfDevice *device, const CfPlane *src, const CfPlane *dst);
   /* Whole frames from and to the host, as fast as the bus allows. */
   void (*upload)(CfDevice *device, const CfFrame *src, const CfFrame *dst);
   void (*download)(CfDevice *device, const CfFrame *src, const CfFrame *dst);
@@ -56,22 +59,25 @@ typedef struct CfBackend {
   void (*tent)(CfDevice *device, const CfLight *light);
   void (*draw_kernel)(CfDevice *device, const CfKernelShape *shape, const CfLight *canvas);
   void (*find_peak)(CfDevice *device, const CfLight *light, float *peak);
-  /* Transforms in place of a canvas with a picture in its first `rows` rows. Forward takes those
-   * rows, the rest being 0, or all rows. Inverse gives only those rows. */
-  struct CfFft *(*fft_new)(CfDevice *device, const CfLight *canvas, int rows);
+  /* `rows` are the top of a canvas whose rest is 0: the picture's rows, or going forward, all of
+   * them. Their pitch is the canvas's width. A transform overwrites its source. */
+  struct CfFft *(*fft_new)(CfDevice *device, const CfSpectrum *spectrum, int picture_rows);
   void (*fft_free)(struct CfFft *fft);
-  void (*fft_forward)(CfDevice *device, struct CfFft *fft, const CfLight *canvas, int rows);
-  void (*fft_inverse)(CfDevice *device, struct CfFft *fft, const CfLight *canvas);
-  /* Also undoes the transforms' scale and, if `normalise`, that of the kernel's sum. */
-  void (*multiply_spectra)(CfDevice *device, const CfLight *canvas, const CfLight *kernel,
+  void (*fft_forward)(CfDevice *device, struct CfFft *fft, const CfLight *rows,
+                      const CfSpectrum *spectrum);
+  void (*fft_inverse)(CfDevice *device, struct CfFft *fft, const CfSpectrum *spectrum,
+                      const CfLight *rows);
+  void (*multiply_spectra)(CfDevice *device, const CfSpectrum *picture, const CfSpectrum *kernel,
                            bool normalise);
 
   /* Stereo. */
   void (*cost_volume)(CfDevice *device, const CfStereoPair *pair, CfCost cost, const CfPlane *dst);
-  void (*match)(CfDevice *device, const CfStereoPair *pair, const CfSgm *sgm,
+  void (*prepare_views)(CfDevice *device, const CfSgmViews *views);
+  void (*match)(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm,
                 const CfPlane *disparity);
   void (*remove_speckles)(CfDevice *device, const CfPlane *disparity, int largest);
-  void (*fill_holes)(CfDevice *device, const CfPlane *disparity);
+  void (*fill_holes)(CfDevice *device, const CfSgmViews *views, const CfPlane *disparity,
+                     const CfPlane *filled);
   void (*render_disparity)(CfDevice *device, const CfPlane *disparity, const CfRendering *rendering,
                            const CfPlane *dst);
 } CfBackend;

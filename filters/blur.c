@@ -12,11 +12,7 @@ typedef struct {
   CfBuffer pyramid;
 } State;
 
-enum {
-  MAX_LEVELS = 8,
-  /* Up to here, a float box is quicker as plain taps. */
-  MAX_FLOAT_BOX_TAPS = CF_MAX_TAPS,
-};
+enum { MAX_LEVELS = 8 };
 
 /* Cutting the tails here loses under 0.1% of the range. */
 static const double TAPS_PER_SIGMA = 3.5;
@@ -36,7 +32,9 @@ static bool changes_nothing(const void *data) {
   return settings->sigma < 0 ? settings->radius == 0 : settings->sigma == 0;
 }
 
-static int gaussian_radius(double sigma) { return (int)ceil(TAPS_PER_SIGMA * sigma); }
+static int gaussian_radius(double sigma) {
+  return (int)ceil(TAPS_PER_SIGMA * sigma);
+}
 
 static void sample_gaussian(double sigma, int radius, float *weights) {
   double exact[CF_MAX_TAPS_PLANAR + 1] = {1};
@@ -50,7 +48,9 @@ static void sample_gaussian(double sigma, int radius, float *weights) {
 }
 
 /* Halving and enlarging each add a variance of one fine pixel. */
-static double sigma_after_halving(double sigma) { return sqrt(sigma * sigma - 2) / 2; }
+static double sigma_after_halving(double sigma) {
+  return sqrt(sigma * sigma - 2) / 2;
+}
 
 static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst, double sigma_x,
                      double sigma_y) {
@@ -91,14 +91,24 @@ static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst,
   device->algorithm = "Gaussian pyramid";
 }
 
+/* Small boxes are quicker as plain taps. For 8 bits those are exact too: a float's error is far
+ * less than the distance from any mean of an odd count to the nearest half. */
+static int widest_box_by_taps(const CfPlane *plane) {
+  if (plane->type == CF_F32)
+    return CF_MAX_TAPS;
+  return plane->type == CF_U8 && plane->alpha == CF_NO_ALPHA ? 4 : 0;
+}
+
 static void box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius) {
-  if (src->type != CF_F32 || radius.x > MAX_FLOAT_BOX_TAPS) {
+  if (radius.y > widest_box_by_taps(src)) {
     device->backend->box(device, src, dst, radius);
     return;
   }
   CfTaps taps = {.radius = radius};
-  for (int i = 0; i <= radius.x; i++)
-    taps.x[i] = taps.y[i] = 1.0F / (float)(2 * radius.x + 1);
+  for (int i = 0; i <= radius.y; i++) {
+    taps.x[i] = i <= radius.x ? 1.0F / (float)(2 * radius.x + 1) : 0.0F;
+    taps.y[i] = 1.0F / (float)(2 * radius.y + 1);
+  }
   device->backend->convolve(device, src, dst, &taps);
 }
 

@@ -16,7 +16,9 @@ typedef struct {
 /* In the pyramid, coarse pixel i is centred on fine pixel 2i - 2, and both ways are filtered by
  * 1 4 6 4 1. The margin makes the outermost coarse pixels equal the fine edge pixels, so that a
  * replicated border stays exact at every level. */
-CF_FORMULA int cf_coarse_size(int fine_size) { return fine_size / 2 + 3; }
+CF_FORMULA int cf_coarse_size(int fine_size) {
+  return fine_size / 2 + 3;
+}
 
 CF_FORMULA float cf_halve_taps(float a, float b, float c, float d, float e) {
   return (a + e) * 0.0625F + (b + d) * 0.25F + c * 0.375F;

@@ -5,9 +5,9 @@
 #include "filters/light.h"
 
 typedef struct {
-  CfBuffer canvas_memory, spectrum_memory;
-  CfLight canvas, spectrum;
-  CfLight picture; /* the canvas's top left corner: fill it, run, and read the result there */
+  CfBuffer picture_memory, work_memory, kernel_memory;
+  CfLight picture; /* fill it, run, and read the result there */
+  CfSpectrum work, kernel;
   struct CfFft *fft;
   bool is_ready;
   CfKernelShape shape;

@@ -57,13 +57,17 @@ void cf_filter_free(CfFilter *filter) {
   g_free(filter);
 }
 
-void cf_filter_forget(CfFilter *filter) { filter->pushed = filter->pulled = 0; }
+void cf_filter_forget(CfFilter *filter) {
+  filter->pushed = filter->pulled = 0;
+}
 
 bool cf_filter_has_history(const CfFilter *filter) {
   return filter->span.frames > 1 && filter->pushed > 0;
 }
 
-double cf_filter_reading(const CfFilter *filter) { return filter->klass->reading(filter->state); }
+double cf_filter_reading(const CfFilter *filter) {
+  return filter->klass->reading(filter->state);
+}
 
 /* Whether the back end can work on the frame where it lies. */
 static bool is_in_reach(const CfDevice *device, const CfFrame *frame) {
@@ -81,9 +85,16 @@ static bool is_in_reach(const CfDevice *device, const CfFrame *frame) {
   return true;
 }
 
+static void place_frame(const CfDevice *device, CfFrame *frame, uint8_t *own_memory) {
+  cf_frame_lay_out(frame, own_memory);
+  frame->memory = device->backend->on_host ? CF_MEMORY_HOST : CF_MEMORY_DEVICE_PADDED;
+}
+
 static void copy_frame(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
+  const CfBackend *backend = device->backend;
+  const bool is_aligned = is_in_reach(device, src) && is_in_reach(device, dst);
   for (int i = 0; i < src->n_planes; i++)
-    device->backend->copy(device, &src->planes[i], &dst->planes[i]);
+    (is_aligned ? backend->copy_aligned : backend->copy)(device, &src->planes[i], &dst->planes[i]);
 }
 
 void cf_filter_push(CfFilter *filter, const CfFrame *in) {
@@ -98,9 +109,9 @@ void cf_filter_push(CfFilter *filter, const CfFrame *in) {
   uint8_t *ring = reserve_ring(filter);
   if (!ring)
     return;
-  cf_frame_lay_out(&filter->slot_zero, ring);
+  place_frame(device, &filter->slot_zero, ring);
   CfFrame copy = filter->slot_zero;
-  cf_frame_lay_out(&copy, ring + slot * filter->slot_bytes);
+  place_frame(device, &copy, ring + slot * filter->slot_bytes);
   if (in->memory == CF_MEMORY_HOST && !device->backend->on_host)
     device->backend->upload(device, in, &copy);
   else
@@ -148,7 +159,7 @@ void cf_filter_pull(CfFilter *filter, const void *settings, const CfFormat *form
                                       cf_frame_lay_out(&task.out, NULL), "the output frame");
   if (!staged)
     return;
-  cf_frame_lay_out(&task.out, staged);
+  place_frame(device, &task.out, staged);
   const bool downloads = out->memory == CF_MEMORY_HOST && !device->backend->on_host;
   if (!device->backend->on_host)
     device->backend->await_download(device);
@@ -193,5 +204,5 @@ CfRadius cf_picture_radius(const CfPicture *picture, int radius) {
 
 void cf_picture_keep(const CfTask *task, const CfPicture *picture) {
   const CfPlane src = cf_stack_plane(&picture->src, picture->src.current);
-  task->device->backend->copy(task->device, &src, &picture->dst);
+  task->device->backend->copy_aligned(task->device, &src, &picture->dst);
 }

@@ -100,13 +100,6 @@ CF_FORMULA float cf_kernel_at(const CfKernelShape *shape, const CfLight *canvas,
 
 /* The sum of the tent's weights, length - |x - i|, along a line. */
 CF_FORMULA float cf_tent_total(int x, int length) {
-  return (float)(length * length - (x * (x + 1) + (length - 1 - x) * (length - x)) / 2);
-}
-
-/* What a product of spectra is multiplied by. A spectrum's first term is the kernel's sum. */
-CF_FORMULA float cf_spectrum_scale(const CfLight *kernel, bool normalise) {
-  float sum = 0.0F;
-  for (int c = 0; c < 3; c++)
-    sum += cf_light_row(kernel, 0, c)[0];
-  return (normalise ? 3.0F / sum : 1.0F) / ((float)kernel->width * (float)kernel->height);
+  const int distances = (x * (x + 1) + (length - 1 - x) * (length - x)) / 2;
+  return (float)(length * length - distances);
 }

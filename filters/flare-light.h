@@ -65,6 +65,15 @@ typedef struct {
   float ghost_scale, ghost_origin;
 } CfFlareMix;
 
+/* For a divisor that is far from both ends of the floats' range. */
+CF_FORMULA float cf_quotient(float dividend, float divisor) {
+#ifdef __CUDA_ARCH__
+  return __fdividef(dividend, divisor);
+#else
+  return dividend / divisor;
+#endif
+}
+
 CF_FORMULA float cf_look_up(const CfTableEntry *table, int index, float fraction) {
   const CfTableEntry entry = table[index];
   return entry.value + fraction * entry.rise;
@@ -81,7 +90,7 @@ CF_FORMULA float cf_light_to_signal(const CfLightCodec *codec, float light) {
   if (!codec->tables)
     return cf_minf(light, codec->brightest);
   const int fraction_bits = 23 - CF_ENCODE_OCTAVE_BITS;
-  const float share = cf_minf(light * (1.0F / codec->brightest), 1.0F);
+  const float share = cf_minf(cf_quotient(light, codec->brightest), 1.0F);
   int32_t bits;
   memcpy(&bits, &share, sizeof bits);
   bits = cf_max(bits - ((127 - CF_ENCODE_OCTAVES) << 23), 0);
@@ -111,7 +120,9 @@ CF_FORMULA CfTriple cf_bright_part(const CfLightCodec *codec, CfTriple light) {
   const float knee = codec->knee_width;
   float share = 0.0F;
   if (excess > -knee)
-    share = (excess >= knee ? excess : (excess + knee) * (excess + knee) / (4.0F * knee)) / most;
+    share = cf_quotient(
+        excess >= knee ? excess : cf_quotient((excess + knee) * (excess + knee), 4.0F * knee),
+        most);
   for (int c = 0; c < 3; c++)
     light.at[c] *= share;
   return light;
@@ -120,7 +131,8 @@ CF_FORMULA CfTriple cf_bright_part(const CfLightCodec *codec, CfTriple light) {
 CF_FORMULA float cf_sample_ghost(const CfFlareMix *mix, int channel, float x, float y) {
   const CfLight *image = &mix->ghost_image;
   const float u = cf_clampf(x * mix->ghost_scale + mix->ghost_origin, 0, (float)(image->width - 2));
-  const float v = cf_clampf(y * mix->ghost_scale + mix->ghost_origin, 0, (float)(image->height - 2));
+  const float v =
+      cf_clampf(y * mix->ghost_scale + mix->ghost_origin, 0, (float)(image->height - 2));
   const float across = u - (float)(int)u;
   const float *above = cf_light_row(image, (int)v, channel) + (int)u;
   const float *below = cf_light_row(image, (int)v + 1, channel) + (int)u;
@@ -153,7 +165,7 @@ CF_FORMULA float cf_ghost_light(const CfFlareMix *mix, int channel, int x, int y
   return mix->ghost_gain * sum;
 }
 
-/* The light to add to a pixel. What lies within an FFT's rounding of nothing is nothing. */
+/* The light to add to a pixel. What lies within an FFT's rounding of nothing fades to nothing. */
 CF_FORMULA CfTriple cf_flare_at(const CfFlareMix *mix, int x, int y) {
   const float rounding = mix->peak ? 1e-6F * *mix->peak : 0.0F;
   CfTriple flare;
@@ -161,7 +173,8 @@ CF_FORMULA CfTriple cf_flare_at(const CfFlareMix *mix, int x, int y) {
     float light = cf_light_row(&mix->flare, y, c)[x];
     if (mix->ghosts > 0)
       light += cf_ghost_light(mix, c, x, y);
-    flare.at[c] = mix->gain[c] * cf_maxf(light - rounding, 0.0F);
+    flare.at[c] =
+        light > rounding ? mix->gain[c] * (light - rounding * cf_quotient(rounding, light)) : 0.0F;
   }
   return flare;
 }
@@ -181,8 +194,8 @@ CF_FORMULA CfTriple cf_add_flare(const CfLightCodec *codec, const CfFlareMix *mi
   if (codec->model != CF_RGB) {
     const CfTriple rgb = change;
     change.at[0] = codec->kr * rgb.at[0] + codec->kg * rgb.at[1] + codec->kb * rgb.at[2];
-    change.at[1] = (rgb.at[2] - change.at[0]) * (1.0F / codec->blue_per_u);
-    change.at[2] = (rgb.at[0] - change.at[0]) * (1.0F / codec->red_per_v);
+    change.at[1] = cf_quotient(rgb.at[2] - change.at[0], codec->blue_per_u);
+    change.at[2] = cf_quotient(rgb.at[0] - change.at[0], codec->red_per_v);
   }
   for (int c = 0; c < 3; c++)
     codes.at[c] += change.at[c] * codec->span[c];

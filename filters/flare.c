@@ -138,7 +138,8 @@ static CfLight prepare_light(const CfTask *task) {
   const int height = task->video->height;
   if (is_tent(settings)) {
     cf_convolver_release(task->device, &state->flare);
-    return cf_light_reserve(task->device, &state->tent, width, height);
+    return cf_light_reserve(task->device, &state->tent, width, height,
+                            cf_round_up(width, CF_LIGHT_ALIGNMENT));
   }
   cf_buffer_release(task->device, &state->tent);
   const CfKernelShape shape = shape_of(settings, settings->kernel, settings->size * height,

@@ -1,8 +1,7 @@
 #include "filters/light.h"
 
-CfLight cf_light_reserve(CfDevice *device, CfBuffer *buffer, int width, int height) {
-  enum { ALIGNMENT = 32, NYQUIST_FLOATS = 2 };
-  CfLight light = {NULL, width, height, cf_round_up(width + NYQUIST_FLOATS, ALIGNMENT)};
+CfLight cf_light_reserve(CfDevice *device, CfBuffer *buffer, int width, int height, int pitch) {
+  CfLight light = {NULL, width, height, pitch};
   const size_t size = 3 * sizeof(float) * light.pitch * height;
   light.data = (float *)cf_buffer_reserve(device, buffer, size, "the flare");
   return light;
@@ -15,16 +14,11 @@ CfPlane cf_light_plane(const CfLight *light, int channel, int x, int y, int widt
   return plane;
 }
 
-static void clear_rectangle(CfDevice *device, const CfLight *light, int x, int y, int height) {
-  CfPlane all_channels = cf_light_plane(light, 0, x, y, light->pitch - x, 3 * height);
+void cf_light_clear_from(CfDevice *device, const CfLight *light, int x) {
+  CfPlane all_channels = cf_light_plane(light, 0, x, 0, light->pitch - x, 3 * light->height);
   all_channels.stride /= 3;
-  if (height > 0)
+  if (x < light->pitch)
     device->backend->clear(device, &all_channels);
-}
-
-void cf_light_clear_around(CfDevice *device, const CfLight *light, int width, int height) {
-  clear_rectangle(device, light, width, 0, height);
-  clear_rectangle(device, light, 0, height, light->height - height);
 }
 
 static void set_rises(CfTableEntry *table, int steps) {

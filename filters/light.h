@@ -3,14 +3,16 @@
 
 #include "filters/backend.h"
 
-/* Places light of this size in `buffer`, with room for its transform. `data` is NULL on failure. */
-CfLight cf_light_reserve(CfDevice *device, CfBuffer *buffer, int width, int height);
+/* Places light in `buffer`. The pitch is a multiple of CF_LIGHT_ALIGNMENT; `data` is NULL on
+ * failure. */
+enum { CF_LIGHT_ALIGNMENT = 16 };
+CfLight cf_light_reserve(CfDevice *device, CfBuffer *buffer, int width, int height, int pitch);
 
 /* A rectangle of one channel. */
 CfPlane cf_light_plane(const CfLight *light, int channel, int x, int y, int width, int height);
 
-/* Zeroes all but the top left width x height pixels. */
-void cf_light_clear_around(CfDevice *device, const CfLight *light, int width, int height);
+/* Zeroes every row from pixel x to the end of its pitch. */
+void cf_light_clear_from(CfDevice *device, const CfLight *light, int x);
 
 /* Builds the transfer tables in `tables` if that is empty. */
 CfLightCodec cf_light_codec(CfDevice *device, const CfVideo *video, CfBuffer *tables);

@@ -20,7 +20,9 @@ static const CfParam params[] = {
     {0},
 };
 
-static CfSpan span(const void *settings) { return ((const Settings *)settings)->span; }
+static CfSpan span(const void *settings) {
+  return ((const Settings *)settings)->span;
+}
 
 static bool changes_nothing(const void *data) {
   const Settings *settings = data;

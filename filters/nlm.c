@@ -1,4 +1,5 @@
-/* Non-local means (Buades, Coll and Morel 2005): the classic filter, and one that needs no tuning. */
+/* Non-local means (Buades, Coll and Morel 2005): the classic filter, and one that needs no tuning.
+ */
 #include "filters/backend.h"
 #include "filters/filter.h"
 
@@ -43,9 +44,13 @@ static const CfParam params[] = {
     {0},
 };
 
-static CfSpan span(const void *settings) { return ((const Settings *)settings)->span; }
+static CfSpan span(const void *settings) {
+  return ((const Settings *)settings)->span;
+}
 
-static bool is_classic(const Settings *settings) { return settings->sigma_r >= 0; }
+static bool is_classic(const Settings *settings) {
+  return settings->sigma_r >= 0;
+}
 
 static bool leaves_untouched(const Settings *settings, int group) {
   if (is_classic(settings))
@@ -110,6 +115,7 @@ static void denoise(const CfTask *task, const CfPicture *picture, CfNlmJob job) 
   if (format->model == CF_RGB)
     job.first_channel = MIN(format->components[0].channel, format->components[2].channel);
   job.joint = format->model == CF_RGB && !is_classic(settings);
+  job.temporal = settings->span.frames > 1;
   job.sigma_r = is_classic(settings) ? (float)settings->sigma_r : 0.0F;
   job.strength = (float)(group == LUMA ? settings->strength : settings->chroma_strength);
   task->device->backend->nlm(task->device, &picture->src, &picture->dst, &job);
@@ -151,7 +157,9 @@ static void run(const CfTask *task) {
     state->level_in_use = is_classic(settings) ? 0.0F : noise[LUMA].given;
 }
 
-static double reading(const void *state) { return ((const State *)state)->level_in_use; }
+static double reading(const void *state) {
+  return ((const State *)state)->level_in_use;
+}
 
 static void release(CfDevice *device, void *state) {
   cf_buffer_release(device, &((State *)state)->findings);

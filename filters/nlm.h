@@ -12,6 +12,7 @@ typedef struct {
   float sigma_r;               /* of the classic filter; 0 for the default one, which takes: */
   CfNoiseLevel noise;
   float strength;
+  bool temporal;
   const bool *other_scene; /* on the device, for each frame: leave it out. May be NULL. */
 } CfNlmJob;
 
@@ -35,13 +36,14 @@ CF_FORMULA CfNlmWeights cf_nlm_weights(const CfNlmJob *job, const CfPlane *plane
   const float noise = cf_noise_level(job->noise) * job->strength;
   const float sigma = noise * unit;
   const float samples = (float)(cf_window_area(job->patch) * (job->joint ? 3 : 1));
-  const float forgiven = KNOB("F", 2.0F);
-  const float tolerance = KNOB("T", 0.8F);
+  const float forgiven = 2.0F;
+  /* With three channels the distance is surer, and with more frames there are more good matches. */
+  const float tolerance = job->joint || job->temporal ? 0.55F : 0.8F;
   const float reach = (float)cf_max(job->search.x, job->search.y);
   const CfNlmWeights adaptive = {
       log2_e * forgiven / tolerance,
       cf_minf(log2_e / (tolerance * samples * sigma * sigma), steepest),
-      KNOB("S", 1.8F) / (reach * reach),
+      1.8F / (reach * reach),
   };
   return adaptive;
 }

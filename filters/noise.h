@@ -41,7 +41,9 @@ CF_FORMULA float cf_noise_level(CfNoiseLevel noise) {
 }
 
 /* What one 8-bit code value is in this plane's samples. */
-CF_FORMULA float cf_code_unit(const CfPlane *plane) { return (float)cf_max_code(plane) / 255.0F; }
+CF_FORMULA float cf_code_unit(const CfPlane *plane) {
+  return (float)cf_max_code(plane) / 255.0F;
+}
 
 CF_FORMULA float cf_read_at(const CfPlane *plane, int x, int y, int channel) {
   return cf_read(plane, cf_nearest_row(plane, y),

@@ -37,7 +37,9 @@ static void *new_pool(void *unused G_GNUC_UNUSED) {
   return g_thread_pool_new(help, NULL, (int)g_get_num_processors(), TRUE, NULL);
 }
 
-int cf_parallel_parts(int count) { return CLAMP(count, 1, (int)g_get_num_processors()); }
+int cf_parallel_parts(int count) {
+  return CLAMP(count, 1, (int)g_get_num_processors());
+}
 
 /* The caller takes parts too, so it never waits for a helper that is busy with another loop. */
 void cf_parallel_for(int count, int parts, CfRangeFunc function, const void *job) {

@@ -44,22 +44,42 @@ typedef struct {
   int x, y;
 } CfRadius;
 
-CF_FORMULA int cf_min(int a, int b) { return a < b ? a : b; }
-CF_FORMULA int cf_max(int a, int b) { return a > b ? a : b; }
-CF_FORMULA int cf_clamp(int value, int low, int high) { return cf_min(cf_max(value, low), high); }
-CF_FORMULA int cf_abs(int value) { return value < 0 ? -value : value; }
-CF_FORMULA int cf_ceil_div(int value, int unit) { return (value + unit - 1) / unit; }
-CF_FORMULA int cf_round_up(int value, int unit) { return cf_ceil_div(value, unit) * unit; }
+CF_FORMULA int cf_min(int a, int b) {
+  return a < b ? a : b;
+}
+CF_FORMULA int cf_max(int a, int b) {
+  return a > b ? a : b;
+}
+CF_FORMULA int cf_clamp(int value, int low, int high) {
+  return cf_min(cf_max(value, low), high);
+}
+CF_FORMULA int cf_abs(int value) {
+  return value < 0 ? -value : value;
+}
+CF_FORMULA int cf_ceil_div(int value, int unit) {
+  return (value + unit - 1) / unit;
+}
+CF_FORMULA int cf_round_up(int value, int unit) {
+  return cf_ceil_div(value, unit) * unit;
+}
 
 /* Unlike fminf and fmaxf, these vectorise in C. A NaN in `value` gives `low`. */
-CF_FORMULA float cf_minf(float a, float b) { return a < b ? a : b; }
-CF_FORMULA float cf_maxf(float a, float b) { return a > b ? a : b; }
+CF_FORMULA float cf_minf(float a, float b) {
+  return a < b ? a : b;
+}
+CF_FORMULA float cf_maxf(float a, float b) {
+  return a > b ? a : b;
+}
 CF_FORMULA float cf_clampf(float value, float low, float high) {
   return cf_minf(cf_maxf(value, low), high);
 }
 
-CF_FORMULA int cf_sample_bytes(CfSampleType type) { return 1 << type; }
-CF_FORMULA int cf_row_samples(const CfPlane *plane) { return plane->width * plane->channels; }
+CF_FORMULA int cf_sample_bytes(CfSampleType type) {
+  return 1 << type;
+}
+CF_FORMULA int cf_row_samples(const CfPlane *plane) {
+  return plane->width * plane->channels;
+}
 CF_FORMULA int cf_row_bytes(const CfPlane *plane) {
   return cf_row_samples(plane) * cf_sample_bytes(plane->type);
 }
@@ -67,8 +87,12 @@ CF_FORMULA int cf_max_code(const CfPlane *plane) {
   return plane->type == CF_F32 ? 1 : (1 << plane->depth) - 1;
 }
 
-CF_FORMULA uint8_t *cf_row(const CfPlane *plane, int y) { return plane->data + y * plane->stride; }
-CF_FORMULA float *cf_float_row(const CfPlane *plane, int y) { return (float *)cf_row(plane, y); }
+CF_FORMULA uint8_t *cf_row(const CfPlane *plane, int y) {
+  return plane->data + y * plane->stride;
+}
+CF_FORMULA float *cf_float_row(const CfPlane *plane, int y) {
+  return (float *)cf_row(plane, y);
+}
 CF_FORMULA uint16_t *cf_u16_row(const CfPlane *plane, int y) {
   return (uint16_t *)cf_row(plane, y);
 }
@@ -82,7 +106,9 @@ CF_FORMULA uint8_t *cf_nearest_row(const CfPlane *plane, int y) {
 CF_FORMULA int cf_code(const CfPlane *plane, int stored) {
   return cf_min(stored >> plane->shift, (1 << plane->depth) - 1);
 }
-CF_FORMULA float cf_finite(float value) { return fabsf(value) <= FLT_MAX ? value : 0.0F; }
+CF_FORMULA float cf_finite(float value) {
+  return fabsf(value) <= FLT_MAX ? value : 0.0F;
+}
 
 /* Sample `index` of a row of any type. Inner loops use typed accesses instead. */
 CF_FORMULA float cf_read(const CfPlane *plane, const uint8_t *row, int index) {
@@ -123,7 +149,6 @@ CF_FORMULA CfStack cf_stack_of_one(const CfPlane *plane) {
   return stack;
 }
 
-CF_FORMULA int cf_window_area(CfRadius radius) { return (2 * radius.x + 1) * (2 * radius.y + 1); }
-#ifndef KNOB
-#define KNOB(name, value) (value)
-#endif
+CF_FORMULA int cf_window_area(CfRadius radius) {
+  return (2 * radius.x + 1) * (2 * radius.y + 1);
+}

@@ -105,18 +105,17 @@ static void normalise_and_crop(Reader *reader, CfRadius reach, CfPsf *psf) {
     reader->problem = g_strdup(g_strerror(ENOMEM));
     return;
   }
-  for (int y = 0; y < height; y++)
+  float *next = psf->light.data;
+  for (size_t y = top; y < (size_t)top + height; y++)
     for (int c = 0; c < 3; c++)
-      for (int x = 0; x < width; x++)
-        cf_light_row(&psf->light, y, c)[x] =
-            (float)(sample_at(reader, 3 * ((size_t)(top + y) * reader->width + left + x) + c) * 3 /
-                    total);
+      for (int x = left; x < left + width; x++)
+        *next++ = (float)(sample_at(reader, 3 * (y * reader->width + x) + c) * 3 / total);
 }
 
 bool cf_psf_load(const char *path, CfRadius reach, CfPsf *psf, GError **error) {
   Reader reader = {0};
   read_png(&reader, path);
-  if (!reader.problem)
+  if (reader.pixels && !reader.problem)
     normalise_and_crop(&reader, reach, psf);
   g_free(reader.pixels);
   if (!reader.problem)

@@ -47,7 +47,8 @@ CF_FORMULA uint64_t cf_darker_neighbours(const CfStereoPair *pair, int view, int
   for (int dy = -radius; dy <= radius; dy++)
     for (int dx = -radius; dx <= radius; dx++)
       if (dx != 0 || dy != 0)
-        result = (counts ? result : 2 * result) + (cf_intensity(pair, view, x + dx, y + dy) < centre);
+        result =
+            (counts ? result : 2 * result) + (cf_intensity(pair, view, x + dx, y + dy) < centre);
   return result;
 }
 

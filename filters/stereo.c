@@ -12,7 +12,7 @@ typedef struct {
 } Settings;
 
 typedef struct {
-  CfBuffer maps;
+  CfBuffer planes;
 } State;
 
 enum { MEDIAN_RADIUS = 2 };
@@ -38,15 +38,15 @@ static const CfParam params[] = {
      "Fill invalid pixels from the background side", NULL, false},
     {"paths", CF_PARAM_INT, offsetof(Settings, sgm.paths), 4, 8, 4,
      "Count of the directions along which costs are summed: 4 or 8", NULL, false},
-    {"p1", CF_PARAM_INT, offsetof(Settings, sgm.p1), 0, CF_MAX_P2, 14,
-     "Penalty for a step of one disparity between neighbours, in differing census bits", NULL,
+    {"p1", CF_PARAM_INT, offsetof(Settings, sgm.p1), 0, CF_MAX_P2, 28,
+     "Penalty for a step of one disparity between neighbours, on the scale of costs, 0 to 44", NULL,
      false},
-    {"p2", CF_PARAM_INT, offsetof(Settings, sgm.p2), 0, CF_MAX_P2, 70,
-     "Penalty for a larger step, in differing census bits; it falls towards p1 at edges", NULL,
+    {"p2", CF_PARAM_INT, offsetof(Settings, sgm.p2), 0, CF_MAX_P2, 85,
+     "Penalty for a larger step, on the same scale and at least p1; both fall at edges", NULL,
      false},
     {"uniqueness", CF_PARAM_INT, offsetof(Settings, sgm.uniqueness), 0, 99, 5,
      "By how many percent a match must cost less than any other to be valid", NULL, false},
-    {"speckle-size", CF_PARAM_INT, offsetof(Settings, speckle_size), 0, 1 << 20, 100,
+    {"speckle-size", CF_PARAM_INT, offsetof(Settings, speckle_size), 0, 1 << 20, 25,
      "Islands of up to this many pixels are invalid (0 = keep all)", NULL, false},
     {0},
 };
@@ -90,31 +90,52 @@ static bool output_size(const void *settings, const CfVideo *in, CfVideo *out, G
   return cf_view_size(&((const Settings *)settings)->views, in, out, error);
 }
 
+/* Places the prepared views and two disparity maps. */
+static bool lay_out(const CfTask *task, CfSgmViews *views, CfPlane maps[2]) {
+  const int width = views->pair.width;
+  const int height = views->pair.height;
+  CfPlane left =
+      cf_plane_describe(width + 2 * CF_VIEW_MARGIN, height + 2 * CF_VIEW_MARGIN, 1, CF_U16);
+  CfPlane right = left;
+  CfPlane guide = cf_plane_describe(width, height, 1, CF_U8);
+  CfPlane gain = cf_plane_describe(sizeof(int), 1, 1, CF_U8);
+  maps[0] = maps[1] = cf_plane_describe(width, height, 1, CF_U16);
+  CfPlane *planes[] = {&left, &right, &guide, &gain, &maps[0], &maps[1]};
+  if (!cf_buffer_hold_planes(task->device, &((State *)task->state)->planes, planes,
+                             G_N_ELEMENTS(planes), "the views"))
+    return false;
+  views->intensities[CF_LEFT] = cf_u16_row(&left, CF_VIEW_MARGIN) + CF_VIEW_MARGIN;
+  views->intensities[CF_RIGHT] = cf_u16_row(&right, CF_VIEW_MARGIN) + CF_VIEW_MARGIN;
+  views->pitch = (int)(left.stride / sizeof(uint16_t));
+  views->guide = guide.data;
+  views->gain = (int *)gain.data;
+  return true;
+}
+
 static void run(const CfTask *task) {
   const Settings *settings = task->settings;
-  State *state = task->state;
   CfDevice *device = task->device;
   const CfBackend *backend = device->backend;
-  const CfStereoPair pair = cf_split_views(&settings->views, task);
-  CfPlane matched = cf_plane_describe(pair.width, pair.height, 1, CF_U16);
-  CfPlane smoothed = matched;
-  CfPlane *maps[] = {&matched, &smoothed};
-  if (!cf_buffer_hold_planes(device, &state->maps, maps, 2, "the disparity maps"))
+  CfSgmViews views = {.pair = cf_split_views(&settings->views, task)};
+  CfPlane maps[2];
+  if (!lay_out(task, &views, maps))
     return;
 
-  backend->match(device, &pair, &settings->sgm, &matched);
+  backend->prepare_views(device, &views);
+  backend->match(device, &views, &settings->sgm, &maps[0]);
   if (settings->speckle_size > 0)
-    backend->remove_speckles(device, &matched, settings->speckle_size);
+    backend->remove_speckles(device, &maps[0], settings->speckle_size);
   if (settings->fill_holes)
-    backend->fill_holes(device, &matched);
-  const CfStack alone = cf_stack_of_one(&matched);
+    backend->fill_holes(device, &views, &maps[0], &maps[1]);
+  const CfStack rough = cf_stack_of_one(&maps[settings->fill_holes ? 1 : 0]);
+  const CfPlane smoothed = maps[settings->fill_holes ? 0 : 1];
   const CfRadius radius = {MEDIAN_RADIUS, MEDIAN_RADIUS};
-  backend->select_rank(device, &alone, &smoothed, radius, cf_window_area(radius) / 2);
+  backend->select_rank(device, &rough, &smoothed, radius, cf_window_area(radius) / 2);
 
   CfRendering rendering = {
       .output = settings->output,
-      .min_disparity = pair.min_disparity,
-      .disparities = pair.disparities,
+      .min_disparity = views.pair.min_disparity,
+      .disparities = views.pair.disparities,
       .scale = scale_of(settings),
       .depth_at_one_subpixel = (float)(settings->focal_length * settings->baseline * CF_SUBPIXELS),
   };
@@ -124,7 +145,7 @@ static void run(const CfTask *task) {
 }
 
 static void release(CfDevice *device, void *state) {
-  cf_buffer_release(device, &((State *)state)->maps);
+  cf_buffer_release(device, &((State *)state)->planes);
 }
 
 const CfFilterClass cf_stereo = {

@@ -72,8 +72,7 @@ gboolean cf_element_decide_allocation(GstBaseTransform *transform, GstQuery *que
 }
 
 GError *cf_output_memory_error(const CfElement *self) {
-  g_autofree char *size =
-      g_format_size_full(self->parent.out_info.size, G_FORMAT_SIZE_IEC_UNITS);
+  g_autofree char *size = g_format_size_full(self->parent.out_info.size, G_FORMAT_SIZE_IEC_UNITS);
   return g_error_new(CF_ERROR, CF_ERROR_MEMORY,
                      "Not enough memory for an output frame of %s. Use a smaller picture, or hold "
                      "fewer frames downstream.",

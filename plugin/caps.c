@@ -122,7 +122,8 @@ GstCaps *cf_element_transform_caps(GstBaseTransform *transform, GstPadDirection 
 }
 
 /* Takes what downstream ranks highest, reading "any memory" as system memory. */
-GstCaps *cf_element_fixate_caps(GstBaseTransform *transform, GstPadDirection direction G_GNUC_UNUSED,
+GstCaps *cf_element_fixate_caps(GstBaseTransform *transform,
+                                GstPadDirection direction G_GNUC_UNUSED,
                                 GstCaps *caps G_GNUC_UNUSED, GstCaps *candidates) {
   g_autoptr(GstCaps) downstream = gst_pad_peer_query_caps(transform->srcpad, NULL);
   g_autoptr(GstCaps) ranking = gst_caps_new_empty();

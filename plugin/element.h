@@ -21,7 +21,7 @@ typedef struct {
   int device_id;
   void *requested; /* the settings as the properties left them */
 
-  void *active; /* the settings of the frame at hand */
+  void *active;      /* the settings of the frame at hand */
   bool is_streaming; /* caps follow `active`, not `requested` */
   bool is_on_cpu;
   CfGpu *gpu;

@@ -4,6 +4,7 @@
 #include "plugin/pinned.h"
 
 #include <gst/cuda/gstcudabufferpool.h>
+#include <gst/cuda/gstcudaloader.h>
 #include <gst/cuda/gstcudautils.h>
 #include <nvtx3/nvToolsExt.h>
 
@@ -105,8 +106,9 @@ CfGpu *cf_gpu_find(GstElement *element, int device_id, GError **error) {
                 MAX(device_id, 0));
     return NULL;
   }
-  gst_element_post_message(element, gst_message_new_have_context(
-                                        GST_OBJECT(element), gst_context_new_cuda_context(context)));
+  gst_element_post_message(
+      element,
+      gst_message_new_have_context(GST_OBJECT(element), gst_context_new_cuda_context(context)));
   return GST_OBJECT(context);
 }
 
@@ -125,7 +127,8 @@ char *cf_gpu_describe(CfGpu *gpu) {
   CUdevice device = 0;
   CuDeviceGet(&device, cf_gpu_device_id(gpu));
   CuDeviceGetName(name, sizeof name, device);
-  return g_strdup_printf("device %d (%s), in %s", cf_gpu_device_id(gpu), name, GST_OBJECT_NAME(gpu));
+  return g_strdup_printf("device %d (%s), in %s", cf_gpu_device_id(gpu), name,
+                         GST_OBJECT_NAME(gpu));
 }
 
 CfDevice *cf_gpu_device_new(CfGpu *gpu, GError **error) {

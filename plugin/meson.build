@@ -27,9 +27,15 @@ elements_library = static_library('cf-elements', plugin_sources,
   pic: true)
 elements = declare_dependency(link_with: elements_library, dependencies: plugin_dependencies)
 
-plugin = shared_module('gstcudafilters',
+# GStreamer does not look under /usr/local, so the default prefix installs into its own folder.
+plugin_dir = get_option('libdir') / 'gstreamer-1.0'
+if get_option('prefix') == '/usr/local'
+  plugin_dir = gst.get_variable('pluginsdir')
+endif
+
+shared_module('gstcudafilters',
   objects: elements_library.extract_all_objects(recursive: false),
   dependencies: plugin_dependencies,
   link_args: ['-Wl,--exclude-libs,ALL', '-Wl,--no-undefined'],
   install: true,
-  install_dir: get_option('libdir') / 'gstreamer-1.0')
+  install_dir: plugin_dir)

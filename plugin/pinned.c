@@ -2,7 +2,7 @@
 
 #include "cuda/device.h"
 
-#include <gst/video/gstvideopool.h>
+#include <gst/video/video.h>
 
 typedef struct {
   GstMemory memory;

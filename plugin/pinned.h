@@ -1,7 +1,8 @@
 /* System memory that the GPU reads and writes by DMA.
  *
  * An element pushes such a buffer while its download is still running, and whoever maps it waits
- * for the rest. That overlaps one frame's download with the next one's upload, and delays neither. */
+ * for the rest. That overlaps one frame's download with the next one's upload, and delays neither.
+ */
 #pragma once
 
 #include <gst/cuda/gstcudacontext.h>

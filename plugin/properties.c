@@ -13,7 +13,8 @@ static const GParamFlags WHILE_PLAYING =
 
 /* Elements that have a parameter of the same name share its type. */
 static GType enum_type(const char *name, const CfChoice *choices) {
-  g_autofree char *type_name = g_strdup_printf("GstCudaFilters%c%s", g_ascii_toupper(*name), name + 1);
+  g_autofree char *type_name =
+      g_strdup_printf("GstCudaFilters%c%s", g_ascii_toupper(*name), name + 1);
   const GType existing = g_type_from_name(type_name);
   if (existing)
     return existing;
@@ -55,8 +56,8 @@ void cf_element_install_shared_properties(GObjectClass *klass) {
   klass->get_property = get_shared;
   g_object_class_install_property(klass, PROP_BACKEND,
                                   g_param_spec_enum("backend", NULL, "Where the filter runs",
-                                                    enum_type("backend", backends),
-                                                    CF_BACKEND_AUTO, WHEN_READY));
+                                                    enum_type("backend", backends), CF_BACKEND_AUTO,
+                                                    WHEN_READY));
   g_object_class_install_property(
       klass, PROP_DEVICE_ID,
       g_param_spec_int("cuda-device-id", NULL,

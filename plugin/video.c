@@ -89,8 +89,8 @@ static bool find_planes(CfMappedFrame *mapped) {
 
 static bool meta_matches(GstBuffer *buffer, const GstVideoInfo *info) {
   const GstVideoMeta *meta = gst_buffer_get_video_meta(buffer);
-  return !meta || (meta->format == GST_VIDEO_INFO_FORMAT(info) &&
-                   (int)meta->width >= info->width && (int)meta->height >= info->height);
+  return !meta || (meta->format == GST_VIDEO_INFO_FORMAT(info) && (int)meta->width >= info->width &&
+                   (int)meta->height >= info->height);
 }
 
 bool cf_frame_map(CfMappedFrame *mapped, GstBuffer *buffer, GstMapFlags access,

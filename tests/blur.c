@@ -21,7 +21,8 @@ static Kernel kernel_new(int radius, double sigma) {
 }
 
 /* Weighted sums of a component, times alpha if it is a colour. Long doubles keep a box's exact. */
-static long double *window_sums(const Picture *in, int c, const Kernel *across, const Kernel *down) {
+static long double *window_sums(const Picture *in, int c, const Kernel *across,
+                                const Kernel *down) {
   const size_t width = in->width[c];
   g_autofree long double *rows = g_new0(long double, width * in->height[c]);
   long double *sums = g_new0(long double, width * in->height[c]);
@@ -31,11 +32,13 @@ static long double *window_sums(const Picture *in, int c, const Kernel *across, 
                              (in->components == 4 && c < 3 ? picture_near(in, 3, x, y, dx, 0) : 1);
   FOR_EACH_PIXEL (in, c, x, y)
     for (int dy = -down->reach; dy <= down->reach; dy++)
-      sums[y * width + x] += down->weights[abs(dy)] * rows[picture_near_row(in, c, y, dy) * width + x];
+      sums[y * width + x] +=
+          down->weights[abs(dy)] * rows[picture_near_row(in, c, y, dy) * width + x];
   return sums;
 }
 
-static Picture *blur_by_definition(const Picture *in, int radius, double sigma, const char *border) {
+static Picture *blur_by_definition(const Picture *in, int radius, double sigma,
+                                   const char *border) {
   Picture *out = picture_like(in);
   g_autofree long double *alpha = NULL;
   for (int c = in->components - 1; c >= 0; c--) {
@@ -60,8 +63,9 @@ static Picture *blur_by_definition(const Picture *in, int radius, double sigma, 
 static void premultiply(Picture *picture) {
   for (int c = 0; c < 3 && picture->components == 4; c++)
     FOR_EACH_PIXEL (picture, c, x, y)
-      *picture_at(picture, c, x, y) = (int)lround((double)*picture_at(picture, c, x, y) *
-                                                  *picture_at(picture, 3, x, y) / picture->max_code);
+      *picture_at(picture, c, x, y) =
+          (int)lround((double)*picture_at(picture, c, x, y) * *picture_at(picture, 3, x, y) /
+                      picture->max_code);
 }
 
 static void check_blur(const Picture *in, int radius, double sigma, const char *border,
@@ -103,12 +107,13 @@ static void gaussian_is_within_tolerance(void) {
       check_random_case(random, *format, 0, g_rand_double_range(random, largest / 3.0, largest));
 }
 
-/* The table of tall windows, and the step from 32-bit sums to 64. */
+/* Taps or running sums, the table of tall windows, and the step from 32-bit sums to 64. */
 static void box_on_both_sides_of_each_switch(void) {
   static const struct {
     const char *format;
     int radius;
-  } switches[] = {{"RGBx", 47}, {"RGB", 47}, {"NV12", 94}, {"GRAY16_LE", 90}, {"RGBA", 90}};
+  } switches[] = {{"RGBx", 2}, {"Y42B", 4},  {"NV12", 8},       {"RGBx", 47},
+                  {"RGB", 47}, {"NV12", 94}, {"GRAY16_LE", 90}, {"RGBA", 90}};
   g_autoptr(GRand) random = g_rand_new_with_seed(3);
   for (size_t i = 0; i < G_N_ELEMENTS(switches); i++) {
     g_autoptr(Picture) in = picture_random(switches[i].format, 53, 261, random);
@@ -119,7 +124,8 @@ static void box_on_both_sides_of_each_switch(void) {
 
 /* Each bound on the taps, and each further level of the pyramid. */
 static void gaussian_on_both_sides_of_each_switch(void) {
-  static const double switches[] = {1 / 3.5, 4 / 3.5, 7 / 3.5, 11 / 3.5, 16 / 3.5, 32 / 3.5, 9.25};
+  static const double switches[] = {1 / 3.5,  2 / 3.5,  4 / 3.5,  7 / 3.5,
+                                    11 / 3.5, 16 / 3.5, 32 / 3.5, 9.25};
   static const char *const formats[] = {"GRAY16_LE", "Y42B", "RGBx"};
   g_autoptr(GRand) random = g_rand_new_with_seed(4);
   for (size_t i = 0; i < G_N_ELEMENTS(switches) * G_N_ELEMENTS(formats); i++) {

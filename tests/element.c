@@ -25,7 +25,8 @@ static void timestamps_flags_and_metas_come_through(void) {
       GST_BUFFER_FLAG_SET(buffer, i == 2 ? GST_BUFFER_FLAG_DISCONT | GST_BUFFER_FLAG_MARKER : 0);
       gst_buffer_add_video_region_of_interest_meta(buffer, "face", i, 2, 3, 4);
       gst_buffer_add_video_time_code_meta_full(buffer, 25, 1, NULL, 0, 0, 0, 1, i, 0);
-      gst_buffer_add_video_caption_meta(buffer, GST_VIDEO_CAPTION_TYPE_CEA608_RAW, (guint8 *)"hi", 2);
+      gst_buffer_add_video_caption_meta(buffer, GST_VIDEO_CAPTION_TYPE_CEA608_RAW, (guint8 *)"hi",
+                                        2);
       expect(gst_harness_push(rig->harness, buffer) == GST_FLOW_OK, "%s failed", *element);
     }
     rig_end(rig);
@@ -37,7 +38,8 @@ static void timestamps_flags_and_metas_come_through(void) {
       expect(GST_BUFFER_IS_DISCONT(out) == (i == 2) &&
                  GST_BUFFER_FLAG_IS_SET(out, GST_BUFFER_FLAG_MARKER) == (i == 2),
              "%s: the flags of frame %u", *element, i);
-      const GstVideoRegionOfInterestMeta *region = gst_buffer_get_video_region_of_interest_meta(out);
+      const GstVideoRegionOfInterestMeta *region =
+          gst_buffer_get_video_region_of_interest_meta(out);
       const GstVideoTimeCodeMeta *code = gst_buffer_get_video_time_code_meta(out);
       expect(strstr(*element, "cost") ? !region : region && region->x == i, "%s: region", *element);
       expect(code && code->tc.frames == i && gst_buffer_get_video_caption_meta(out),

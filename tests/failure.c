@@ -31,7 +31,8 @@ static void check_each_failure(const char *description, const Picture *in) {
     fail_after(-1);
     gst_element_set_state(element, GST_STATE_NULL);
     g_autofree char *error = pop_message(bus, GST_MESSAGE_ERROR);
-    expect(injected == (error != NULL), "%s, call %d: the error is %s", description, failures, error);
+    expect(injected == (error != NULL), "%s, call %d: the error is %s", description, failures,
+           error);
     expect(take_usage().live == live_before, "%s, call %d: memory is held", description, failures);
     gst_bus_set_flushing(bus, TRUE);
     gst_bus_set_flushing(bus, FALSE);
@@ -115,8 +116,8 @@ static void work_that_cannot_fit_is_refused_with_its_size(void) {
     setrlimit(RLIMIT_AS, &(struct rlimit){(rlim_t)4 << 30, limit.rlim_max});
 #endif
   const int before = take_usage().allocations;
-  gst_harness_set_src_caps_str(rig->harness,
-                               "video/x-raw, format=RGBA, width=16384, height=16384, framerate=1/1");
+  gst_harness_set_src_caps_str(
+      rig->harness, "video/x-raw, format=RGBA, width=16384, height=16384, framerate=1/1");
   setrlimit(RLIMIT_AS, &limit);
   expect_error(rig->bus, "255.0", "GiB", "frames", NULL);
   expect(take_usage().allocations == before, "something was allocated");

@@ -20,7 +20,9 @@ void fail_after(int successes) {
   injected = FALSE;
 }
 
-gboolean fault_was_injected(void) { return injected; }
+gboolean fault_was_injected(void) {
+  return injected;
+}
 
 size_t resident_bytes(void) {
   g_autofree char *text = NULL;
@@ -30,7 +32,8 @@ size_t resident_bytes(void) {
 
 static gboolean must_fail(void) {
   g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
-  const gboolean fails = countdown >= 0 && countdown-- == 0;
+  const gboolean fails = countdown == 0;
+  countdown = MAX(countdown - 1, -1);
   injected |= fails;
   return fails;
 }
@@ -79,7 +82,8 @@ WRAP(void, g_free, void *data) {
 #include <cufft.h>
 
 WRAP(cudaError_t, cudaMalloc, void **data, size_t size) {
-  const cudaError_t status = must_fail() ? cudaErrorMemoryAllocation : __real_cudaMalloc(data, size);
+  const cudaError_t status =
+      must_fail() ? cudaErrorMemoryAllocation : __real_cudaMalloc(data, size);
   note_allocation(status ? NULL : *data, size);
   return status;
 }

@@ -166,7 +166,8 @@ static void size_is_a_share_of_the_height(void) {
       g_autoptr(Picture) out = filter_once(description, in);
       double near = 0;
       FOR_EACH_PIXEL (out, 1, x, y)
-        near += hypot(x - 100 * scale, y - 75 * scale) < 20.5 * scale ? *picture_at(out, 1, x, y) : 0;
+        near +=
+            hypot(x - 100 * scale, y - 75 * scale) < 20.5 * scale ? *picture_at(out, 1, x, y) : 0;
       near_share[scale - 1] = near / total_of(out, 1);
     }
     expect(fabs(near_share[0] - near_share[1]) < 0.03, "%s keeps %g near at one size, %g at twice",
@@ -219,8 +220,8 @@ static void tint_is_an_srgb_colour(void) {
     *picture_at(expected, 1, x, y) = 0x8080;
     *picture_at(expected, 2, x, y) = 0;
   }
-  g_autoptr(Picture) out =
-      filter_once("cudaflare kernel=tent threshold=0 intensity=1 flare-only=true tint=0xff8000", in);
+  g_autoptr(Picture) out = filter_once(
+      "cudaflare kernel=tent threshold=0 intensity=1 flare-only=true tint=0xff8000", in);
   expect_close(out, expected, 8, "an orange flare");
 }
 

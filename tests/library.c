@@ -48,7 +48,7 @@ static double blurred_sample(const float *in, int channels, int index, int radiu
   double total = 0;
   for (int dy = -radius; dy <= radius; dy++) {
     for (int dx = -radius; dx <= radius; dx++) {
-      const double weight = sigma < 0 ? 1 : exp(-(dx * dx + dy * dy) / (2 * sigma * sigma));
+      const double weight = sigma < 0 ? 1 : exp(-(double)(dx * dx + dy * dy) / (2 * sigma * sigma));
       sum += weight * near_sample(in, channels, index, dx, dy);
       total += weight;
     }
@@ -66,7 +66,8 @@ static void float_blur_equals_definition(void) {
   g_autoptr(CudaFilters) blur = open_filter("blur");
   for (size_t i = 0; i < 3 * G_N_ELEMENTS(blurs); i++) {
     const int channels = i % 3 ? (int)(i % 3) + 2 : 1;
-    expect_ok(cudafilters_set(blur, "radius", blurs[i / 3].radius));
+    const int radius = blurs[i / 3].radius;
+    expect_ok(cudafilters_set(blur, "radius", radius));
     expect_ok(cudafilters_set(blur, "sigma", blurs[i / 3].sigma));
     run(blur, in, out, channels);
     for (int n = WIDTH * HEIGHT * channels - 1; n >= 0; n -= 5) {
@@ -118,8 +119,10 @@ static void bad_floats_do_no_harm_outside_their_window(void) {
     const char *filter, *name;
     double value;
     int reach;
-  } cases[] = {{"blur", "radius", 2, 2},      {"blur", "radius", 20, 20},
-               {"blur", "sigma", 1, 4},       {"nlm", "sigma-r", 300, 7},
+  } cases[] = {{"blur", "radius", 2, 2},
+               {"blur", "radius", 20, 20},
+               {"blur", "sigma", 1, 4},
+               {"nlm", "sigma-r", 300, 7},
                {"flare", "threshold", 0.1, 0}};
   const float bad[] = {NAN, INFINITY, -INFINITY, -1e30F};
   g_autofree float *in = random_samples(1);

@@ -29,7 +29,8 @@ static Rgb light_at(const Picture *in, const Coding *coding, int x, int y) {
   Rgb signal;
   for (int i = 0; i < 3; i++) {
     const int c = in->components == 1 ? 0 : i;
-    const int code = *picture_at(in, c, x >> in->info.finfo->w_sub[c], y >> in->info.finfo->h_sub[c]);
+    const int code =
+        *picture_at(in, c, x >> in->info.finfo->w_sub[c], y >> in->info.finfo->h_sub[c]);
     signal.at[i] = (double)(code - coding->offsets[c]) / coding->scales[c];
   }
   if (coding->is_yuv) {
@@ -61,9 +62,9 @@ static double spread_light(const Rgb *bright, int width, int height, const Flare
   double total = 0;
   for (int v = 0; v < height; v++) {
     for (int u = 0; u < width; u++) {
-      const double weight = flare->kernel ? flare->kernel(flare->data, c, x - u, y - v)
-                                          : (1 - (double)abs(x - u) / width) *
-                                                (1 - (double)abs(y - v) / height);
+      const double weight =
+          flare->kernel ? flare->kernel(flare->data, c, x - u, y - v)
+                        : (1 - (double)abs(x - u) / width) * (1 - (double)abs(y - v) / height);
       sum += weight * bright[v * width + u].at[c];
       total += weight;
     }

@@ -31,7 +31,9 @@ static const Test *registered[MAX_TESTS];
 static int n_registered, n_skipped;
 static GstElement *context_holder;
 
-bool on_gpu(void) { return g_str_equal(test_backend, "cuda"); }
+bool on_gpu(void) {
+  return g_str_equal(test_backend, "cuda");
+}
 
 char *data_path(const char *name) {
   return g_build_filename(g_getenv("CUDAFILTERS_DATA"), name, NULL);
@@ -58,7 +60,9 @@ static bool gpu_works(void) {
   return status == 0;
 }
 
-static void set_up_cpu(void) { test_backend = "cpu"; }
+static void set_up_cpu(void) {
+  test_backend = "cpu";
+}
 
 /* An idle element keeps the shared context alive, which saves making one for every case. */
 static void set_up_gpu(void) {

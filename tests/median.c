@@ -28,7 +28,7 @@ static Picture *median_by_definition(Window window, const Case *test) {
   const Picture *in = window.current;
   Picture *out = picture_like(in);
   const size_t side = 2 * test->radius + 1;
-  g_autofree int *samples = g_new(int, side * side * window.count);
+  g_autofree int *samples = g_new(int, side *side *window.count);
   for (int c = 0; c < in->components; c++) {
     const int radius_x = picture_radius_x(in, c, test->radius);
     const int radius_y = picture_radius_y(in, c, test->radius);

@@ -13,17 +13,22 @@ static GPtrArray *from_system_memory(const char *format, const char *elements) {
 }
 
 static void cuda_memory_gives_the_same_pixels(void) {
-  static const char *const formats[] = {"NV12", "I420",      "YV12",      "Y42B", "Y444", "RGB",
+  static const char *const formats[] = {"NV12", "I420",      "YV12",      "Y42B", "Y444",     "RGB",
                                         "BGRx", "P010_10LE", "I420_10LE", "ARGB", "Y444_16LE"};
+  g_autoptr(GstContext) context = NULL; /* the first pipeline's; each new one takes 0.3 s */
   for (size_t f = 0; f < G_N_ELEMENTS(formats); f++) {
     for (const char *const *element = typical_elements; *element; element++) {
       const char *form = strstr(*element, "stereo") ? ", format=RGBA" : "";
       g_autofree char *plain = g_strdup_printf("%s ! video/x-raw%s", *element, form);
       g_autoptr(GPtrArray) expected = from_system_memory(formats[f], plain);
-      g_autoptr(Pipeline) pipeline = pipeline_new(
-          SOURCE " ! cudaupload ! " CUDA " ! %s ! " CUDA " ! cudadownload ! video/x-raw ! " SINK,
-          formats[f], *element);
+      g_autoptr(Pipeline) pipeline = pipeline_new(SOURCE " ! cudaupload ! " CUDA " ! %s ! " CUDA
+                                                         " ! cudadownload ! video/x-raw ! " SINK,
+                                                  formats[f], *element);
+      if (context)
+        gst_element_set_context(pipeline, context);
       g_autoptr(GPtrArray) actual = pipeline_collect(pipeline, "sink");
+      if (!context)
+        context = gst_element_get_context(pipeline, "gst.cuda.context");
       expect_same_clip(actual, expected, 0, *element);
     }
   }
@@ -38,7 +43,8 @@ static void frames_stay_on_the_device_only_where_that_is_asked_for(void) {
       {"GRAY8", "queue", false, false},
       {"NV12", "videoconvert", true, false},
       {"NV12", "cudadownload ! video/x-raw", true, true},
-      {"NV12", "capsfilter caps=\"video/x-raw; " CUDA "\" ! cudadownload ! video/x-raw", true, false},
+      {"NV12", "capsfilter caps=\"video/x-raw; " CUDA "\" ! cudadownload ! video/x-raw", true,
+       false},
   };
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
     g_autoptr(GPtrArray) expected =
@@ -80,7 +86,8 @@ static void the_offered_pool_is_pinned_and_its_buffers_can_be_shared(void) {
   gst_query_parse_nth_allocation_pool(query, 0, &pool, NULL, NULL, NULL);
   gst_buffer_pool_set_active(pool, TRUE);
   gst_buffer_pool_acquire_buffer(pool, &offered, NULL);
-  expect(gst_memory_is_type(gst_buffer_peek_memory(offered, 0), "CudaFiltersPinnedMemory"), "pageable");
+  expect(gst_memory_is_type(gst_buffer_peek_memory(offered, 0), "CudaFiltersPinnedMemory"),
+         "pageable");
   gst_buffer_unref(offered);
   gst_buffer_pool_set_active(pool, FALSE);
 
@@ -104,7 +111,8 @@ static GstObject *context_of(GstElement *element) {
 
 /* cudaupload in a pipeline of its own makes a context that is not the shared one. */
 static void a_foreign_context_is_adopted(void) {
-  g_autoptr(Pipeline) uploader = pipeline_new(SOURCE " ! cudaupload name=upload ! " CUDA " ! " SINK, "NV12");
+  g_autoptr(Pipeline) uploader =
+      pipeline_new(SOURCE " ! cudaupload name=upload ! " CUDA " ! " SINK, "NV12");
   gst_element_set_state(uploader, GST_STATE_PLAYING);
   g_autoptr(GstSample) sample =
       gst_app_sink_pull_sample(GST_APP_SINK(pipeline_child(uploader, "sink")));
@@ -138,7 +146,8 @@ static Pipeline *open_clip(const char *middle) {
 /* Each stage is compared with the CPU's result for the very frames that the stage took in. */
 static void a_decoded_clip_goes_through_four_filters_on_the_device(void) {
   static const char *const stages[] = {"cudablur radius=2", "cudamedian3d frames=3 lookahead=1",
-                                       "cudanlm sigma-r=40 search-radius=2", "cudaflare kernel=tent"};
+                                       "cudanlm sigma-r=40 search-radius=2",
+                                       "cudaflare kernel=tent"};
   g_autoptr(Pipeline) decoder = open_clip("video/x-raw");
   g_autoptr(GPtrArray) before = pipeline_collect(decoder, "sink");
   g_autoptr(GString) chain = g_string_new(CUDA);

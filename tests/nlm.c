@@ -39,7 +39,8 @@ static double weight_of(const Case *test, const Picture *here, const Picture *th
   mean /= (2 * picture_radius_x(here, c, test->patch) + 1) *
           (2 * picture_radius_y(here, c, test->patch) + 1);
   const double reach = picture_radius_y(here, c, test->search);
-  return exp(-fmax(mean / (test->noise * test->noise) - 2, 0) / 0.8) *
+  return exp(-fmax(mean / (test->noise * test->noise) - 2, 0) /
+             (is_rgb || test->frames > 1 ? 0.55 : 0.8)) *
          exp2(-1.8 * (dx * dx + dy * dy) / (reach * reach));
 }
 
@@ -51,7 +52,8 @@ static int denoised_sample(Window window, const Case *test, int c, int x, int y)
   for (int frame = 0; frame < window.count; frame++) {
     for (int dy = -reach_y; dy <= reach_y; dy++) {
       for (int dx = -reach_x; dx <= reach_x; dx++) {
-        const double weight = weight_of(test, window.current, window.frames[frame], c, x, y, dx, dy);
+        const double weight =
+            weight_of(test, window.current, window.frames[frame], c, x, y, dx, dy);
         sum += weight * picture_near(window.frames[frame], c, x, y, dx, dy);
         total += weight;
       }

@@ -1,9 +1,9 @@
 #include "tests/picture.h"
 
-const char *const all_formats[] = {
-    "GRAY8",     "GRAY16_LE", "I420", "YV12", "NV12", "Y42B",      "Y444", "I420_10LE",
-    "P010_10LE", "Y444_16LE", "RGB",  "BGR",  "RGBx", "BGRx",      "xRGB", "xBGR",
-    "RGBA",      "BGRA",      "ARGB", "ABGR", "RGBA64_LE", NULL};
+const char *const all_formats[] = {"GRAY8", "GRAY16_LE", "I420",      "YV12",      "NV12", "Y42B",
+                                   "Y444",  "I420_10LE", "P010_10LE", "Y444_16LE", "RGB",  "BGR",
+                                   "RGBx",  "BGRx",      "xRGB",      "xBGR",      "RGBA", "BGRA",
+                                   "ARGB",  "ABGR",      "RGBA64_LE", NULL};
 
 const char *random_format(GRand *random) {
   return all_formats[g_rand_int_range(random, 0, G_N_ELEMENTS(all_formats) - 1)];
@@ -30,7 +30,9 @@ Picture *picture_new(const char *format, int width, int height) {
   return picture_for(&info);
 }
 
-Picture *picture_like(const Picture *model) { return picture_for(&model->info); }
+Picture *picture_like(const Picture *model) {
+  return picture_for(&model->info);
+}
 
 void picture_free(Picture *picture) {
   for (int c = 0; c < picture->components; c++)
@@ -43,9 +45,10 @@ Picture *picture_random(const char *format, int width, int height, GRand *random
   const int phase = g_rand_int_range(random, 0, 7);
   FOR_EACH_SAMPLE (picture, c, x, y) {
     const int patch = (x / 13 + 2 * (y / 11) + c + phase) % 7;
-    *picture_at(picture, c, x, y) = patch == 0   ? 0
-                                    : patch == 1 ? picture->max_code
-                                                 : g_rand_int_range(random, 0, picture->max_code + 1);
+    *picture_at(picture, c, x, y) = patch == 0 ? 0
+                                    : patch == 1
+                                        ? picture->max_code
+                                        : g_rand_int_range(random, 0, picture->max_code + 1);
   }
   return picture;
 }
@@ -138,7 +141,8 @@ static guint8 *sample_in(const GstVideoFrame *frame, int c, int x, int y) {
   const int offset = GST_VIDEO_FRAME_COMP_DEPTH(frame, c) > 8
                          ? GST_ROUND_UP_2(GST_VIDEO_FRAME_COMP_POFFSET(frame, c))
                          : GST_VIDEO_FRAME_COMP_POFFSET(frame, c);
-  return (guint8 *)frame->data[GST_VIDEO_FRAME_COMP_PLANE(frame, c)] + offset + (ptrdiff_t)y * GST_VIDEO_FRAME_COMP_STRIDE(frame, c) +
+  return (guint8 *)frame->data[GST_VIDEO_FRAME_COMP_PLANE(frame, c)] + offset +
+         (ptrdiff_t)y * GST_VIDEO_FRAME_COMP_STRIDE(frame, c) +
          (ptrdiff_t)x * GST_VIDEO_FRAME_COMP_PSTRIDE(frame, c);
 }
 
@@ -172,10 +176,10 @@ GstBuffer *picture_to_buffer(const Picture *picture, GRand *random) {
   expect(gst_video_frame_map(&frame, &info, buffer, GST_MAP_WRITE), "cannot map the input");
   FOR_EACH_SAMPLE (picture, c, x, y) {
     const int stored = *picture_at(picture, c, x, y) << info.finfo->shift[c];
+    guint8 *sample = sample_in(&frame, c, x, y);
+    sample[0] = (guint8)stored;
     if (picture->max_code > 255)
-      GST_WRITE_UINT16_LE(sample_in(&frame, c, x, y), stored);
-    else
-      *sample_in(&frame, c, x, y) = (guint8)stored;
+      sample[1] = (guint8)(stored >> 8);
   }
   gst_video_frame_unmap(&frame);
   return buffer;
@@ -189,7 +193,7 @@ Picture *picture_from_buffer(GstBuffer *buffer, const GstCaps *caps) {
   Picture *picture = picture_for(&info);
   FOR_EACH_SAMPLE (picture, c, x, y) {
     const guint8 *sample = sample_in(&frame, c, x, y);
-    const int stored = picture->max_code > 255 ? GST_READ_UINT16_LE(sample) : *sample;
+    const int stored = picture->max_code > 255 ? sample[0] | sample[1] << 8 : sample[0];
     expect(stored % (1 << info.finfo->shift[c]) == 0, "the low bits of %#x are not 0", stored);
     *picture_at(picture, c, x, y) = stored >> info.finfo->shift[c];
   }
@@ -219,4 +223,6 @@ double picture_psnr(const Picture *a, const Picture *b, int c) {
   return 10 * log10(pow(a->max_code, 2) * a->width[c] * a->height[c] / sum);
 }
 
-int picture_tolerance(const Picture *picture) { return MAX(1, picture->max_code / 2000); }
+int picture_tolerance(const Picture *picture) {
+  return MAX(1, picture->max_code / 2000);
+}

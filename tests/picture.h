@@ -66,10 +66,12 @@ double picture_psnr(const Picture *a, const Picture *b, int c);
 /* What the back ends may differ by: one code, or 0.05% of the range. */
 int picture_tolerance(const Picture *picture);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments name variables. */
 #define FOR_EACH_PIXEL(picture, c, x, y)                                                           \
   for (int y = 0; y < (picture)->height[c]; y++)                                                   \
     for (int x = 0; x < (picture)->width[c]; x++)
 
 #define FOR_EACH_SAMPLE(picture, c, x, y)                                                          \
   for (int c = 0; c < (picture)->components; c++)                                                  \
-  FOR_EACH_PIXEL(picture, c, x, y)
+    FOR_EACH_PIXEL (picture, c, x, y)
+/* NOLINTEND(bugprone-macro-parentheses) */

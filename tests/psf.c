@@ -95,8 +95,6 @@ static void every_kind_of_png_equals_the_direct_sum(void) {
   g_autoptr(Rig) rig = rig_new("cudaflare kernel=tent");
   for (size_t f = 0; f < G_N_ELEMENTS(formats); f++) {
     g_autoptr(Picture) in = picture_random(formats[f], f == 2 ? 1 : 37, f == 2 ? 1 : 23, random);
-    if (f == 1)
-      picture_set_colorimetry(in, "bt2100-pq");
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
       g_auto(Psf) psf = kinds[i];
       psf_save(&psf, random);

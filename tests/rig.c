@@ -41,7 +41,9 @@ Rig *rig_around(GstElement *element) {
   return rig;
 }
 
-Rig *rig_new(const char *description) { return rig_around(element_new(description)); }
+Rig *rig_new(const char *description) {
+  return rig_around(element_new(description));
+}
 
 void rig_free(Rig *rig) {
   gst_harness_teardown(rig->harness);
@@ -79,9 +81,13 @@ void rig_push(Rig *rig, const Picture *picture) {
          pop_message(rig->bus, GST_MESSAGE_ERROR));
 }
 
-void rig_end(Rig *rig) { gst_harness_push_event(rig->harness, gst_event_new_eos()); }
+void rig_end(Rig *rig) {
+  gst_harness_push_event(rig->harness, gst_event_new_eos());
+}
 
-int rig_waiting(const Rig *rig) { return (int)gst_harness_buffers_in_queue(rig->harness); }
+int rig_waiting(const Rig *rig) {
+  return (int)gst_harness_buffers_in_queue(rig->harness);
+}
 
 Picture *rig_pull(Rig *rig) {
   g_autoptr(GstBuffer) buffer = gst_harness_try_pull(rig->harness);
@@ -110,7 +116,8 @@ void expect_error(GstBus *bus, ...) {
   const char *missing = text ? NULL : "anything";
   va_list words;
   va_start(words, bus);
-  for (const char *word; text && (word = va_arg(words, const char *));)
+  for (const char *word = va_arg(words, const char *); text && word;
+       word = va_arg(words, const char *))
     missing = strstr(text, word) ? missing : word;
   va_end(words);
   expect(!missing, "the error \"%s\" does not say %s", text ? text : "", missing);
@@ -123,7 +130,9 @@ Picture *filter_once(const char *description, const Picture *picture) {
   return rig_pull(rig);
 }
 
-GPtrArray *clip_new(void) { return g_ptr_array_new_with_free_func((GDestroyNotify)picture_free); }
+GPtrArray *clip_new(void) {
+  return g_ptr_array_new_with_free_func((GDestroyNotify)picture_free);
+}
 
 GPtrArray *clip_random(const char *format, int width, int height, int frames, GRand *random) {
   GPtrArray *clip = clip_new();

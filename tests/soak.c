@@ -52,7 +52,7 @@ static void push_through_all(GPtrArray *rigs) {
 
 static void a_hundred_thousand_frames_leave_memory_flat(void) {
   static const char *const elements[] = {
-      "cudablur", "cudamedian3d lookahead=1", "cudanlm search-radius=2",
+      "cudablur",  "cudamedian3d lookahead=1",     "cudanlm search-radius=2",
       "cudaflare", "cudastereocost disparities=8", "cudastereo disparities=8"};
   g_autoptr(GPtrArray) rigs = g_ptr_array_new_with_free_func((GDestroyNotify)rig_free);
   for (size_t i = 0; i < G_N_ELEMENTS(elements); i++) {
@@ -88,12 +88,12 @@ static void run_pipeline(const char *element) {
 }
 
 static void a_hundred_pipelines_free_their_contexts(void) {
-  const int count = (int)g_strv_length((char **)typical_elements);
-  for (int i = 0; i < count; i++)
-    run_pipeline(typical_elements[i]);
+  for (const char *const *element = typical_elements; *element; element++)
+    run_pipeline(*element);
   const Memory before = memory_in_use();
-  for (int i = 0; i < PIPELINES; i++)
-    run_pipeline(typical_elements[i % count]);
+  const char *const *element = typical_elements;
+  for (int i = 0; i < PIPELINES; i++, element = element[1] ? element + 1 : typical_elements)
+    run_pipeline(*element);
   expect_flat(before, "100 pipelines");
 }
 

@@ -7,7 +7,8 @@ enum { WIDTH = 200, HEIGHT = 60 };
 static double texture(double x, int y, int seed) {
   double sum = 0;
   for (int i = 1; i <= 12; i++)
-    sum += sin(x * (0.11 + 0.083 * i) + 1.7 * i * i + y * 0.37 * ((i * 5 + seed) % 7 - 3) + seed * i);
+    sum +=
+        sin(x * (0.11 + 0.083 * i) + 1.7 * i * i + y * 0.37 * ((i * 5 + seed) % 7 - 3) + seed * i);
   return 0.5 + sum / 26;
 }
 
@@ -26,7 +27,8 @@ static Picture *scene_new(const char *format, double wall, double post) {
   return frame;
 }
 
-static void expect_columns(const Picture *map, int first, int last, double value, double tolerance) {
+static void expect_columns(const Picture *map, int first, int last, double value,
+                           double tolerance) {
   for (int y = 0; y < HEIGHT; y++)
     for (int x = first; x <= last; x++)
       expect(fabs(*picture_at(map, 0, x, y) - value) <= tolerance, "(%d, %d) is %d, not %g", x, y,

@@ -14,13 +14,13 @@ typedef struct {
 
 /* Changes that never make a combination that cannot work. */
 static const char *const changes[] = {
-    "radius=0",      "radius=1",       "radius=6",       "sigma=-1",       "sigma=1.5",
-    "sigma=12",      "border=black",   "border=copy",    "percentile=10",  "percentile=50",
-    "noise=-1",      "noise=8",        "strength=0",     "strength=1",     "sigma-r=30",
-    "sigma-r=-1",    "kernel=tent",    "kernel=glow",    "intensity=0",    "intensity=1",
-    "ghosts=0",      "ghosts=3",       "disparities=3",  "disparities=17", "layout=top-bottom",
-    "layout=auto",   "cost=rank",      "cost=ad",        "output=color",   "output=disparity",
-    "paths=4",       "paths=8",        "patch-radius=0", "patch-radius=2", "min-disparity=-2"};
+    "radius=0",    "radius=1",     "radius=6",       "sigma=-1",       "sigma=1.5",
+    "sigma=12",    "border=black", "border=copy",    "percentile=10",  "percentile=50",
+    "noise=-1",    "noise=8",      "strength=0",     "strength=1",     "sigma-r=30",
+    "sigma-r=-1",  "kernel=tent",  "kernel=glow",    "intensity=0",    "intensity=1",
+    "ghosts=0",    "ghosts=3",     "disparities=3",  "disparities=17", "layout=top-bottom",
+    "layout=auto", "cost=rank",    "cost=ad",        "output=color",   "output=disparity",
+    "paths=4",     "paths=8",      "patch-radius=0", "patch-radius=2", "min-disparity=-2"};
 
 static const char *pick(GRand *random, const char *const *options, int count) {
   return options[g_rand_int_range(random, 0, count)];
@@ -74,7 +74,8 @@ static void play_to_the_end(Storm *storm, const char *description) {
   gst_element_get_state(storm->pipeline, NULL, NULL, 30 * GST_SECOND);
   expect_no_error(storm->pipeline);
   gst_element_set_state(storm->pipeline, GST_STATE_PLAYING);
-  g_autoptr(GstMessage) end = gst_bus_poll(bus, GST_MESSAGE_EOS | GST_MESSAGE_ERROR, 60 * GST_SECOND);
+  g_autoptr(GstMessage) end =
+      gst_bus_poll(bus, GST_MESSAGE_EOS | GST_MESSAGE_ERROR, 60 * GST_SECOND);
   expect(end && GST_MESSAGE_TYPE(end) == GST_MESSAGE_EOS, "%s: %s", description,
          end ? gst_structure_to_string(gst_message_get_structure(end)) : "it hangs");
   expect(g_atomic_int_get(&storm->lost) == 0, "%s lost %d frames", description, storm->lost);
@@ -83,11 +84,11 @@ static void play_to_the_end(Storm *storm, const char *description) {
 static void weather(const char *description, int seed) {
   static const GstState states[] = {GST_STATE_NULL, GST_STATE_READY, GST_STATE_PAUSED,
                                     GST_STATE_PLAYING, GST_STATE_PLAYING};
-  g_autoptr(Pipeline) pipeline = pipeline_new(
-      "videotestsrc pattern=snow ! capsfilter name=shape caps-change-mode=delayed "
-      "caps=video/x-raw,width=32,height=32,framerate=25/1 ! %s name=subject ! queue ! "
-      "fakesink sync=false",
-      description);
+  g_autoptr(Pipeline) pipeline =
+      pipeline_new("videotestsrc pattern=snow ! capsfilter name=shape caps-change-mode=delayed "
+                   "caps=video/x-raw,width=32,height=32,framerate=25/1 ! %s name=subject ! queue ! "
+                   "fakesink sync=false",
+                   description);
   Storm storm = {pipeline, pipeline_child(pipeline, "subject"), .seed = seed};
   for (const GList *pad = storm.element->pads; pad; pad = pad->next)
     gst_pad_add_probe(pad->data, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,

@@ -18,7 +18,8 @@ static inline Views views_of(const Picture *frame, bool top_bottom) {
 static inline int *intensity_at(const Views *views, int view, int x, int y) {
   return picture_at(views->frame, GST_VIDEO_INFO_IS_RGB(&views->frame->info) ? 1 : 0,
                     CLAMP(x, 0, views->width - 1) + (views->top_bottom ? 0 : view * views->width),
-                    CLAMP(y, 0, views->height - 1) + (views->top_bottom ? view * views->height : 0));
+                    CLAMP(y, 0, views->height - 1) +
+                        (views->top_bottom ? view * views->height : 0));
 }
 
 static inline int top_byte_at(const Views *views, int view, int x, int y) {

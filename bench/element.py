@@ -1,0 +1,17 @@
+"""What the quality scripts share: the test data, and the recipes' way to run an element."""
+
+import os
+import sys
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parent.parent / "pipelines"))
+
+from frames import Image, run
+
+__all__ = ["Image", "data_folder", "run"]
+
+
+def data_folder() -> Path:
+    if "CUDAFILTERS_DATA" not in os.environ:
+        sys.exit("Set CUDAFILTERS_DATA to the folder of test data; see docs/quality.md.")
+    return Path(os.environ["CUDAFILTERS_DATA"])

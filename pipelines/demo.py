@@ -1,0 +1,129 @@
+"""Runs every element on a clip, and writes a before-and-after video and sheet. See `demo`."""
+
+import sys
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import scene
+from frames import Image, feeding, frame_rate, from_sample, run
+from PIL import ImageDraw, ImageFont
+from recipe import Gst, open_file, pull_samples, wait_for_end
+
+FRAMES = 25
+DISPARITIES = 48
+OUTPUT = Path("demo-output")
+
+
+@dataclass(frozen=True)
+class Step:
+    element: str
+    properties: dict[str, object]
+    before_label: str
+    inputs: list[Image]
+
+    def label(self) -> str:
+        settings = (f"{key}={value}" for key, value in self.properties.items())
+        return " ".join([self.element, *settings])
+
+
+def decode(path: str) -> list[Image]:
+    """The first frames, letterboxed to the scene's size."""
+    size = f"width={scene.WIDTH},height={scene.HEIGHT},pixel-aspect-ratio=1/1"
+    pipeline = open_file(
+        path,
+        f"deinterlace ! videoscale ! videoconvert ! video/x-raw,format=BGR,{size} ! "
+        "appsink name=sink sync=false max-buffers=2",
+    )
+    frames = [from_sample(sample) for sample in islice(pull_samples(pipeline), FRAMES)]
+    return frames or sys.exit(f'Cannot use "{path}" as video: it has no frames.')
+
+
+def plan(left: list[Image], right: list[Image]) -> list[Step]:
+    random = np.random.default_rng(0)
+    noisy = [np.clip(f + random.normal(0, 18, f.shape), 0, 255).astype(np.uint8) for f in left]
+    specks = [random.random(f.shape[:2])[:, :, None] for f in left]
+    speckled = [
+        np.where(s < 0.04, 0, np.where(s > 0.96, 255, f)).astype(np.uint8)
+        for f, s in zip(left, specks, strict=True)
+    ]
+    pairs = [np.hstack(views) for views in zip(left, right, strict=True)]
+    flare = {"kernel": "star", "threshold": 0.7, "intensity": 24, "size": 0.3, "ghosts": 4}
+    stereo: dict[str, object] = {"disparities": DISPARITIES}
+    return [
+        Step("cudablur", {"sigma": 6}, "input", left),
+        Step("cudamedian3d", {"lookahead": 1}, "with specks", speckled),
+        Step("cudanlm", {}, "with noise", noisy),
+        Step("cudaflare", flare, "input", left),
+        Step("cudastereocost", {**stereo, "cost": "census"}, "left of two views", pairs),
+        Step("cudastereo", {**stereo, "output": "color"}, "left of two views", pairs),
+    ]
+
+
+def viewable(output: Image) -> Image:
+    """A cost volume is shown as its cheapest disparity."""
+    if output.ndim == 3:
+        return output
+    best = output.reshape(DISPARITIES, scene.HEIGHT, -1).argmin(axis=0) * 255 // DISPARITIES
+    return np.dstack([best.astype(np.uint8)] * 3)
+
+
+def labelled(frame: Image, text: str) -> Image:
+    picture = PIL.Image.fromarray(np.ascontiguousarray(frame[:, : scene.WIDTH]))
+    font = ImageFont.truetype("DejaVuSans.ttf", 15)
+    ImageDraw.Draw(picture).text((8, 6), text, "white", font, stroke_width=2, stroke_fill="black")
+    return np.asarray(picture)
+
+
+def back_end() -> str:
+    """An element that has to run on the CPU says so in a warning."""
+    pipeline = Gst.parse_launch("videotestsrc ! cudablur ! fakesink")
+    pipeline.set_state(Gst.State.PAUSED)
+    warning = pipeline.get_bus().pop_filtered(Gst.MessageType.WARNING)
+    pipeline.set_state(Gst.State.NULL)
+    return f"cpu ({warning.parse_warning()[0].message})" if warning else "cuda"
+
+
+def save(shots: list[list[Image]]) -> None:
+    OUTPUT.mkdir(exist_ok=True)
+    sheet = np.vstack([shot[len(shot) // 2] for shot in shots])
+    PIL.Image.fromarray(np.ascontiguousarray(sheet[:, :, ::-1])).save(OUTPUT / "sheet.png")
+    pipeline = feeding(
+        [frame for shot in shots for frame in shot],
+        "videoconvert ! video/x-raw,format=I420 ! x264enc pass=qual quantizer=18 bitrate=50000 "
+        "speed-preset=veryfast ! mp4mux ! filesink name=output",
+    )
+    pipeline.get_by_name("output").set_property("location", str(OUTPUT / "demo.mp4"))
+    wait_for_end(pipeline)
+    pipeline.set_state(Gst.State.NULL)
+    print(f"Wrote {OUTPUT / 'demo.mp4'} and {OUTPUT / 'sheet.png'}")
+
+
+def main() -> None:
+    if len(sys.argv) > 1:
+        left = decode(sys.argv[1])
+        right = [scene.floating_disc(frame) for frame in left]
+    else:
+        print("Drawing a scene...", flush=True)
+        left, right = ([scene.view(i, shift) for i in range(FRAMES)] for shift in (0, 1))
+    print(f"Back end: {back_end()}\n{len(left)} frames of {scene.WIDTH}x{scene.HEIGHT}")
+
+    shots = []
+    steps = plan(left, right)
+    for number, step in enumerate(steps, 1):
+        print(f"[{number}/{len(steps)}] {step.element:15}", end="", flush=True)
+        outputs, _ = run(step.element, step.inputs, **step.properties)
+        print(f"{frame_rate(step.element, step.inputs, **step.properties):8.0f} frames a second")
+        shots.append(
+            [
+                np.hstack([labelled(a, step.before_label), labelled(viewable(b), step.label())])
+                for a, b in zip(step.inputs, outputs, strict=True)
+            ]
+        )
+    save(shots)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,191 @@
+#!/usr/bin/python3
+"""Keeps the manual true: its property tables, its commands, the recipes and the examples."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+os.environ["GST_PLUGIN_PATH"] = str(ROOT / "build" / "plugin")
+sys.path.append(str(ROOT / "pipelines"))
+
+import numpy as np
+import PIL.Image
+from recipe import Gst
+
+# isort: split
+from gi.repository import GObject
+
+ELEMENTS = ["cudablur", "cudamedian3d", "cudanlm", "cudaflare", "cudastereocost", "cudastereo"]
+FRAMES = 6
+SHIFT = 10
+HDR10 = (
+    "log-level=none:colorprim=bt2020:transfer=smpte2084:colormatrix=bt2020nc:max-cll=1000,400:"
+    "master-display=G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,1)"
+)
+AWKWARD = 'it\'s a "clip" ! of $mine, 100%.mp4'
+
+folder = tempfile.TemporaryDirectory()
+
+
+def run(*command, check=True):
+    result = subprocess.run(command, cwd=folder.name, capture_output=True, text=True, timeout=300)
+    if check and result.returncode != 0:
+        raise AssertionError(f"{command}:\n{result.stdout}{result.stderr}")
+    return result
+
+
+def probe(name, *options):
+    return json.loads(run("ffprobe", "-v", "error", "-of", "json", *options, f"file:{name}").stdout)
+
+
+def count_frames(name):
+    streams = probe(name, "-count_frames", "-select_streams", "v", "-show_streams")["streams"]
+    return int(streams[0]["nb_read_frames"])
+
+
+def sound_packets(name):
+    options = ["-select_streams", "a", "-show_packets", "-show_data_hash", "md5"]
+    return [packet["data_hash"] for packet in probe(name, *options)["packets"]]
+
+
+def setUpModule():
+    for name in ("pipelines", "build", "examples"):
+        (Path(folder.name) / name).symlink_to(ROOT / name)
+
+    def make(name, source, *options):
+        run("ffmpeg", "-f", "lavfi", "-i", source, *options, name)
+
+    clip = f"testsrc2=s=160x96:r=25:d={FRAMES / 25}"
+    make("input.mp4", clip, "-f", "lavfi", "-i", f"sine=d={FRAMES / 25}")
+    make("hdr10.mp4", clip, "-pix_fmt", "yuv420p10le", "-c:v", "libx265", "-x265-params", HDR10)
+    make("still.exr", clip, "-frames:v", "1")
+    make("psf.png", "color=white:s=8x8", "-frames:v", "1")
+    texture = f"color=gray:s=200x96:r=25:d={FRAMES / 25},noise=alls=60"
+    make("left.mp4", f"{texture},crop=160:96:0:0", "-crf", "1")
+    make("right.mp4", f"{texture},crop=160:96:{SHIFT}:0", "-crf", "1")
+    run(
+        "ffmpeg", "-i", "left.mp4", "-i", "right.mp4", "-lavfi", "hstack", "-crf", "1", "stereo.mp4"
+    )
+    os.link(Path(folder.name) / "input.mp4", Path(folder.name) / AWKWARD)
+    (Path(folder.name) / "notes.mp4").write_text("This is no video.\n" * 50)
+
+
+def documented_properties(page):
+    rows = re.findall(r"^\| `([a-z0-9-]+)` \| ([^|]*) \| ([^|]*) \|", page.read_text(), re.M)
+    return {name: (default.strip("`"), values.replace("`", "")) for name, default, values in rows}
+
+
+def describe(element, spec):
+    value = element.get_property(spec.name)
+    if not spec.flags & GObject.ParamFlags.WRITABLE:
+        return "read only", ""
+    if spec.value_type.is_a(GObject.TYPE_ENUM):
+        choices = type(value).__enum_values__.values()
+        return value.value_nick, ", ".join(choice.value_nick for choice in choices)
+    if spec.value_type == GObject.TYPE_BOOLEAN:
+        return str(value).lower(), ""
+    if spec.value_type == GObject.TYPE_STRING:
+        return value or "none", ""
+    if spec.value_type == GObject.TYPE_UINT:
+        return hex(value), ""
+    return f"{value:.10g}", f"{spec.minimum:.10g} to {spec.maximum:.10g}"
+
+
+class Manual(unittest.TestCase):
+    maxDiff = None
+
+    def test_the_documented_properties_are_the_real_ones(self):
+        for name in ELEMENTS:
+            element = Gst.ElementFactory.make(name)
+            specs = [
+                s for s in element.list_properties() if s.owner_type.name.startswith("GstCuda")
+            ]
+            documented = documented_properties(ROOT / "docs" / "elements.md")
+            documented |= documented_properties(ROOT / "docs" / f"{name}.md")
+            self.assertEqual(documented, {spec.name: describe(element, spec) for spec in specs})
+
+    def test_the_documented_commands_run(self):
+        """Blocks marked `sh` run anywhere; `console` ones need hardware or change the system."""
+        commands = [
+            command
+            for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+            for block in re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.M | re.S)
+            for command in block.replace("\\\n", " ").splitlines()
+        ]
+        self.assertGreater(len(commands), 15)
+        for command in commands:
+            run("bash", "-c", command)
+            for video in re.findall(r"\boutput\.(?:mp4|mkv)", command):
+                self.assertEqual(count_frames(video), FRAMES, command)
+                (Path(folder.name) / video).unlink()
+
+
+class Recipes(unittest.TestCase):
+    def test_denoising_keeps_the_sound_under_any_name(self):
+        run("pipelines/denoise", AWKWARD, f"out {AWKWARD}")
+        self.assertEqual(count_frames(f"out {AWKWARD}"), FRAMES)
+        # The demuxer leaves out the encoder's priming and padding, a packet at each end.
+        inner = sound_packets(AWKWARD)[1:-1]
+        self.assertIn(" ".join(inner), " ".join(sound_packets(f"out {AWKWARD}")))
+
+    def test_hdr10_keeps_its_colorimetry_and_mastering_data(self):
+        run("pipelines/flare-hdr10", "hdr10.mp4", "flared.mp4")
+        before, after = (probe(n, "-show_frames")["frames"][0] for n in ("hdr10.mp4", "flared.mp4"))
+        for key in ("pix_fmt", "color_transfer", "color_primaries", "color_space"):
+            self.assertEqual(after[key], before[key])
+        hdr_data = [d for d in before["side_data_list"] if "metadata" in d["side_data_type"]]
+        self.assertEqual(len(hdr_data), 2)
+        for data in hdr_data:
+            self.assertIn(data, after["side_data_list"])
+
+    def test_depth_is_saved_in_millimetres(self):
+        run("pipelines/stereo-depth", "stereo.mp4", "mm.png", "focal-length=700", "baseline=60")
+        depth = np.asarray(PIL.Image.open(Path(folder.name) / "mm.png"))
+        self.assertAlmostEqual(np.median(depth), 700 * 60 / SHIFT, delta=10)
+
+    def test_the_cost_volume_shows_the_shift(self):
+        lines = run("pipelines/cost_volume.py", "stereo.mp4").stdout.splitlines()
+        self.assertEqual(lines, [f"frame {i}: disparity {SHIFT}" for i in range(FRAMES)])
+
+    def test_a_file_that_is_no_video_is_named_and_nothing_is_lost(self):
+        kept = Path(folder.name) / "kept.mp4"
+        kept.write_text("precious")
+        for command in (
+            ["pipelines/despeckle", "notes.mp4", "kept.mp4"],
+            ["pipelines/flare-still", "notes.mp4", "kept.mp4"],
+            ["pipelines/focus_pull.py", "notes.mp4", "kept.mp4"],
+            [sys.executable, "pipelines/demo.py", "notes.mp4"],
+        ):
+            result = run(*command, check=False)
+            self.assertNotEqual(result.returncode, 0)
+            self.assertIn('"notes.mp4"', result.stderr)
+            self.assertEqual(kept.read_text(), "precious")
+
+    def test_the_demo_runs_every_element(self):
+        printed = run(sys.executable, "pipelines/demo.py", AWKWARD).stdout
+        self.assertEqual(re.findall(r"\] (\w+) +\d+ frames a second", printed), ELEMENTS)
+        self.assertEqual(count_frames("demo-output/demo.mp4"), FRAMES * len(ELEMENTS))
+
+
+class Examples(unittest.TestCase):
+    def test_the_radius_changes_while_playing(self):
+        means = [f"radius {r}: the white pixel becomes {m}" for r, m in enumerate([255, 28, 10, 5])]
+        for program in ("build/examples/live-property", "examples/live_property.py"):
+            self.assertEqual(run(program).stdout.splitlines(), means)
+
+    def test_a_float_picture_gets_spikes(self):
+        on, between = map(float, re.findall(r"\d+\.\d+", run("build/examples/float-flare").stdout))
+        self.assertGreater(on, 5 * between)
+
+
+if __name__ == "__main__":
+    result = unittest.main(exit=False).result
+    failed = len(result.failures) + len(result.errors)
+    print(f"{max(result.testsRun - failed, 0)} passed, {failed} failed, 0 skipped")
+    sys.exit(failed > 0)
