@@ -75,7 +75,7 @@ static void *run_batch(void *data) {
     if (gst_harness_push(line->harness, gst_buffer_ref(line->buffers[i % BUFFERS])) != GST_FLOW_OK)
       die("a pipeline failed; GST_DEBUG=2 says why");
   while (g_atomic_int_get(&line->received) < line->frames)
-    g_thread_yield();
+    g_usleep(20);
   return NULL;
 }
 
@@ -127,7 +127,7 @@ void run_pipeline_case(const char *name, CfDevice *device) {
               time_work(&work, device, NO_YARDSTICK, NULL));
   } else {
     const int count = (int)g_ascii_strtoll(name + strlen("pipe-x"), NULL, 10);
-    print_row(name, time_lines(BLUR READER, HD, PINNED, count, 1920 / count), "", NAN);
+    print_row(name, time_lines(BLUR READER, HD, PINNED, count, 3200 / count), "", NAN);
   }
   g_free(work.settings);
 }

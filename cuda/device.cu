@@ -2,6 +2,7 @@
 #include "cuda/device.h"
 
 #include "cuda/operations.cuh"
+#include "cuda/wait.cuh"
 
 namespace cf {
 
@@ -34,7 +35,8 @@ void close_device(CfDevice *device) {
 }
 
 void wait(CfDevice *device) {
-  succeeded(device, cudaStreamSynchronize(gpu(device).stream), "finish its work");
+  succeeded(device, wait_for(cudaStreamQuery, cudaStreamSynchronize, gpu(device).stream),
+            "finish its work");
 }
 
 size_t available_memory(CfDevice *device) {

@@ -2,10 +2,9 @@
 //
 // A block takes 128 columns of one row and channel. Each thread reads its column of the window, in
 // all frames, and transposes it into shared memory, so that a word holds one bit of up to 32
-// samples. Short columns share a word. A window is then a run of words in each plane, and its
-// answer is found from the top bit down, by counting the candidates that have a 0 there. Bound by
-// integer instructions, or by memory where the window lies in time alone.
-#include "cuda/median.cuh"
+// samples. Short columns share a word. A window is then a run of words in each plane. Bound by
+// integer instructions.
+#include "cuda/bit-planes.cuh"
 
 namespace cf {
 namespace {
@@ -40,24 +39,6 @@ struct Window {
   int offsets[WORDS];
   uint32_t masks[WORDS];
 };
-
-// Transposes the BITS x BITS bit matrices that lie side by side in the words.
-template <int BITS>
-__device__ void transpose_bits(uint32_t (&words)[BITS]) {
-#pragma unroll
-  for (int distance = BITS / 2; distance > 0; distance /= 2) {
-    const uint32_t low = 0xffffffffU / ((1U << distance) + 1);
-#pragma unroll
-    for (int i = 0; i < BITS; i++) {
-      if (i & distance)
-        continue;
-      const uint32_t a = words[i];
-      const uint32_t b = words[i + distance];
-      words[i] = (a & low) | (b << distance & ~low);
-      words[i + distance] = (a >> distance & low) | (b & ~low);
-    }
-  }
-}
 
 template <class T>
 __device__ void write_column(const Selection &job, const Packing &packing, int x, int y,
@@ -107,7 +88,6 @@ __device__ void write_column(const Selection &job, const Packing &packing, int x
 template <class T, int WORDS>
 __global__ void __launch_bounds__(THREADS)
     bit_plane_kernel(Selection job, Packing packing, Window<WORDS> window, int first_row) {
-  constexpr int BITS = 8 * sizeof(T);
   const int strip_width = THREADS - 2 * job.radius.x;
   const int x = int(blockIdx.x) * strip_width + int(threadIdx.x);
   const int y = first_row + int(blockIdx.y);
@@ -123,26 +103,10 @@ __global__ void __launch_bounds__(THREADS)
   for (int i = 0; i < WORDS; i++)
     candidates[i] = __funnelshift_l(i > 0 ? window.masks[i - 1] : 0, window.masks[i], first_bit);
 
-  int rank = job.rank;
-  int result = 0;
-#pragma unroll
-  for (int bit = BITS - 1; bit >= 0; bit--) {
-    uint32_t zeros[WORDS];
-    int count = 0;
-#pragma unroll
-    for (int i = 0; i < WORDS; i++) {
-      zeros[i] = candidates[i] & ~planes[window.offsets[i] + bit * THREADS];
-      count += __popc(zeros[i]);
-    }
-    const uint32_t is_set = rank >= count ? 0xffffffffU : 0;
-    rank -= count & int(is_set);
-    result |= int(is_set) & 1 << bit;
-#pragma unroll
-    for (int i = 0; i < WORDS; i++)
-      candidates[i] = (candidates[i] & is_set) ^ zeros[i];
-  }
   reinterpret_cast<T *>(cf_row(&job.dst, y))[x * job.dst.channels + blockIdx.z] =
-      T(sizeof(T) == 1 ? result : cf_code(&job.dst, result) << job.dst.shift);
+      T(select_from_planes<T>(job, candidates, [&](int bit, int i) {
+        return planes[window.offsets[i] + bit * THREADS];
+      }));
 }
 
 template <class T, int WORDS>
@@ -184,7 +148,7 @@ bool bit_planes_fit(const Selection &job) {
 }
 
 void select_by_bit_planes(CfDevice *device, const Selection &job) {
-  with_bound<1, 2, 3, 5, 8, 12, 17, 24, 32, 48, MAX_WORDS>(bit_plane_words(job), [&](auto words) {
+  with_bound<2, 3, 5, 6, 8, 12, 17, 24, 32, 48, MAX_WORDS>(bit_plane_words(job), [&](auto words) {
     if (job.dst.type == CF_U8)
       launch_bit_planes<uint8_t, words.value>(device, job, Packing(job));
     else

@@ -67,23 +67,32 @@ struct Histograms {
     }
   }
 
-  __device__ void add(Level &sum, int level, int begin, int end, uint32_t sign = 1) const {
-    const Octet *first = octets + 2 * level * pitch;
-#pragma unroll 4
-    for (int column = begin; column < end; column++) {
-      const Octet low = first[column];
-      const Octet high = first[pitch + column];
+  __device__ void add_column(Level &sum, int level, int column, uint32_t sign) const {
+    const Octet low = octets[2 * level * pitch + column];
+    const Octet high = octets[(2 * level + 1) * pitch + column];
 #pragma unroll
-      for (int i = 0; i < 4; i++) {
-        sum.words[i] += sign * low[i];
-        sum.words[4 + i] += sign * high[i];
-      }
+    for (int i = 0; i < 4; i++) {
+      sum.words[i] += sign * low[i];
+      sum.words[4 + i] += sign * high[i];
     }
   }
 
-  // Adds columns `from` up to `to`, or takes them away if `to` comes first.
+  __device__ void add(Level &sum, int level, int begin, int end) const {
+#pragma unroll 4
+    for (int column = begin; column < end; column++)
+      add_column(sum, level, column, 1);
+  }
+
+  // Adds columns `from` up to `to`, or takes them away if `to` comes first. Every lane makes the
+  // same count of steps, so that the loads overlap.
   __device__ void adjust(Level &sum, int level, int from, int to) const {
-    add(sum, level, min(from, to), max(from, to), from < to ? 1 : -1);
+    const int count = abs(to - from);
+#pragma unroll
+    for (int i = 0; i < GROUP / 2; i++)
+      add_column(sum, level, min(from, to) + min(i, max(count - 1, 0)),
+                 i >= count  ? 0
+                 : from < to ? 1
+                             : -1);
   }
 
   __device__ Level across(int level, int begin, int end) const {

@@ -1,4 +1,4 @@
-// The four ways to select from a window. select_rank() chooses among them.
+// The ways to select from a window. select_rank() chooses among them.
 #pragma once
 
 #include "cuda/launch.cuh"
@@ -16,6 +16,10 @@ struct Selection {
 
 // The median of 3x3 or 5x5 in one frame.
 void select_by_network(CfDevice *device, const Selection &job);
+
+// Up to 32 samples, where registers_fit().
+bool registers_fit(const Selection &job);
+void select_in_registers(CfDevice *device, const Selection &job);
 
 // Any depth, where bit_planes_fit(). The cost grows with bit_plane_words().
 bool bit_planes_fit(const Selection &job);

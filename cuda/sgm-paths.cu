@@ -11,7 +11,7 @@ namespace {
 constexpr int WARPS = 2;
 
 template <int WORDS, bool ADDS>
-__global__ void __launch_bounds__(WARPS *WARP)
+__global__ void __launch_bounds__(WARPS *WARP, 16)
     paths_kernel(const __grid_constant__ CfSgmViews views, CfSgm sgm,
                  const __grid_constant__ Volumes volumes, int first_path) {
   using Cells = LaneCells<WORDS>;
@@ -24,7 +24,8 @@ __global__ void __launch_bounds__(WARPS *WARP)
 
   uint32_t *const volume = volumes.rises[blockIdx.y];
   Recurrence<WORDS> recurrence;
-  walk<(ADDS ? 8 : 16) / WORDS>(
+  constexpr int BATCH = (ADDS ? 4 : 8) / WORDS;
+  walk<BATCH>(
       path, sgm,
       [&](int pixel) {
         return Loaded{Cells::at(volumes.costs, volumes, pixel),
@@ -39,7 +40,7 @@ __global__ void __launch_bounds__(WARPS *WARP)
         if (exists && Cells::exist(volumes))
           Cells::at(volume, volumes, pixel) = loaded.rises;
       },
-      [](int /*first_step*/) {});
+      [] {});
 }
 
 } // namespace

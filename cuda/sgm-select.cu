@@ -1,10 +1,10 @@
 // The last path, with the choice of each pixel's disparity fused in.
 //
-// A warp walks a row leftwards and adds up all paths as it goes. The right view's choices ride
-// along in registers: a right pixel's best candidate so far moves down one disparity with every
-// step, and leaves by lane 0. There are few warps, so choices are made for a batch of steps at
-// once, where their latencies overlap. Shared memory holds the batch's sums, for the fractions.
-// Bound by that latency and by memory in about equal parts.
+// A block of two warps takes a row. The first walks it leftwards, adds up all paths, and hands the
+// sums over in shared memory, a batch of steps at a time. The second chooses for a whole batch at
+// once, so that its latencies overlap. The right view's choices ride along in its registers: a
+// right pixel's best candidate so far moves down one disparity with every step, and leaves by lane
+// 0. Bound by the latency of a row's steps and by memory in about equal parts.
 #include "cuda/sgm.cuh"
 
 namespace cf {
@@ -26,7 +26,7 @@ struct Chooser {
     }
   }
 
-  __device__ void take(int slot, const uint32_t (&sums)[2 * WORDS], bool exists) {
+  __device__ void take(int slot, Vector<uint32_t, 2 * WORDS> sums, bool exists) {
 #pragma unroll
     for (int i = 0; i < CELLS; i++)
       keys[slot][i] = __byte_perm(sums[i / 2], 0, i % 2 ? 0x3244 : 0x1044) | indices[i] |
@@ -74,21 +74,19 @@ struct Chooser {
   }
 };
 
-template <int WORDS>
-__global__ void __launch_bounds__(WARP)
-    select_kernel(const __grid_constant__ CfSgmViews views, CfSgm sgm, Volumes volumes,
-                  CfPlane right_choices, CfPlane choices) {
-  constexpr int BATCH = SELECTION_BATCH / WORDS;
+// Two batches: one is filled while the other is read.
+template <int WORDS, int BATCH>
+using Handover = Vector<uint32_t, 2 * WORDS>[2][BATCH][WARP];
+
+template <int WORDS, int BATCH>
+__device__ void sum_row(const CfSgmViews &views, const CfSgm &sgm, const Volumes &volumes, int y,
+                        Handover<WORDS, BATCH> &handover) {
   using Cells = LaneCells<WORDS>;
   struct Loaded {
     Cells costs, rises[RISE_VOLUMES];
   };
-  __shared__ Vector<uint32_t, 2 * WORDS> batch_sums[BATCH][WARP];
-  const int y = int(blockIdx.x);
-  const int last = views.pair.width - 1;
-  uint16_t *const right_row = cf_u16_row(&right_choices, y);
   Recurrence<WORDS> recurrence;
-  Chooser<WORDS, BATCH> chooser(views.pair.disparities);
+  int side = 0;
   walk<BATCH>(
       Path{views, cf_path_direction(0), y}, sgm,
       [&](int pixel) {
@@ -98,7 +96,7 @@ __global__ void __launch_bounds__(WARP)
           loaded.rises[v] = Cells::at(volumes.rises[v], volumes, pixel);
         return loaded;
       },
-      [&](const Loaded &loaded, int /*pixel*/, uint32_t penalties, int slot, bool exists) {
+      [&](const Loaded &loaded, int /*pixel*/, uint32_t penalties, int slot, bool /*exists*/) {
         const Cells costs = loaded.costs.as_costs(volumes);
         Vector<uint32_t, 2 * WORDS> sums;
         recurrence.advance(costs, penalties, sums.at);
@@ -109,26 +107,50 @@ __global__ void __launch_bounds__(WARP)
           for (int v = 0; v < RISE_VOLUMES; v++)
             sums[i] += loaded.rises[v].pair(i);
         }
-        batch_sums[slot][lane_index()] = sums;
-        chooser.take(slot, sums.at, exists);
+        handover[side][slot][lane_index()] = sums;
       },
-      [&](int first_step) {
-        const uint2 keys = chooser.choose_left();
-        chooser.choose_right(right_row + last - first_step);
-        const int x = last - first_step - lane_index();
-        __syncwarp();
-        if (lane_index() < BATCH && x >= 0)
-          cf_u16_row(&choices, y)[x] =
-              cf_sgm_choose(&sgm, reinterpret_cast<const uint16_t *>(batch_sums[lane_index()]),
-                            views.pair.disparities, keys.x, keys.y);
-        __syncwarp();
+      [&] {
+        __barrier_sync(0);
+        side ^= 1;
       });
+}
 
-  const int end_x = views.pair.width - cf_round_up(views.pair.width, BATCH);
+template <int WORDS, int BATCH>
+__device__ void choose_row(const CfStereoPair &pair, const CfSgm &sgm,
+                           const Handover<WORDS, BATCH> &handover, uint16_t *left,
+                           uint16_t *right) {
+  Chooser<WORDS, BATCH> chooser(pair.disparities);
+  const int lane = lane_index();
+  int x = pair.width - 1; // of the batch's first step
+  for (int side = 0; x >= 0; x -= BATCH, side ^= 1) {
+    __barrier_sync(0);
+#pragma unroll
+    for (int slot = 0; slot < BATCH; slot++)
+      chooser.take(slot, handover[side][slot][lane], slot <= x);
+    const uint2 keys = chooser.choose_left();
+    chooser.choose_right(right + x);
+    if (lane < BATCH && lane <= x)
+      left[x - lane] = cf_sgm_choose(&sgm, reinterpret_cast<const uint16_t *>(handover[side][lane]),
+                                     pair.disparities, keys.x, keys.y);
+  }
 #pragma unroll
   for (int i = 0; i < 4 * WORDS; i++)
     if (chooser.indices[i] != CF_NO_KEY)
-      right_row[end_x - int(chooser.indices[i])] = uint16_t(chooser.right[i]);
+      right[x + 1 - int(chooser.indices[i])] = uint16_t(chooser.right[i]);
+}
+
+template <int WORDS>
+__global__ void __launch_bounds__(2 * WARP, 8)
+    select_kernel(const __grid_constant__ CfSgmViews views, CfSgm sgm, Volumes volumes,
+                  CfPlane right_choices, CfPlane choices) {
+  constexpr int BATCH = SELECTION_BATCH / WORDS;
+  __shared__ Handover<WORDS, BATCH> handover;
+  const int y = int(blockIdx.x);
+  if (__any_sync(ALL_LANES, threadIdx.x < WARP)) // A vote shows the compiler that warps stay whole.
+    sum_row<WORDS, BATCH>(views, sgm, volumes, y, handover);
+  else
+    choose_row<WORDS, BATCH>(views.pair, sgm, handover, cf_u16_row(&choices, y),
+                             cf_u16_row(&right_choices, y));
 }
 
 __global__ void confirm_kernel(CfSgmViews views, CfPlane right_choices, CfPlane disparity) {
@@ -145,8 +167,8 @@ __global__ void confirm_kernel(CfSgmViews views, CfPlane right_choices, CfPlane 
 void sgm_select(CfDevice *device, const CfSgmViews &views, const CfSgm &sgm, const Volumes &volumes,
                 const CfPlane &right_choices, const CfPlane &disparity) {
   with_lane_words(volumes, [&](auto words) {
-    launch(device, select_kernel<words.value>, {dim3(disparity.height), WARP}, views, sgm, volumes,
-           right_choices, disparity);
+    launch(device, select_kernel<words.value>, {dim3(disparity.height), 2 * WARP}, views, sgm,
+           volumes, right_choices, disparity);
   });
   launch(device, confirm_kernel, cover(disparity.width, disparity.height), views, right_choices,
          disparity);

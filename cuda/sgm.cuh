@@ -128,7 +128,7 @@ struct Recurrence {
 
 // Walks a path in batches of BATCH steps. `load(pixel)` runs a whole batch ahead of
 // `visit(loaded, pixel, penalties, slot, exists)`, which hides memory's latency from the serial
-// recurrence; `finish(first_step)` follows each batch. The last batch may run past the end, since a
+// recurrence; `finish()` follows each batch. The last batch may run past the end, since a
 // branch for each step would keep the steps from overlapping.
 template <int BATCH, class Load, class Visit, class Finish>
 __device__ void walk(const Path &path, const CfSgm &sgm, Load load, Visit visit, Finish finish) {
@@ -158,7 +158,7 @@ __device__ void walk(const Path &path, const CfSgm &sgm, Load load, Visit visit,
 #pragma unroll
     for (int i = 0; i < BATCH; i++)
       visit(current[i], pixels[i], penalties[i], i, first + i < path.length());
-    finish(first);
+    finish();
   }
 }
 

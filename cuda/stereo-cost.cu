@@ -11,6 +11,7 @@ namespace cf {
 namespace {
 
 constexpr int THREADS = 256;
+constexpr int GROUPS = 4; // of 4 disparities, for each thread
 
 // cells[i] holds disparity i of 4 pixels, a byte each.
 using Cells = uint32_t[4];
@@ -84,7 +85,7 @@ __global__ void features_kernel(CfStereoPair pair, Features<Feature> features) {
   reinterpret_cast<Vector<Feature, 4> *>(features.right)[y * pitch + four] = right;
 }
 
-template <class Feature, int GROUPS>
+template <class Feature>
 __global__ void volume_kernel(CfStereoPair pair, Features<Feature> features, CfPlane dst) {
   const int y = thread_x() / features.fours;
   const int four = thread_x() % features.fours;
@@ -136,11 +137,9 @@ void launch_cost(CfDevice *device, const CfStereoPair &pair, const CfPlane &dst)
   features.right = features.left + entries;
   launch(device, features_kernel<Feature, KIND, RADIUS>,
          cover(features.fours + features.groups, pair.height, {32, 4}), pair, features);
-  with_bound<1, 2, 4, 8>(getenv("CG") ? atoi(getenv("CG")) : 4, [&](auto g) {
-    launch(device, volume_kernel<Feature, g.value>,
-           cover(features.fours * pair.height, cf_ceil_div(features.groups, g.value), THREADS),
-           pair, features, dst);
-  });
+  launch(device, volume_kernel<Feature>,
+         cover(features.fours * pair.height, cf_ceil_div(features.groups, GROUPS), THREADS), pair,
+         features, dst);
 }
 
 } // namespace

@@ -1,19 +1,14 @@
 // Frames across the bus.
 //
 // Pinned frames go by DMA as they are. Pageable ones are first copied to pinned memory by several
-// cores, a slice at a time, so that one slice crosses the bus while the next is copied. Downloads
-// have a stream of their own: given a fence, one overlaps the next frame's upload.
+// cores. Downloads have a stream of their own: given a fence, one overlaps the next frame's upload.
 #include "cuda/device.h"
 #include "cuda/operations.cuh"
-#include "filters/parallel.h"
-
-#include <cstring>
+#include "cuda/staging.h"
+#include "cuda/wait.cuh"
 
 namespace cf {
 namespace {
-
-constexpr size_t SLICE_BYTES = size_t(4) << 20;
-constexpr size_t BYTES_PER_CORE = size_t(512) << 10;
 
 cudaEvent_t event_of(CfFence *fence) {
   return reinterpret_cast<cudaEvent_t>(fence);
@@ -55,34 +50,7 @@ uint8_t *reserve_staging(CfDevice *device, size_t size) {
   return device->error ? nullptr : staging.data;
 }
 
-CfPlane rows_of(CfPlane plane, int first, int count) {
-  plane.data = cf_row(&plane, first);
-  plane.height = std::min(count, plane.height - first);
-  return plane;
-}
-
-struct HostCopy {
-  CfPlane src, dst;
-};
-
-void copy_host_rows(const void *data, int begin, int end, int /*part*/) {
-  const auto *job = static_cast<const HostCopy *>(data);
-  for (int y = begin; y < end; y++)
-    std::memcpy(cf_row(&job->dst, y), cf_row(&job->src, y), cf_row_bytes(&job->src));
-}
-
-void upload_pageable(CfDevice *device, const CfPlane &src, const CfPlane &staged,
-                     const CfPlane &dst) {
-  const int slice_rows = int(SLICE_BYTES / staged.stride);
-  for (int y = 0; y < src.height; y += slice_rows) {
-    const HostCopy job = {rows_of(src, y, slice_rows), rows_of(staged, y, slice_rows)};
-    const int parts = cf_parallel_parts(int(cf_plane_bytes(&job.dst) / BYTES_PER_CORE));
-    cf_parallel_for(job.src.height, parts, copy_host_rows, &job);
-    copy_on(device, gpu(device).stream, job.dst, rows_of(dst, y, slice_rows));
-  }
-}
-
-// A thread for each 16 bytes. For one frame, this takes less than half the time of cudaMemcpy2D.
+// A thread for each 16 bytes. For one frame, this is quicker than cudaMemcpy2D.
 __global__ void copy_kernel(CfPlane src, CfPlane dst) {
   if (thread_x() * CF_ROW_ALIGNMENT < cf_row_bytes(&src) && thread_y() < src.height)
     reinterpret_cast<uint4 *>(cf_row(&dst, thread_y()))[thread_x()] =
@@ -111,8 +79,9 @@ void upload(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
   if (!staging)
     return;
   cf_frame_lay_out(&staged, staging);
+  cf_stage_frame(src, &staged);
   for (int i = 0; i < src->n_planes; i++)
-    upload_pageable(device, src->planes[i], staged.planes[i], dst->planes[i]);
+    copy(device, &staged.planes[i], &dst->planes[i]);
   succeeded(device, cudaEventRecord(gpu(device).uploaded, gpu(device).stream), "mark an upload");
 }
 
@@ -159,5 +128,5 @@ void cf_cuda_pinned_free(void *data, CfFence *fence) {
 }
 
 bool cf_cuda_fence_wait(CfFence *fence) {
-  return cudaEventSynchronize(cf::event_of(fence)) == cudaSuccess;
+  return cf::wait_for(cudaEventQuery, cudaEventSynchronize, cf::event_of(fence)) == cudaSuccess;
 }

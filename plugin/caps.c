@@ -111,7 +111,6 @@ GstCaps *cf_element_transform_caps(GstBaseTransform *transform, GstPadDirection 
   const bool offers_cuda = self->gpu || (!self->is_on_cpu && self->backend != CF_BACKEND_CPU);
   GST_OBJECT_UNLOCK(self);
 
-  /* CUDAMemory comes first, so that what is upstream keeps its frames on the device. */
   g_autoptr(GstCaps) both = offers_cuda ? gst_caps_copy(pictures) : gst_caps_new_empty();
   if (offers_cuda)
     gst_caps_set_features_simple(both, gst_caps_features_from_string(CUDA_FEATURE));
@@ -119,6 +118,17 @@ GstCaps *cf_element_transform_caps(GstBaseTransform *transform, GstPadDirection 
   g_autoptr(GstCaps) result = gst_caps_intersect_full(both, template, GST_CAPS_INTERSECT_FIRST);
   return filter ? gst_caps_intersect_full(filter, result, GST_CAPS_INTERSECT_FIRST)
                 : g_steal_pointer(&result);
+}
+
+/* So that what is upstream keeps its frames on the device. GstBaseTransform answers a caps query
+ * with downstream's own caps first. */
+void cf_rank_cuda_first(GstQuery *query) {
+  GstCaps *answer = NULL;
+  gst_query_parse_caps_result(query, &answer);
+  g_autoptr(GstCaps) cuda = gst_caps_from_string("video/x-raw(" CUDA_FEATURE ")");
+  g_autoptr(GstCaps) ranked = gst_caps_merge(
+      gst_caps_intersect_full(answer, cuda, GST_CAPS_INTERSECT_FIRST), gst_caps_ref(answer));
+  gst_query_set_caps_result(query, ranked);
 }
 
 /* Takes what downstream ranks highest, reading "any memory" as system memory. */

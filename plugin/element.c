@@ -150,6 +150,8 @@ static gboolean query(GstBaseTransform *transform, GstPadDirection direction, Gs
   }
   if (!parent_class->query(transform, direction, query))
     return FALSE;
+  if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS && direction == GST_PAD_SINK)
+    cf_rank_cuda_first(query);
   if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY && direction == GST_PAD_SRC)
     add_latency(self, query);
   return TRUE;

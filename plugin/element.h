@@ -83,6 +83,7 @@ GstCaps *cf_element_transform_caps(GstBaseTransform *transform, GstPadDirection 
                                    GstCaps *caps, GstCaps *filter);
 GstCaps *cf_element_fixate_caps(GstBaseTransform *transform, GstPadDirection direction,
                                 GstCaps *caps, GstCaps *candidates);
+void cf_rank_cuda_first(GstQuery *query);
 bool cf_caps_are_cuda(const GstCaps *caps);
 
 /* allocation.c */

@@ -192,8 +192,7 @@ static void upstream_is_offered_video_meta_but_never_crop_meta(void) {
 
 static void expect_start_to_fail(const char *description, const char *cause) {
   g_autoptr(GstElement) element = gst_object_ref_sink(element_new(description));
-  g_autoptr(GstBus) bus = gst_bus_new();
-  gst_element_set_bus(element, bus);
+  g_autoptr(GstBus) bus = watch_for_problems(element);
   for (int attempt = 0; attempt < 2; attempt++) {
     expect(gst_element_set_state(element, GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE, "started");
     expect_error(bus, cause, NULL);

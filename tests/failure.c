@@ -20,8 +20,7 @@ static Picture *try_clip(GstElement *element, GstBus *bus, const Picture *in) {
 static void check_each_failure(const char *description, const Picture *in) {
   g_autoptr(Picture) expected = filter_once(description, in);
   g_autoptr(GstElement) element = gst_object_ref_sink(element_new(description));
-  g_autoptr(GstBus) bus = gst_bus_new();
-  gst_element_set_bus(element, bus);
+  g_autoptr(GstBus) bus = watch_for_problems(element);
   const int live_before = take_usage().live;
   int failures = 0;
   for (bool injected = true; injected; failures += injected) {

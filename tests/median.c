@@ -89,6 +89,7 @@ static void small_squares_in_every_format(void) {
   for (const char *const *format = all_formats; *format; format++) {
     for (int radius = 1; radius <= 2; radius++) {
       check_median(&(Case){*format, 113, 75, radius, 1, 0, 50, "replicate", false}, random);
+      check_median(&(Case){*format, 45, 9, 1, radius + 1, 1, 30, "replicate", false}, random);
       check_median(&(Case){*format, radius, 3, radius, 1, 0, 50, "replicate", false}, random);
     }
   }
@@ -103,19 +104,21 @@ static void median_on_both_sides_of_each_switch(void) {
       {"GRAY8", 36, 60, 2, 1, 50},
       {"GRAY8", 36, 60, 2, 1, 45},
       {"GRAY8", 36, 60, 3, 1, 50},
-      /* Each size of bit planes, by time alone. */
-      {"GRAY8", 40, 5, 0, 32, 50},
+      /* In registers or not, and each count of words, by time alone. */
+      {"GRAY8", 41, 5, 0, 32, 50},
+      {"RGBA64_LE", 9, 5, 0, 32, 50},
       {"GRAY16_LE", 40, 5, 0, 33, 0},
-      {"GRAY8", 40, 5, 0, 64, 100},
-      {"NV12", 40, 5, 0, 65, 50},
-      {"GRAY16_LE", 40, 5, 0, 128, 50},
-      {"GRAY8", 40, 5, 0, 129, 20},
+      {"GRAY8", 40, 5, 0, 65, 100},
+      {"NV12", 40, 5, 0, 97, 50},
+      {"GRAY16_LE", 40, 5, 0, 161, 50},
       {"P010_10LE", 40, 5, 0, 255, 50},
+      {"RGB", 150, 9, 1, 3, 50},
+      {"RGB", 150, 9, 1, 4, 50},
       /* Bit planes or column histograms. */
-      {"GRAY8", 300, 40, 4, 1, 50},
-      {"GRAY8", 300, 40, 5, 1, 50},
-      {"RGB", 20, 9, 1, 10, 50},
-      {"RGB", 20, 9, 1, 11, 50},
+      {"GRAY8", 300, 40, 7, 1, 50},
+      {"GRAY8", 300, 40, 8, 1, 50},
+      {"RGB", 20, 9, 1, 21, 50},
+      {"RGB", 20, 9, 1, 22, 50},
       /* Column histograms: without and with groups, and each count of resident blocks. */
       {"GRAY8", 280, 14, 11, 1, 0},
       {"GRAY8", 280, 14, 12, 1, 100},
@@ -127,14 +130,17 @@ static void median_on_both_sides_of_each_switch(void) {
       /* Column histograms or the sliding one, at 65535 samples. */
       {"GRAY8", 9, 7, 63, 4, 50},
       {"GRAY8", 9, 7, 63, 5, 50},
-      /* Bit planes or the sliding histogram, and more than one band of that. */
-      {"GRAY16_LE", 70, 40, 7, 1, 50},
-      {"GRAY16_LE", 20, 140, 8, 1, 50},
-      {"I420_10LE", 20, 140, 8, 1, 70},
-      {"RGBA64_LE", 9, 7, 1, 28, 50},
-      {"RGBA64_LE", 9, 7, 1, 29, 50},
-      /* The largest window of all. */
-      {"GRAY16_LE", 2, 2, 63, 255, 50},
+      /* Each larger count of words; then the sliding histogram, with more than one band. */
+      {"GRAY16_LE", 140, 9, 5, 2, 50},
+      {"GRAY16_LE", 140, 9, 8, 1, 50},
+      {"GRAY16_LE", 140, 9, 11, 1, 50},
+      {"GRAY16_LE", 140, 9, 15, 1, 50},
+      {"GRAY16_LE", 140, 4, 7, 6, 50},
+      {"GRAY16_LE", 140, 9, 16, 1, 50},
+      {"GRAY16_LE", 7, 140, 17, 1, 50},
+      {"I420_10LE", 7, 140, 17, 1, 70},
+      {"RGBA64_LE", 9, 7, 1, 85, 50},
+      {"RGBA64_LE", 9, 7, 1, 86, 50},
   };
   g_autoptr(GRand) random = g_rand_new_with_seed(13);
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
@@ -142,6 +148,11 @@ static void median_on_both_sides_of_each_switch(void) {
                          cases[i].frames, cases[i].frames / 2, cases[i].percentile, "replicate",
                          false},
                  random);
+}
+
+static void the_largest_window_of_all(void) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(14);
+  check_median(&(Case){"GRAY16_LE", 2, 2, 63, 255, 127, 50, "replicate", false}, random);
 }
 
 static void black_and_white_stay_at_every_radius(void) {
@@ -170,6 +181,7 @@ const Test median_tests[] = {
     TEST(median_equals_definition, ON_BOTH),
     TEST(small_squares_in_every_format, ON_BOTH),
     TEST(median_on_both_sides_of_each_switch, ON_BOTH),
+    TEST(the_largest_window_of_all, ON_BOTH),
     TEST(black_and_white_stay_at_every_radius, ON_BOTH),
     TEST(full_range_4k_keeps_its_depth, ON_BOTH),
     {0},

@@ -42,7 +42,7 @@ static void frames_stay_on_the_device_only_where_that_is_asked_for(void) {
       {"NV12", "queue", true, false},
       {"GRAY8", "queue", false, false},
       {"NV12", "videoconvert", true, false},
-      {"NV12", "cudadownload ! video/x-raw", true, true},
+      {"NV12", CUDA " ! cudadownload ! video/x-raw", true, true},
       {"NV12", "capsfilter caps=\"video/x-raw; " CUDA "\" ! cudadownload ! video/x-raw", true,
        false},
   };

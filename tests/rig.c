@@ -32,17 +32,28 @@ GstElement *element_new(const char *description) {
   return element;
 }
 
-Rig *rig_around(GstElement *element) {
-  Rig *rig = g_new0(Rig, 1);
-  rig->element = gst_object_ref_sink(element);
-  rig->bus = gst_bus_new();
-  gst_element_set_bus(element, rig->bus);
-  rig->harness = gst_harness_new_with_element(element, "sink", "src");
-  return rig;
+static GstBusSyncReply keep_problems(GstBus *bus G_GNUC_UNUSED, GstMessage *message,
+                                     void *unused G_GNUC_UNUSED) {
+  if (GST_MESSAGE_TYPE(message) & (GST_MESSAGE_ERROR | GST_MESSAGE_WARNING))
+    return GST_BUS_PASS;
+  gst_message_unref(message);
+  return GST_BUS_DROP;
+}
+
+GstBus *watch_for_problems(GstElement *element) {
+  GstBus *bus = gst_bus_new();
+  gst_bus_set_sync_handler(bus, keep_problems, NULL, NULL);
+  gst_element_set_bus(element, bus);
+  return bus;
 }
 
 Rig *rig_new(const char *description) {
-  return rig_around(element_new(description));
+  GstElement *element = element_new(description);
+  Rig *rig = g_new0(Rig, 1);
+  rig->element = gst_object_ref_sink(element);
+  rig->bus = watch_for_problems(element);
+  rig->harness = gst_harness_new_with_element(element, "sink", "src");
+  return rig;
 }
 
 void rig_free(Rig *rig) {

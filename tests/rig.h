@@ -23,8 +23,6 @@ GstElement *element_new(const char *description);
 void element_set(GstElement *element, const char *assignments);
 
 Rig *rig_new(const char *description);
-/* Takes the element, which may be a bin. */
-Rig *rig_around(GstElement *element);
 void rig_free(Rig *rig);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, rig_free)
 
@@ -40,6 +38,9 @@ void rig_end(Rig *rig);
 int rig_waiting(const Rig *rig);
 Picture *rig_pull(Rig *rig);
 Picture *rig_filter(Rig *rig, const Picture *picture);
+
+/* Gives the element a bus that keeps only errors and warnings. */
+GstBus *watch_for_problems(GstElement *element);
 
 /* The text of the next message of that type, or NULL. */
 char *pop_message(GstBus *bus, GstMessageType type);
