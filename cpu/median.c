@@ -1,8 +1,9 @@
-/* Selection by histograms.
+/* Selection from windows.
  *
  * 8-bit windows keep a histogram for each column (Perreault and Hébert 2007), so their cost does
- * not grow with the radius. Deep samples would need too many bins for that, and a window one pixel
- * wide gains nothing from it: they slide one histogram along the row (Huang 1979). */
+ * not grow with the radius. Deep samples would need too many bins for that: they slide one
+ * histogram along the row (Huang 1979). In time alone, windows share nothing, and each answer is
+ * found bit by bit, many pixels at once. */
 #include "cpu/cpu.h"
 
 #include <string.h>
@@ -191,10 +192,47 @@ static void select_by_sliding(const void *data, int begin, int end, void *scratc
   }
 }
 
+CF_FORMULA void count_below(const CfPlane *plane, const uint8_t *row, int count,
+                            const uint16_t *limits, uint16_t *restrict below) {
+  for (int i = 0; i < count; i++) {
+    const uint16_t stored = plane->type == CF_U8 ? row[i] : ((const uint16_t *)row)[i];
+    below[i] += stored < limits[i];
+  }
+}
+
+CF_VECTORISED static void select_in_time(const void *data, int begin, int end,
+                                         void *scratch G_GNUC_UNUSED) {
+  enum { RUN = 256 };
+  const Job job = *(const Job *)data;
+  const CfPlane *plane = &job.src.plane;
+  const int bytes = cf_sample_bytes(plane->type);
+  for (int y = begin; y < end; y++) {
+    for (int first = 0; first < cf_row_samples(plane); first += RUN) {
+      const int count = cf_min(RUN, cf_row_samples(plane) - first);
+      uint16_t results[RUN] = {0};
+      for (int bit = 1 << (plane->depth - 1 + plane->shift); bit >> plane->shift; bit /= 2) {
+        uint16_t below[RUN] = {0};
+        for (int i = 0; i < RUN; i++)
+          results[i] |= bit;
+        for (int frame = 0; frame < job.src.count; frame++)
+          count_below(plane, cf_row(plane, y) + cf_stack_offset(&job.src, frame) + first * bytes,
+                      count, results, below);
+        for (int i = 0; i < RUN; i++)
+          results[i] ^= below[i] > job.rank ? bit : 0;
+      }
+      for (int i = 0; i < count; i++)
+        cf_write(&job.dst, cf_row(&job.dst, y), first + i, (float)(results[i] >> plane->shift));
+    }
+  }
+}
+
 void cf_cpu_select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst, CfRadius radius,
                         int rank) {
   const Job job = {*src, *dst, radius, rank};
-  if (dst->type == CF_U8 && radius.x > 0) {
+  if (radius.x == 0) {
+    device->algorithm = "bitwise search";
+    cf_cpu_run(device, dst->height, 0, select_in_time, &job);
+  } else if (dst->type == CF_U8) {
     device->algorithm = "column histograms";
     cf_cpu_run(device, dst->height, (STRIP_WIDTH + 2 * radius.x) * sizeof(Column),
                select_by_columns, &job);

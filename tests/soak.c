@@ -2,14 +2,15 @@
 #include "tests/faults.h"
 #include "tests/pipeline.h"
 
+#include <malloc.h>
 #ifdef CF_HAVE_CUDA
 #include <cuda_runtime_api.h>
 #endif
 
-enum { FRAMES = 100000, WARM_UP_FRAMES = 2000, PIPELINES = 100, SLACK_BYTES = 8 << 20 };
+enum { FRAMES = 100000, WARM_UP_FRAMES = 2000, PIPELINES = 100, SLACK_BYTES = 2 << 20 };
 
 typedef struct {
-  gint64 host, device;
+  gint64 resident, heap, device;
 } Memory;
 
 static Memory memory_in_use(void) {
@@ -19,15 +20,21 @@ static Memory memory_in_use(void) {
   if (on_gpu())
     cudaMemGetInfo(&free, &total);
 #endif
-  return (Memory){(gint64)resident_bytes(), (gint64)(total - free)};
+  const struct mallinfo2 heap = mallinfo2();
+  return (Memory){(gint64)resident_bytes(), (gint64)(heap.uordblks + heap.hblkhd),
+                  (gint64)(total - free)};
 }
 
-static void expect_flat(Memory before, const char *what) {
+/* Returns the growth. */
+static Memory expect_flat(Memory before, const char *what) {
   const Memory now = memory_in_use();
-  g_print("%s: host memory grew by %" G_GINT64_FORMAT " bytes, device memory by %" G_GINT64_FORMAT
-          "\n",
-          what, now.host - before.host, now.device - before.device);
-  expect(now.host - before.host < SLACK_BYTES && now.device <= before.device, "memory grew");
+  const Memory growth = {now.resident - before.resident, now.heap - before.heap,
+                         now.device - before.device};
+  g_print("%s: bytes more resident %" G_GINT64_FORMAT ", on the heap %" G_GINT64_FORMAT
+          ", on the device %" G_GINT64_FORMAT "\n",
+          what, growth.resident, growth.heap, growth.device);
+  expect(growth.heap < SLACK_BYTES && growth.device <= 0, "memory grew");
+  return growth;
 }
 
 static void *push_frames(void *data) {
@@ -63,7 +70,7 @@ static void a_hundred_thousand_frames_leave_memory_flat(void) {
   push_through_all(rigs);
   const Memory before = memory_in_use();
   push_through_all(rigs);
-  expect_flat(before, "100,000 frames");
+  expect(expect_flat(before, "100,000 frames").resident < SLACK_BYTES, "resident memory grew");
 }
 
 /* cudaupload gets a context of its own while it is still unlinked, and hands it to the pipeline. */
@@ -94,6 +101,7 @@ static void a_hundred_pipelines_free_their_contexts(void) {
   const char *const *element = typical_elements;
   for (int i = 0; i < PIPELINES; i++, element = element[1] ? element + 1 : typical_elements)
     run_pipeline(*element);
+  /* Resident memory is no measure here: it wanders by megabytes as contexts come and go. */
   expect_flat(before, "100 pipelines");
 }
 
