@@ -4,7 +4,10 @@ if not have_cuda
   subdir_done()
 endif
 
-cuda_runtime = dependency('cuda', modules: ['cudart_static', 'cufft'], include_type: 'system')
+cuda_runtime = [
+  dependency('cuda', modules: ['cudart_static', 'cufft'], include_type: 'system'),
+  cc.find_library('stdc++'),
+]
 
 cuda_args = ['-std=c++17', '-Xcompiler=-fno-exceptions,-Wno-missing-field-initializers',
   '-Xfatbin=-compress-all', '--threads=0']

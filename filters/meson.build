@@ -36,6 +36,7 @@ cudafilters_library = shared_library('cudafilters', library_sources,
   dependencies: filters,
   gnu_symbol_visibility: 'hidden',
   link_args: '-Wl,--exclude-libs,ALL',
+  link_language: 'c', # nvcc refuses a distribution's LDFLAGS
   version: meson.project_version(),
   install: true)
 install_headers('cudafilters.h')
