@@ -13,7 +13,7 @@ if have_cuda
       compile_args: ['-isystem', npp_prefix / 'include'],
       link_args: ['-L' + npp_prefix / 'lib', '-Wl,-rpath,' + npp_prefix / 'lib', '-lnppif', '-lnppc'])
   endif
-  if npp.found()
+  if cc.has_header('nppi_filtering_functions.h', dependencies: [cuda_runtime, npp])
     bench_dependencies += declare_dependency(dependencies: npp, compile_args: '-DCF_HAVE_NPP')
   endif
 endif
