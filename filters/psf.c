@@ -109,6 +109,7 @@ static void normalise_and_crop(Reader *reader, CfRadius reach, CfPsf *psf) {
   for (size_t y = top; y < (size_t)top + height; y++)
     for (int c = 0; c < 3; c++)
       for (int x = left; x < left + width; x++)
+        /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the size is never 0. */
         *next++ = (float)(sample_at(reader, 3 * (y * reader->width + x) + c) * 3 / total);
 }
 
