@@ -19,14 +19,10 @@ need_arguments() {
   exit 2
 }
 
-streams_of() {
-  [ -f "$1" ] || fail "there is no file \"$1\""
-  gst-discoverer-1.0 /dev/fd/3 3<"$1" 2>/dev/null || true
-}
-
+# need_video FILE: also sets `streams` to the listing of all its streams.
 need_video() {
-  local streams
-  streams=$(streams_of "$1") || exit
+  [ -f "$1" ] || fail "there is no file \"$1\""
+  streams=$(gst-discoverer-1.0 /dev/fd/3 3<"$1" 2>/dev/null) || true
   grep -Eq '^ *(video|image)( #[0-9]+|\(image\))?.*:' <<<"$streams" ||
     fail "\"$1\" holds no video that GStreamer can decode"
 }
@@ -58,7 +54,7 @@ transcode() {
   local input=$1 output=$2 sound=()
   shift 2
   need_video "$input"
-  if grep -Eq '^ *audio( #[0-9]+)?:' <<<"$(streams_of "$input")"; then
+  if grep -Eq '^ *audio( #[0-9]+)?:' <<<"$streams"; then
     sound=(filesrc location=/dev/fd/3 ! parsebin ! queue ! mux.audio_0)
   fi
   writing "$output" gst-launch-1.0 -e -q --no-position \

@@ -8,6 +8,7 @@ row and column, and prints the disparity that fits most of each frame.
 import sys
 
 import numpy as np
+from frames import from_sample
 from recipe import open_file, pull_samples
 
 DISPARITIES = 64
@@ -22,11 +23,8 @@ def main() -> None:
         "appsink name=sink sync=false max-buffers=2",
     )
     for index, sample in enumerate(pull_samples(pipeline)):
-        shape = sample.get_caps().get_structure(0)
-        width, height = shape.get_value("width"), shape.get_value("height") // DISPARITIES
-        buffer = sample.get_buffer()
-        cells = np.frombuffer(buffer.extract_dup(0, buffer.get_size()), np.uint8)
-        volume = cells.reshape(DISPARITIES, height, -1)[:, :, :width]  # rows are padded to 4 bytes
+        planes = from_sample(sample)
+        volume = planes.reshape(DISPARITIES, -1, planes.shape[1])
         print(f"frame {index}: disparity {np.bincount(volume.argmin(axis=0).ravel()).argmax()}")
 
 

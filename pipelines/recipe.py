@@ -12,7 +12,7 @@ gi.require_version("Gst", "1.0")
 gi.require_version("GstController", "1.0")
 from gi.repository import Gst, GstController
 
-__all__ = ["Gst", "GstController", "check_bus", "open_file", "pull_samples", "wait_for_end"]
+__all__ = ["Gst", "GstController", "open_file", "pull_samples", "wait_for_end"]
 
 os.environ.setdefault("GST_PLUGIN_PATH", str(Path(__file__).parent.parent / "build" / "plugin"))
 Gst.init(None)
@@ -35,11 +35,6 @@ def _exit_on_error(pipeline: Any, message: Any) -> None:
         )
 
 
-def check_bus(pipeline: Any) -> None:
-    """Exits with the pipeline's error, if it has one."""
-    _exit_on_error(pipeline, pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR))
-
-
 def wait_for_end(pipeline: Any) -> None:
     pipeline.set_state(Gst.State.PLAYING)
     ends = Gst.MessageType.EOS | Gst.MessageType.ERROR
@@ -55,7 +50,7 @@ def pull_samples(pipeline: Any) -> Iterator[Any]:
             if sample := sink.emit("try-pull-sample", Gst.SECOND // 10):
                 yield sample
                 continue
-            check_bus(pipeline)
+            _exit_on_error(pipeline, pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR))
             if sink.get_property("eos"):
                 return
     finally:
