@@ -40,6 +40,7 @@ static gboolean start(GstBaseTransform *transform) {
 static gboolean stop(GstBaseTransform *transform) {
   CfElement *self = CF_ELEMENT(transform);
   cf_element_close_backend(self);
+  g_clear_pointer(&self->refusal, g_free);
   GST_OBJECT_LOCK(self);
   self->is_streaming = false;
   GST_OBJECT_UNLOCK(self);
@@ -77,17 +78,30 @@ static bool read_caps(CfElement *self, GstCaps *in, GstCaps *out, GError **error
   return cf_device_check(self->device, error);
 }
 
+/* GStreamer offers refused caps again with the next buffer. One message is enough. */
+static void refuse_caps(CfElement *self, GError *error) {
+  if (g_strcmp0(self->refusal, error->message) == 0) {
+    g_error_free(error);
+    return;
+  }
+  g_free(self->refusal);
+  self->refusal = g_strdup(error->message);
+  cf_element_fail(self, error);
+}
+
 static gboolean set_caps(GstBaseTransform *transform, GstCaps *in, GstCaps *out) {
   CfElement *self = CF_ELEMENT(transform);
   GstVideoFilter *video_filter = GST_VIDEO_FILTER(self);
   GError *error = NULL;
   video_filter->negotiated =
       read_caps(self, in, out, &error) && cf_element_open_filter(self, &error);
-  if (video_filter->negotiated)
-    set_frame_rate(self, &video_filter->in_info);
-  else
-    cf_element_fail(self, error);
-  return video_filter->negotiated;
+  if (!video_filter->negotiated) {
+    refuse_caps(self, error);
+    return FALSE;
+  }
+  g_clear_pointer(&self->refusal, g_free);
+  set_frame_rate(self, &video_filter->in_info);
+  return TRUE;
 }
 
 static bool brings_new_caps(GstBaseTransform *transform, GstEvent *event) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "filters/filter.h"
+#include "plugin/delay.h"
 #include "plugin/gpu.h"
 
 #include <gst/video/gstvideofilter.h>
@@ -34,7 +35,8 @@ typedef struct {
   CfFilter *filter;
   CfVideo in, out;
   bool output_is_cuda, caps_are_equal, downstream_reads_video_meta;
-  GQueue delayed; /* for each frame still to be put out, an empty buffer with its metadata */
+  char *refusal; /* why the latest caps failed */
+  CfDelay delayed;
   bool follows_drop;
   const char *algorithm;
 } CfElement;

@@ -2,6 +2,7 @@ plugin_sources = files(
   'allocation.c',
   'backend.c',
   'caps.c',
+  'delay.c',
   'element.c',
   'plugin.c',
   'properties.c',

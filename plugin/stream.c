@@ -20,7 +20,7 @@ void cf_element_close_filter(CfElement *self) {
 }
 
 void cf_element_forget(CfElement *self) {
-  g_queue_clear_full(&self->delayed, (GDestroyNotify)gst_buffer_unref);
+  cf_delay_clear(&self->delayed);
   self->follows_drop = false;
   if (self->filter)
     cf_filter_forget(self->filter);
@@ -119,12 +119,13 @@ static GstFlowReturn make_output(CfElement *self, GstBuffer *in, GstBuffer *orig
 /* Delayed frames are pushed from here, because GstBaseTransform would mark them DISCONT by the
  * frame that has just come in, and cannot drain. */
 static GstFlowReturn push_oldest(CfElement *self, GstBuffer *in) {
-  g_autoptr(GstBuffer) original = g_queue_pop_head(&self->delayed);
+  GstBuffer *original = cf_delay_oldest(&self->delayed);
   GstBuffer *out = NULL;
   take_settings_for(self, original);
   const GstFlowReturn flow = make_output(self, in, original, &out);
   if (flow != GST_FLOW_OK)
     return flow;
+  cf_delay_drop_oldest(&self->delayed);
   GstBaseTransform *transform = GST_BASE_TRANSFORM(self);
   if (GST_BUFFER_PTS_IS_VALID(out) && transform->segment.format == GST_FORMAT_TIME)
     transform->segment.position = GST_BUFFER_PTS(out);
@@ -133,13 +134,12 @@ static GstFlowReturn push_oldest(CfElement *self, GstBuffer *in) {
 
 /* The pixels go to the ring and the buffer back upstream: holding it could starve a decoder. */
 static GstFlowReturn delay(CfElement *self, GstBuffer *in) {
-  GstBuffer *metadata = gst_buffer_new();
+  GstBuffer *metadata = cf_delay_append(&self->delayed);
   GST_BASE_TRANSFORM_GET_CLASS(self)->copy_metadata(GST_BASE_TRANSFORM(self), in, metadata);
   if (self->follows_drop)
     GST_BUFFER_FLAG_SET(metadata, GST_BUFFER_FLAG_DISCONT);
   self->follows_drop = false;
-  g_queue_push_tail(&self->delayed, metadata);
-  if ((int)self->delayed.length > self->span.lookahead)
+  if (self->delayed.count > self->span.lookahead)
     return push_oldest(self, in);
 
   const GstFlowReturn flow = run_filter(self, in, NULL);
@@ -149,7 +149,7 @@ static GstFlowReturn delay(CfElement *self, GstBuffer *in) {
 }
 
 void cf_element_drain(CfElement *self) {
-  while (!g_queue_is_empty(&self->delayed))
+  while (self->delayed.count > 0)
     if (push_oldest(self, NULL) != GST_FLOW_OK)
       cf_element_forget(self);
 }

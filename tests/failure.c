@@ -61,6 +61,28 @@ static void nothing_is_allocated_in_steady_state(void) {
   }
 }
 
+static int heap_allocations_for(const char *description, const Picture *in) {
+  g_autoptr(Rig) rig = rig_new(description);
+  g_autoptr(GstBuffer) buffer = picture_to_buffer(in, NULL);
+  gst_harness_set_drop_buffers(rig->harness, TRUE);
+  rig_set_caps(rig, in);
+  int settled = 0;
+  for (int i = 0; i < 30; i++) {
+    settled = i == 10 ? heap_allocations() : settled;
+    expect(gst_harness_push(rig->harness, gst_buffer_ref(buffer)) == GST_FLOW_OK, "no flow");
+  }
+  expect(settled > 0, "the heap is not watched");
+  return heap_allocations() - settled;
+}
+
+static void the_heap_is_left_alone_in_steady_state(void) {
+  g_autoptr(Picture) in = picture_scene("NV12", 64, 48, 0);
+  for (const char *const *element = typical_elements; *element; element++) {
+    const int count = heap_allocations_for(*element, in);
+    expect(count == 0, "%s allocates %d times in 20 frames", *element, count);
+  }
+}
+
 static void new_caps_drain_and_old_memory_goes_first(void) {
   static const int sizes[][2] = {{854, 480}, {1920, 1080}, {854, 480}};
   g_autoptr(Rig) rig = rig_new("cudamedian3d radius=0 frames=30 lookahead=3");
@@ -117,14 +139,17 @@ static void work_that_cannot_fit_is_refused_with_its_size(void) {
   const int before = take_usage().allocations;
   gst_harness_set_src_caps_str(
       rig->harness, "video/x-raw, format=RGBA, width=16384, height=16384, framerate=1/1");
+  gst_harness_push(rig->harness, gst_buffer_new());
   setrlimit(RLIMIT_AS, &limit);
   expect_error(rig->bus, "255.0", "GiB", "frames", NULL);
+  expect(!pop_message(rig->bus, GST_MESSAGE_ERROR), "it is said twice");
   expect(take_usage().allocations == before, "something was allocated");
 }
 
 const Test failure_tests[] = {
     TEST(each_allocation_and_launch_may_fail, ON_BOTH),
     TEST(nothing_is_allocated_in_steady_state, ON_BOTH),
+    TEST(the_heap_is_left_alone_in_steady_state, ON_CPU),
     TEST(new_caps_drain_and_old_memory_goes_first, ON_BOTH),
     TEST(memory_grows_with_the_job, ON_BOTH),
     TEST(work_that_cannot_fit_is_refused_with_its_size, ON_BOTH),

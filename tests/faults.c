@@ -60,7 +60,33 @@ static void note_release(void *data) {
   }
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap fixes these names. */
+static _Thread_local int heap_calls;
+
+int heap_allocations(void) {
+  return heap_calls;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the tools fix these names. */
+#ifdef __SANITIZE_ADDRESS__
+void __sanitizer_malloc_hook(const volatile void *data, size_t size);
+void __sanitizer_malloc_hook(const volatile void *data G_GNUC_UNUSED, size_t size G_GNUC_UNUSED) {
+  heap_calls++;
+}
+#else
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t count, size_t size);
+
+void *malloc(size_t size) {
+  heap_calls++;
+  return __libc_malloc(size);
+}
+
+void *calloc(size_t count, size_t size) {
+  heap_calls++;
+  return __libc_calloc(count, size);
+}
+#endif
+
 #define WRAP(type, name, ...)                                                                      \
   type __real_##name(__VA_ARGS__);                                                                 \
   type __wrap_##name(__VA_ARGS__);                                                                 \

@@ -17,5 +17,8 @@ Usage take_usage(void);
 void fail_after(int successes);
 gboolean fault_was_injected(void);
 
+/* How often this thread has called malloc() or calloc(), from any library. */
+int heap_allocations(void);
+
 /* The process's resident memory. */
 size_t resident_bytes(void);

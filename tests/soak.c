@@ -20,21 +20,20 @@ static Memory memory_in_use(void) {
   if (on_gpu())
     cudaMemGetInfo(&free, &total);
 #endif
+  malloc_trim(0); /* or the free memory that malloc keeps would count as resident */
   const struct mallinfo2 heap = mallinfo2();
   return (Memory){(gint64)resident_bytes(), (gint64)(heap.uordblks + heap.hblkhd),
                   (gint64)(total - free)};
 }
 
-/* Returns the growth. */
-static Memory expect_flat(Memory before, const char *what) {
+static void expect_flat(Memory before, const char *what) {
   const Memory now = memory_in_use();
   const Memory growth = {now.resident - before.resident, now.heap - before.heap,
                          now.device - before.device};
   g_print("%s: bytes more resident %" G_GINT64_FORMAT ", on the heap %" G_GINT64_FORMAT
           ", on the device %" G_GINT64_FORMAT "\n",
           what, growth.resident, growth.heap, growth.device);
-  expect(growth.heap < SLACK_BYTES && growth.device <= 0, "memory grew");
-  return growth;
+  expect(MAX(growth.resident, growth.heap) < SLACK_BYTES && growth.device <= 0, "memory grew");
 }
 
 static void *push_frames(void *data) {
@@ -70,7 +69,7 @@ static void a_hundred_thousand_frames_leave_memory_flat(void) {
   push_through_all(rigs);
   const Memory before = memory_in_use();
   push_through_all(rigs);
-  expect(expect_flat(before, "100,000 frames").resident < SLACK_BYTES, "resident memory grew");
+  expect_flat(before, "100,000 frames");
 }
 
 /* cudaupload gets a context of its own while it is still unlinked, and hands it to the pipeline. */
@@ -101,7 +100,6 @@ static void a_hundred_pipelines_free_their_contexts(void) {
   const char *const *element = typical_elements;
   for (int i = 0; i < PIPELINES; i++, element = element[1] ? element + 1 : typical_elements)
     run_pipeline(*element);
-  /* Resident memory is no measure here: it wanders by megabytes as contexts come and go. */
   expect_flat(before, "100 pipelines");
 }
 
