@@ -57,6 +57,9 @@ double time_yardstick(Stage *stage, Yardstick yardstick);
 /* An upload from pinned memory, then a download to it. */
 double time_round_trip(size_t bytes);
 
-/* Prints the row of a case whose name starts with "pipe-". */
+/* A pair of bare copies, one each way at the same time, going through all the pinned frames. */
+double time_both_ways(void *const *frames, int count, size_t bytes);
+
+/* Prints the rows of a case whose name starts with "pipe-". */
 void run_pipeline_case(const char *name, CfDevice *device);
 void print_row(const char *name, double us, const char *yardstick, double yardstick_us);

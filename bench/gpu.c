@@ -173,3 +173,26 @@ double time_round_trip(size_t bytes) {
   cudaFreeHost(host);
   return median_of(times, RUNS);
 }
+
+double time_both_ways(void *const *frames, int count, size_t bytes) {
+  enum { COPIES = 960 };
+  uint8_t *device = NULL;
+  cudaStream_t up = NULL;
+  cudaStream_t down = NULL;
+  check(cudaMalloc((void **)&device, 2 * bytes));
+  check(cudaMemcpy(device + bytes, frames[0], bytes, cudaMemcpyDefault));
+  check(cudaStreamCreate(&up));
+  check(cudaStreamCreate(&down));
+  const gint64 start = g_get_monotonic_time();
+  for (int i = 0; i < COPIES; i++) {
+    void *const other = frames[(i + count / 2) % count];
+    check(cudaMemcpyAsync(device, frames[i % count], bytes, cudaMemcpyDefault, up));
+    check(cudaMemcpyAsync(other, device + bytes, bytes, cudaMemcpyDefault, down));
+  }
+  check(cudaDeviceSynchronize());
+  const double us = (double)(g_get_monotonic_time() - start) / COPIES;
+  cudaStreamDestroy(up);
+  cudaStreamDestroy(down);
+  cudaFree(device);
+  return us;
+}

@@ -38,8 +38,8 @@ static const struct {
     {"sgm8", "stereo:GRAY8:2560x960:paths=8", NO_YARDSTICK},
 };
 
-static const char *const pipelines[] = {"pipe-pinned", "pipe-pageable", "pipe-cuda", "pipe-x1",
-                                        "pipe-x8",     "pipe-x32",      NULL};
+static const char *const pipelines[] = {"pipe-pinned", "pipe-pageable", "pipe-cuda", "pipe-many",
+                                        NULL};
 
 static CfDevice *device;
 static gboolean on_cpu;
@@ -80,8 +80,8 @@ static void run_sweep(void) {
     int every_up_to;
     int more[16];
   } sweeps[] = {
-      {"box", "blur:RGBx:3840x2160:radius", 1, 4, {7, 15, 31, 47, 48, 127, 255, 511, 1024}},
-      {"gauss", "blur:RGBx:3840x2160:sigma", 1 / 3.0, 15, {27, 28, 60, 150, 600, 3072}},
+      {"box", "blur:RGBx:3840x2160:radius", 1, 8, {15, 31, 47, 48, 127, 255, 511, 1024}},
+      {"gauss", "blur:RGBx:3840x2160:sigma", 1 / 3.0, 15, {20, 21, 27, 28, 60, 150, 600, 3072}},
       {"median", "median:GRAY8:1920x1080:frames=1,radius", 1, 8, {11, 12, 16, 17, 26, 27, 45, 63}},
   };
   for (size_t i = 0; i < G_N_ELEMENTS(sweeps); i++) {

@@ -9,10 +9,8 @@ GST_PLUGIN_STATIC_DECLARE(cudafilters);
 
 #define BLUR "cudablur backend=cuda"
 #define READER " ! queue max-size-buffers=2 max-size-bytes=0"
-#define UHD "blur:NV12:3840x2160:"
-#define HD "blur:NV12:1920x1080:"
 
-enum { BUFFERS = 12, BATCHES = 7 };
+enum { BUFFERS = 12, ROUNDS = 9, SETTLING_US = 50000, COUNTING_US = 150000 };
 
 typedef enum { PAGEABLE, PINNED, CUDA } Source;
 
@@ -21,9 +19,19 @@ typedef struct {
   GstBufferPool *pool;
   GstBuffer *buffers[BUFFERS];
   Source source;
-  int frames;   /* in a batch */
-  int received; /* atomic */
+  GThread *thread;
+  int received, stops; /* atomic */
 } Line;
+
+/* Lines that run at the same time. */
+typedef struct {
+  const char *name, *elements;
+  Source source;
+  int count;
+  Line *lines;
+  bool times_bus;
+  double times[ROUNDS], bus_times[ROUNDS];
+} Group;
 
 static GstPadProbeReturn receive(GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *info, void *data) {
   Line *line = data;
@@ -68,41 +76,111 @@ static void line_close(Line *line) {
   gst_harness_teardown(line->harness);
 }
 
-static void *run_batch(void *data) {
+static void *push_frames(void *data) {
   Line *line = data;
-  g_atomic_int_set(&line->received, 0);
-  for (int i = 0; i < line->frames; i++)
+  for (int i = 0; !g_atomic_int_get(&line->stops); i++)
     if (gst_harness_push(line->harness, gst_buffer_ref(line->buffers[i % BUFFERS])) != GST_FLOW_OK)
       die("a pipeline failed; GST_DEBUG=2 says why");
-  while (g_atomic_int_get(&line->received) < line->frames)
-    g_usleep(20);
   return NULL;
 }
 
-/* Microseconds for each frame, counting those of all the pipelines. */
-static double time_lines(const char *elements, const char *description, Source source, int count,
-                         int frames) {
-  Work work;
-  work_parse(&work, description);
-  g_autofree Line *lines = g_new(Line, count);
-  g_autofree GThread **threads = g_new(GThread *, count);
+static int frames_received(const Group *group) {
+  int total = 0;
+  for (int i = 0; i < group->count; i++)
+    total += g_atomic_int_get(&group->lines[i].received);
+  return total;
+}
+
+/* Microseconds for each frame, counting those of all the lines while all of them run. */
+static double time_round(Group *group) {
+  for (Line *line = group->lines; line < group->lines + group->count; line++) {
+    line->stops = FALSE;
+    line->thread = g_thread_new("source", push_frames, line);
+  }
+  g_usleep(SETTLING_US);
+  const gint64 start = g_get_monotonic_time();
+  const int before = frames_received(group);
+  g_usleep(COUNTING_US);
+  const int frames = frames_received(group) - before;
+  const double us = (double)(g_get_monotonic_time() - start) / frames;
+  for (int i = 0; i < group->count; i++)
+    g_atomic_int_set(&group->lines[i].stops, TRUE);
+  for (int i = 0; i < group->count; i++)
+    g_thread_join(group->lines[i].thread);
+  return us;
+}
+
+/* Pinned memory stays where it is when it is unmapped. */
+static double time_bus(const Group *group) {
+  const int count = group->count * BUFFERS;
+  g_autofree void **frames = g_new(void *, count);
+  GstMapInfo map = GST_MAP_INFO_INIT;
   for (int i = 0; i < count; i++) {
-    line_open(&lines[i], elements, &work, source);
-    lines[i].frames = frames;
+    GstBuffer *buffer = group->lines[i / BUFFERS].buffers[i % BUFFERS];
+    gst_buffer_map(buffer, &map, GST_MAP_READ);
+    frames[i] = map.data;
+    gst_buffer_unmap(buffer, &map);
   }
-  double times[1 + BATCHES];
-  for (int batch = 0; batch <= BATCHES; batch++) {
-    const gint64 start = g_get_monotonic_time();
-    for (int i = 0; i < count; i++)
-      threads[i] = g_thread_new("source", run_batch, &lines[i]);
-    for (int i = 0; i < count; i++)
-      g_thread_join(threads[i]);
-    times[batch] = (double)(g_get_monotonic_time() - start) / (count * frames);
+  return time_both_ways(frames, count, gst_buffer_get_size(group->lines->buffers[0]));
+}
+
+/* The groups take turns, so that whatever else loads the host's bus weighs on all alike. */
+static void time_groups(Group *groups, int count, const Work *work) {
+  for (Group *group = groups; group < groups + count; group++) {
+    group->lines = g_new(Line, group->count);
+    for (int i = 0; i < group->count; i++)
+      line_open(&group->lines[i], group->elements, work, group->source);
+    time_round(group); /* fills the pools */
   }
-  for (int i = 0; i < count; i++)
-    line_close(&lines[i]);
-  g_free(work.settings);
-  return median_of(times + 1, BATCHES);
+  for (int round = 0; round < ROUNDS; round++) {
+    for (Group *group = groups; group < groups + count; group++) {
+      group->times[round] = time_round(group);
+      if (group->times_bus)
+        group->bus_times[round] = time_bus(group);
+    }
+  }
+  for (Group *group = groups; group < groups + count; group++) {
+    for (int i = 0; i < group->count; i++)
+      line_close(&group->lines[i]);
+    g_free(group->lines);
+  }
+}
+
+static double time_of(Group *group) {
+  return median_of(group->times, ROUNDS);
+}
+
+static void run_pinned(const Work *work) {
+  Group ours = {"pipe-pinned", BLUR READER, PINNED, .count = 1};
+  time_groups(&ours, 1, work);
+  print_row(ours.name, time_of(&ours), "upload+download", time_round_trip(frame_bytes(&work->in)));
+}
+
+static void run_pageable(const Work *work) {
+  Group both[] = {
+      {"pipe-pageable", BLUR READER, PAGEABLE, .count = 1},
+      {"cudaupload+cudadownload", "cudaupload ! " BLUR " ! cudadownload" READER, PAGEABLE,
+       .count = 1},
+  };
+  time_groups(both, 2, work);
+  print_row(both[0].name, time_of(&both[0]), both[1].name, time_of(&both[1]));
+}
+
+static void run_cuda(const Work *work, CfDevice *device) {
+  Group ours = {"pipe-cuda", BLUR, CUDA, .count = 1};
+  time_groups(&ours, 1, work);
+  print_row(ours.name, time_of(&ours), "kernel", time_work(work, device, NO_YARDSTICK, NULL));
+}
+
+static void run_many(const Work *work) {
+  Group groups[] = {
+      {"pipe-x1", BLUR READER, PINNED, .count = 1, .times_bus = true},
+      {"pipe-x8", BLUR READER, PINNED, .count = 8, .times_bus = true},
+      {"pipe-x32", BLUR READER, PINNED, .count = 32, .times_bus = true},
+  };
+  time_groups(groups, G_N_ELEMENTS(groups), work);
+  for (Group *group = groups; group < groups + G_N_ELEMENTS(groups); group++)
+    print_row(group->name, time_of(group), "both ways", median_of(group->bus_times, ROUNDS));
 }
 
 static void *register_plugin(void *unused G_GNUC_UNUSED) {
@@ -114,20 +192,16 @@ static void *register_plugin(void *unused G_GNUC_UNUSED) {
 void run_pipeline_case(const char *name, CfDevice *device) {
   static GOnce registered = G_ONCE_INIT;
   g_once(&registered, register_plugin, NULL);
+  const bool is_many = g_str_equal(name, "pipe-many");
   Work work;
-  work_parse(&work, UHD);
-  if (g_str_equal(name, "pipe-pinned")) {
-    print_row(name, time_lines(BLUR READER, UHD, PINNED, 1, 100), "upload+download",
-              time_round_trip(frame_bytes(&work.in)));
-  } else if (g_str_equal(name, "pipe-pageable")) {
-    print_row(name, time_lines(BLUR READER, UHD, PAGEABLE, 1, 60), "cudaupload+cudadownload",
-              time_lines("cudaupload ! " BLUR " ! cudadownload" READER, UHD, PAGEABLE, 1, 20));
-  } else if (g_str_equal(name, "pipe-cuda")) {
-    print_row(name, time_lines(BLUR, UHD, CUDA, 1, 500), "kernel",
-              time_work(&work, device, NO_YARDSTICK, NULL));
-  } else {
-    const int count = (int)g_ascii_strtoll(name + strlen("pipe-x"), NULL, 10);
-    print_row(name, time_lines(BLUR READER, HD, PINNED, count, 3200 / count), "", NAN);
-  }
+  work_parse(&work, is_many ? "blur:NV12:1920x1080:" : "blur:NV12:3840x2160:");
+  if (is_many)
+    run_many(&work);
+  else if (g_str_equal(name, "pipe-pinned"))
+    run_pinned(&work);
+  else if (g_str_equal(name, "pipe-pageable"))
+    run_pageable(&work);
+  else
+    run_cuda(&work, device);
   g_free(work.settings);
 }

@@ -2,6 +2,7 @@
 #include "cuda/device.h"
 
 #include "cuda/operations.cuh"
+#include "cuda/uplink.cuh"
 #include "cuda/wait.cuh"
 
 namespace cf {
@@ -27,10 +28,11 @@ void close_device(CfDevice *device) {
   for (cudaStream_t stream : {self->stream, self->download_stream})
     if (stream)
       cudaStreamDestroy(stream);
-  for (cudaEvent_t event : {self->handover, self->downloaded, self->uploaded})
+  for (cudaEvent_t event : {self->handover, self->downloaded})
     if (event)
       cudaEventDestroy(event);
   cudaFreeHost(self->staging.data);
+  leave_uplink(self->uplink);
   g_free(self);
 }
 
@@ -136,7 +138,8 @@ CfDevice *cf_cuda_device_new(GError **error) {
   // Blocking streams, so that whatever filled a frame on the default stream comes first.
   for (cudaStream_t *stream : {&self->stream, &self->download_stream})
     cf::succeeded(self, cudaStreamCreate(stream), "create a stream");
-  for (cudaEvent_t *event : {&self->handover, &self->downloaded, &self->uploaded})
+  self->uplink = cf::join_uplink(self);
+  for (cudaEvent_t *event : {&self->handover, &self->downloaded})
     cf::succeeded(self, cudaEventCreateWithFlags(event, cudaEventDisableTiming), "create an event");
   if (cf_device_check(self, error))
     return self;

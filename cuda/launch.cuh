@@ -17,10 +17,10 @@ struct Gpu : CfDevice {
   int multiprocessors;
   int shared_limit; // bytes of shared memory that one block may have
 
+  struct Uplink *uplink;
   cudaStream_t download_stream;
   cudaEvent_t handover;   // orders one stream after another
   cudaEvent_t downloaded; // the end of the latest download
-  cudaEvent_t uploaded;   // the end of the latest upload from `staging`
   CfBuffer staging;       // pinned
 };
 

@@ -5,6 +5,7 @@
 #include "cuda/device.h"
 #include "cuda/operations.cuh"
 #include "cuda/staging.h"
+#include "cuda/uplink.cuh"
 #include "cuda/wait.cuh"
 
 namespace cf {
@@ -26,6 +27,30 @@ void copy_on(CfDevice *device, cudaStream_t stream, const CfPlane &src, const Cf
               "copy a frame");
 }
 
+// The frame's bytes, if its rows and planes follow each other without a gap. Otherwise 0.
+size_t gapless_bytes(const CfFrame &frame) {
+  size_t bytes = 0;
+  for (const CfPlane *plane = frame.planes; plane < frame.planes + frame.n_planes; plane++) {
+    if (plane->data != frame.planes[0].data + bytes || plane->stride != cf_row_bytes(plane))
+      return 0;
+    bytes += plane->stride * plane->height;
+  }
+  return bytes;
+}
+
+// Each copy idles the bus for a few microseconds, so a frame goes as one where it can.
+void copy_on(CfDevice *device, cudaStream_t stream, const CfFrame &src, const CfFrame &dst) {
+  const size_t bytes = std::min(gapless_bytes(src), gapless_bytes(dst));
+  if (bytes == 0)
+    for (int i = 0; i < src.n_planes; i++)
+      copy_on(device, stream, src.planes[i], dst.planes[i]);
+  else if (!device->error)
+    succeeded(
+        device,
+        cudaMemcpyAsync(dst.planes[0].data, src.planes[0].data, bytes, cudaMemcpyDefault, stream),
+        "copy a frame");
+}
+
 void order(CfDevice *device, cudaStream_t earlier, cudaStream_t later) {
   succeeded(device, cudaEventRecord(gpu(device).handover, earlier), "order its streams");
   succeeded(device, cudaStreamWaitEvent(later, gpu(device).handover), "order its streams");
@@ -39,7 +64,6 @@ bool is_pinned(const CfPlane &plane) {
 
 uint8_t *reserve_staging(CfDevice *device, size_t size) {
   CfBuffer &staging = gpu(device).staging;
-  succeeded(device, cudaEventSynchronize(gpu(device).uploaded), "finish an upload");
   if (!device->error && staging.size < size) {
     cudaFreeHost(staging.data);
     staging = {};
@@ -69,32 +93,29 @@ void copy(CfDevice *device, const CfPlane *src, const CfPlane *dst) {
 }
 
 void upload(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
-  if (is_pinned(src->planes[0])) {
-    for (int i = 0; i < src->n_planes; i++)
-      copy(device, &src->planes[i], &dst->planes[i]);
-    return;
+  const Gpu &self = gpu(device);
+  // For the staging memory and the last readers of `dst`. Here, so that the uplink never waits.
+  device->backend->wait(device);
+  CfFrame pinned = *src;
+  if (!is_pinned(src->planes[0])) {
+    uint8_t *staging = reserve_staging(device, cf_frame_lay_out(&pinned, nullptr));
+    if (!staging)
+      return;
+    cf_frame_lay_out(&pinned, staging);
+    cf_stage_frame(src, &pinned);
   }
-  CfFrame staged = *src;
-  uint8_t *staging = reserve_staging(device, cf_frame_lay_out(&staged, nullptr));
-  if (!staging)
-    return;
-  cf_frame_lay_out(&staged, staging);
-  cf_stage_frame(src, &staged);
-  for (int i = 0; i < src->n_planes; i++)
-    copy(device, &staged.planes[i], &dst->planes[i]);
-  succeeded(device, cudaEventRecord(gpu(device).uploaded, gpu(device).stream), "mark an upload");
+  copy_on(device, self.uplink->stream, pinned, *dst);
+  order(device, self.uplink->stream, self.stream);
 }
 
 void download(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
   const Gpu &self = gpu(device);
-  cudaStream_t stream = dst->fence ? self.download_stream : self.stream;
-  if (dst->fence)
-    order(device, self.stream, stream);
-  for (int i = 0; i < src->n_planes; i++)
-    copy_on(device, stream, src->planes[i], dst->planes[i]);
-  if (dst->fence)
-    for (cudaEvent_t event : {self.downloaded, event_of(dst->fence)})
-      succeeded(device, cudaEventRecord(event, stream), "mark a download");
+  if (!dst->fence)
+    return copy_on(device, self.stream, *src, *dst);
+  order(device, self.stream, self.download_stream);
+  copy_on(device, self.download_stream, *src, *dst);
+  for (cudaEvent_t event : {self.downloaded, event_of(dst->fence)})
+    succeeded(device, cudaEventRecord(event, self.download_stream), "mark a download");
 }
 
 void await_download(CfDevice *device) {
