@@ -20,7 +20,9 @@ Gst.init(None)
 
 def open_file(path: str, rest: str) -> Any:
     """A pipeline that decodes the file's video into the elements described by `rest`."""
-    pipeline = Gst.parse_launch(f"filesrc name=file ! decodebin ! videoconvert ! {rest}")
+    pipeline = Gst.parse_launch(
+        f"filesrc name=file ! decodebin name=decoder ! videoconvert ! {rest}"
+    )
     pipeline.get_by_name("file").set_property("location", path)
     return pipeline
 
@@ -29,10 +31,10 @@ def _exit_on_error(pipeline: Any, message: Any) -> None:
     if message and message.type == Gst.MessageType.ERROR:
         pipeline.set_state(Gst.State.NULL)
         reason = message.parse_error()[0].message
-        file = pipeline.get_by_name("file")
-        sys.exit(
-            f'Cannot use "{file.get_property("location")}" as video: {reason}' if file else reason
-        )
+        file, decoder = (pipeline.get_by_name(name) for name in ("file", "decoder"))
+        if file and (message.src in (file, decoder) or message.src.has_as_ancestor(decoder)):
+            reason = f'Cannot use "{file.get_property("location")}" as video: {reason}'
+        sys.exit(reason)
 
 
 def wait_for_end(pipeline: Any) -> None:

@@ -167,6 +167,13 @@ class Recipes(unittest.TestCase):
             self.assertIn('"notes.mp4"', result.stderr)
             self.assertEqual(kept.read_text(), "precious")
 
+    def test_an_output_that_cannot_be_written_is_not_blamed_on_the_input(self):
+        for recipe in ("pipelines/despeckle", "pipelines/focus_pull.py"):
+            result = run(recipe, "input.mp4", "nowhere/out.mp4", check=False)
+            self.assertNotEqual(result.returncode, 0)
+            self.assertIn("nowhere/out.mp4", result.stderr)
+            self.assertNotIn("input.mp4", result.stderr)
+
     def test_the_demo_runs_every_element(self):
         printed = run(sys.executable, "pipelines/demo.py", AWKWARD).stdout
         self.assertEqual(re.findall(r"\] (\w+) +\d+ frames a second", printed), ELEMENTS)
