@@ -1,13 +1,56 @@
-/* The flare's work on single pixels, and the tent. */
+/* The flare's work on single pixels. */
 #include "cpu/cpu.h"
 
 typedef struct {
   const CfLightCodec *codec;
   const CfFrame *src, *dst;
   const CfFlareMix *mix;
+  const CfGhosts *ghosts;
   const CfKernelShape *shape;
   const CfLight *light;
 } Job;
+
+/* A pixel takes the chroma sample that covers it. */
+CF_FORMULA CfTriple read_codes(const CfLightCodec *codec, const CfFrame *frame, int x, int y) {
+  CfTriple codes;
+  for (int c = 0; c < 3; c++) {
+    const CfPlane *plane = &frame->planes[codec->components[c].plane];
+    const int column = c > 0 ? x >> codec->chroma_shift_x : x;
+    codes.at[c] = cf_read(plane, cf_row(plane, c > 0 ? y >> codec->chroma_shift_y : y),
+                          column * plane->channels + codec->components[c].channel);
+  }
+  return codes;
+}
+
+CF_FORMULA void write_code(const CfLightCodec *codec, const CfFrame *frame, int component, int x,
+                           int y, float code) {
+  const CfPlane *plane = &frame->planes[codec->components[component].plane];
+  cf_write(plane, cf_row(plane, y), x * plane->channels + codec->components[component].channel,
+           code);
+}
+
+/* Adds the flare to the pixels that chroma sample (u, v) covers; it gets the mean of their
+ * changes. Without subsampling that is one pixel. */
+CF_FORMULA void add_flare_to_block(const CfLightCodec *codec, const CfFlareMix *mix,
+                                   const CfFrame *src, const CfFrame *dst, int u, int v) {
+  const int left = u << codec->chroma_shift_x;
+  const int top = v << codec->chroma_shift_y;
+  const int right = cf_min(left + codec->chroma_shift_x, mix->flare.width - 1);
+  const int bottom = cf_min(top + codec->chroma_shift_y, mix->flare.height - 1);
+  float sums[3] = {0.0F, 0.0F, 0.0F};
+  for (int y = top; y <= bottom; y++) {
+    for (int x = left; x <= right; x++) {
+      const CfTriple codes =
+          cf_add_flare(codec, mix, read_codes(codec, src, x, y), cf_flare_at(mix, x, y));
+      write_code(codec, dst, 0, x, y, codes.at[0]);
+      sums[1] += codes.at[1];
+      sums[2] += codes.at[2];
+    }
+  }
+  const float share = (right > left ? 0.5F : 1.0F) * (bottom > top ? 0.5F : 1.0F);
+  for (int c = 1; c < 3 && codec->model != CF_GRAY; c++)
+    write_code(codec, dst, c, u, v, share * sums[c]);
+}
 
 CF_VECTORISED static void extract_rows(const void *data, int begin, int end,
                                        void *scratch G_GNUC_UNUSED) {
@@ -15,7 +58,7 @@ CF_VECTORISED static void extract_rows(const void *data, int begin, int end,
   const CfLightCodec codec = *job->codec;
   for (int y = begin; y < end; y++)
     for (int x = 0; x < job->light->width; x++)
-      cf_store_bright_part(&codec, cf_read_codes(&codec, job->src, x, y), job->light, x, y);
+      cf_store_light(job->light, x, y, cf_bright_part(&codec, read_codes(&codec, job->src, x, y)));
 }
 
 void cf_cpu_extract_light(CfDevice *device, const CfLightCodec *codec, const CfFrame *src,
@@ -32,7 +75,7 @@ CF_VECTORISED static void add_rows(const void *data, int begin, int end,
   const int width = job->dst->planes[job->dst->n_planes - 1].width;
   for (int v = begin; v < end; v++)
     for (int u = 0; u < width; u++)
-      cf_add_flare_to_block(&codec, &mix, job->src, job->dst, u, v);
+      add_flare_to_block(&codec, &mix, job->src, job->dst, u, v);
 }
 
 void cf_cpu_add_light(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mix,
@@ -41,6 +84,20 @@ void cf_cpu_add_light(CfDevice *device, const CfLightCodec *codec, const CfFlare
     device->backend->copy(device, &src->planes[0], &dst->planes[0]);
   cf_cpu_run(device, dst->planes[dst->n_planes - 1].height, 0, add_rows,
              &(Job){.codec = codec, .src = src, .dst = dst, .mix = mix});
+}
+
+CF_VECTORISED static void ghost_rows(const void *data, int begin, int end,
+                                     void *scratch G_GNUC_UNUSED) {
+  const Job *job = data;
+  const CfGhosts ghosts = *job->ghosts;
+  for (int y = begin; y < end; y++)
+    for (int c = 0; c < 3; c++)
+      for (int x = 0; x < job->light->width; x++)
+        cf_add_ghosts_at(&ghosts, job->light, c, x, y);
+}
+
+void cf_cpu_add_ghosts(CfDevice *device, const CfGhosts *ghosts, const CfLight *flare) {
+  cf_cpu_run(device, flare->height, 0, ghost_rows, &(Job){.ghosts = ghosts, .light = flare});
 }
 
 static void draw_rows(const void *data, int begin, int end, void *scratch G_GNUC_UNUSED) {
@@ -62,48 +119,4 @@ void cf_cpu_find_peak(CfDevice *device, const CfLight *light, float *peak) {
     for (int x = 0; x < light->width; x++)
       most = cf_maxf(cf_light_row(light, 0, row)[x], most);
   *peak = most;
-}
-
-enum { TENT_LINES = 16 };
-
-/* Filters `lines` neighbouring lines whose samples are `step` apart. The weighted sum changes by a
- * slope from one sample to the next, and the slope by twice the sample passed. Doubles keep
- * highlights from cancelling. */
-CF_FORMULA void tent_lines(float *samples, ptrdiff_t step, int length, int lines) {
-  double sum[TENT_LINES] = {0};
-  double slope[TENT_LINES] = {0};
-  for (int i = 0; i < length; i++) {
-    for (int line = 0; line < lines; line++) {
-      sum[line] += (double)(length - i) * samples[i * step + line];
-      slope[line] += samples[i * step + line];
-    }
-  }
-  for (int i = 0; i < length; i++) {
-    const double scale = 1.0 / cf_tent_total(i, length);
-    for (int line = 0; line < lines; line++) {
-      slope[line] -= 2.0 * samples[i * step + line];
-      samples[i * step + line] = (float)(sum[line] * scale);
-      sum[line] += slope[line];
-    }
-  }
-}
-
-static void tent_rows(const void *data, int begin, int end, void *scratch G_GNUC_UNUSED) {
-  const CfLight *light = data;
-  for (int row = begin; row < end; row++)
-    tent_lines(cf_light_row(light, 0, row), 1, light->width, 1);
-}
-
-CF_VECTORISED static void tent_columns(const void *data, int begin, int end,
-                                       void *scratch G_GNUC_UNUSED) {
-  const CfLight *light = data;
-  for (int c = 0; c < 3; c++)
-    for (int x = begin; x < end; x += TENT_LINES)
-      tent_lines(cf_light_row(light, 0, c) + x, 3 * (ptrdiff_t)light->pitch, light->height,
-                 cf_min(TENT_LINES, end - x));
-}
-
-void cf_cpu_tent(CfDevice *device, const CfLight *light) {
-  cf_cpu_run(device, 3 * light->height, 0, tent_rows, light);
-  cf_cpu_run(device, light->width, 0, tent_columns, light);
 }

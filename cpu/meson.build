@@ -15,6 +15,7 @@ cpu_library = static_library('cf-cpu',
     'stereo-match.c',
     'stereo-speckles.c',
     'stereo-views.c',
+    'tent.c',
   ),
   # Nothing reads errno or the exception flags, and minding them keeps loops from vectorising.
   c_args: ['-fno-math-errno', '-fno-trapping-math', '-ffp-contract=fast'],

@@ -6,6 +6,22 @@ typedef struct {
   CfPlane dst;
 } Job;
 
+static int window_pitch(const CfStereoPair *pair, CfCost cost) {
+  return pair->width + 2 * cost.radius;
+}
+
+/* `window` has room for the rows round y. */
+CF_FORMULA void find_features(const CfStereoPair *pair, CfCost cost, int view, int y,
+                              uint16_t *restrict window, uint64_t *restrict features) {
+  const int pitch = window_pitch(pair, cost);
+  uint16_t *first = window + (ptrdiff_t)cost.radius * (pitch + 1);
+  for (int dy = -cost.radius; dy <= cost.radius; dy++)
+    for (int x = -cost.radius; x < pair->width + cost.radius; x++)
+      first[dy * pitch + x] = (uint16_t)cf_intensity(pair, view, x, y + dy);
+  for (int x = 0; x < pair->width; x++)
+    features[x] = cf_feature(pair, cost, first + x, pitch);
+}
+
 CF_VECTORISED static void cost_rows(const void *data, int begin, int end, void *scratch) {
   const Job *job = data;
   const CfStereoPair pair = job->pair;
@@ -13,12 +29,11 @@ CF_VECTORISED static void cost_rows(const void *data, int begin, int end, void *
   const bool is_census = job->cost.kind == CF_COST_CENSUS;
   uint64_t *left = scratch;
   uint64_t *right = left + pair.width;
+  uint16_t *window = (uint16_t *)(right + pair.width);
 
   for (int y = begin; y < end; y++) {
-    for (int x = 0; x < pair.width; x++) {
-      left[x] = cf_feature(&pair, job->cost, CF_LEFT, x, y);
-      right[x] = cf_feature(&pair, job->cost, CF_RIGHT, x, y);
-    }
+    find_features(&pair, job->cost, CF_LEFT, y, window, left);
+    find_features(&pair, job->cost, CF_RIGHT, y, window, right);
     for (int index = 0; index < cf_round_up(pair.disparities, job->dst.channels); index++) {
       uint8_t *restrict row = cf_row(&job->dst, index / job->dst.channels * pair.height + y);
       if (index % per_pixel == 0)
@@ -35,6 +50,7 @@ CF_VECTORISED static void cost_rows(const void *data, int begin, int end, void *
 
 void cf_cpu_cost_volume(CfDevice *device, const CfStereoPair *pair, CfCost cost,
                         const CfPlane *dst) {
-  cf_cpu_run(device, pair->height, 2 * sizeof(uint64_t) * pair->width, cost_rows,
+  const size_t window_bytes = sizeof(uint16_t) * window_pitch(pair, cost) * (2 * cost.radius + 1);
+  cf_cpu_run(device, pair->height, 2 * sizeof(uint64_t) * pair->width + window_bytes, cost_rows,
              &(Job){*pair, cost, *dst});
 }

@@ -108,16 +108,9 @@ __global__ void accumulate_table(Sum *table, int pitch, int rows) {
     return;
   Sum *column = table + thread_x();
   Sum total = 0;
-  for (int first = 0; first < rows; first += BATCH) {
-    Sum batch[BATCH];
-#pragma unroll
-    for (int i = 0; i < BATCH; i++)
-      batch[i] = first + i < rows ? column[size_t(first + i) * pitch] : 0;
-#pragma unroll
-    for (int i = 0; i < BATCH; i++)
-      if (first + i < rows)
-        column[size_t(first + i) * pitch] = total += batch[i];
-  }
+  in_batches<BATCH>(
+      0, rows, 1, [&](int row) { return column[size_t(row) * pitch]; },
+      [&](int row, Sum sum) { column[size_t(row) * pitch] = total += sum; });
 }
 
 // For quotients of up to 16 bits, where a float is off by one at most.

@@ -1,4 +1,4 @@
-// Separable taps in one pass.
+// Separable taps in one pass, for what convolve-bytes.cu leaves.
 //
 // A block filters 8 rows of up to 1024 samples. First each thread takes 4 columns straight from the
 // plane and filters them downwards into shared memory. Then each takes a run of one row and filters
@@ -136,17 +136,23 @@ void launch_convolve(CfDevice *device, const CfPlane &src, const CfPlane &dst, c
 } // namespace
 
 void convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps) {
-  device->algorithm = "separable taps";
+  constexpr int FEW_TAPS = 2; // up to here, planar bytes are quicker without the tensor cores
   const int radius = std::max(taps->radius.x, taps->radius.y);
+  if (cf_is_plain_bytes(src) && (radius > FEW_TAPS || src->channels > 2))
+    return convolve_bytes(device, src, dst, taps);
+
+  device->algorithm = "separable taps";
   with_layout(*src, [&](auto layout) {
     using L = decltype(layout);
     const auto with_radius = [&](auto r) {
       launch_convolve<L, decltype(r)::value>(device, *src, *dst, *taps);
     };
-    if constexpr (L::CHANNELS == 1)
-      with_bound<1, 2, 4, 7, 11, CF_MAX_TAPS, CF_MAX_TAPS_PLANAR>(radius, with_radius);
+    if constexpr (sizeof(typename L::Sample) == 1 && !L::HAS_ALPHA)
+      with_bound<1, FEW_TAPS>(radius, with_radius);
+    else if constexpr (L::CHANNELS == 1)
+      with_bound<1, 2, 4, 7, 11, CF_USUAL_TAPS, CF_MAX_TAPS>(radius, with_radius);
     else
-      with_bound<2, 4, 7, 11, CF_MAX_TAPS>(radius, with_radius);
+      with_bound<2, 4, 7, 11, CF_USUAL_TAPS>(radius, with_radius);
   });
 }
 

@@ -72,6 +72,7 @@ void clear(CfDevice *device, const CfPlane *plane) {
 constexpr CfBackend make_backend() {
   CfBackend backend = {};
   backend.name = "cuda";
+  backend.has_tensor_cores = true;
   backend.close = close_device;
   backend.wait = wait;
   backend.available_memory = available_memory;
@@ -94,14 +95,14 @@ constexpr CfBackend make_backend() {
   backend.nlm = nlm;
   backend.extract_light = extract_light;
   backend.add_light = add_light;
+  backend.add_ghosts = add_ghosts;
   backend.tent = tent;
   backend.draw_kernel = draw_kernel;
   backend.find_peak = find_peak;
   backend.fft_new = fft_new;
   backend.fft_free = fft_free;
-  backend.fft_forward = fft_forward;
-  backend.fft_inverse = fft_inverse;
-  backend.multiply_spectra = multiply_spectra;
+  backend.fft_kernel = fft_kernel;
+  backend.fft_convolve = fft_convolve;
   backend.cost_volume = cost_volume;
   backend.prepare_views = prepare_views;
   backend.match = match;

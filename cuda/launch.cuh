@@ -57,6 +57,22 @@ __device__ T *dynamic_shared() {
   return reinterpret_cast<T *>(shared_memory);
 }
 
+// Calls `visit(i, load(i))` for i from `begin` to below `end`, with BATCH loads in flight.
+template <int BATCH, class Load, class Visit>
+__device__ __forceinline__ void in_batches(int begin, int end, int step, Load load, Visit visit) {
+  for (int first = begin; first < end; first += BATCH * step) {
+    decltype(load(0)) loaded[BATCH];
+#pragma unroll
+    for (int i = 0; i < BATCH; i++)
+      loaded[i] = load(first + i * step < end ? first + i * step : first);
+#pragma unroll
+    for (int i = 0; i < BATCH; i++)
+      if (first + i * step < end)
+        visit(first + i * step, loaded[i]);
+  }
+}
+
+// Carries a type as a value, or keeps it from being deduced.
 template <class T>
 struct Exactly {
   using Type = T;

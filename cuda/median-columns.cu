@@ -137,18 +137,10 @@ __global__ void __launch_bounds__(MAX_THREADS)
     return __ldg(cf_nearest_row(&src, y) + cf_stack_offset(&job.src, frame) + own);
   };
 
-  for (int frame = 0; frame < frames; frame++) {
-    for (int y = top - radius.y - 1; y < top + radius.y; y += BATCH) {
-      unsigned codes[BATCH];
-#pragma unroll
-      for (int i = 0; i < BATCH; i++)
-        codes[i] = read(frame, y + i);
-#pragma unroll
-      for (int i = 0; i < BATCH; i++)
-        if (y + i < top + radius.y)
-          histograms.count(codes[i], 1);
-    }
-  }
+  for (int frame = 0; frame < frames; frame++)
+    in_batches<BATCH>(
+        top - radius.y - 1, top + radius.y, 1, [&](int y) { return read(frame, y); },
+        [&](int /*y*/, unsigned code) { histograms.count(code, 1); });
 
   unsigned entering = read(0, top + radius.y);
   unsigned leaving = read(0, top - radius.y - 1);

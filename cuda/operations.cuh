@@ -14,6 +14,7 @@ void await_download(CfDevice *device);
 void box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius);
 void float_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius);
 void convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps);
+void convolve_bytes(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps);
 void halve(CfDevice *device, const CfPlane *src, const CfPlane *coarse);
 void enlarge(CfDevice *device, const CfPlane *coarse, const CfPlane *original, const CfPlane *dst);
 void paint_border(CfDevice *device, const CfPlane *src, const CfPlane *dst,
@@ -31,15 +32,15 @@ void extract_light(CfDevice *device, const CfLightCodec *codec, const CfFrame *s
                    const CfLight *bright);
 void add_light(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mix,
                const CfFrame *src, const CfFrame *dst);
+void add_ghosts(CfDevice *device, const CfGhosts *ghosts, const CfLight *flare);
 void tent(CfDevice *device, const CfLight *light);
 void draw_kernel(CfDevice *device, const CfKernelShape *shape, const CfLight *canvas);
 void find_peak(CfDevice *device, const CfLight *light, float *peak);
 CfFft *fft_new(CfDevice *device, const CfSpectrum *spectrum, int picture_rows);
 void fft_free(CfFft *fft);
-void fft_forward(CfDevice *device, CfFft *fft, const CfLight *rows, const CfSpectrum *spectrum);
-void fft_inverse(CfDevice *device, CfFft *fft, const CfSpectrum *spectrum, const CfLight *rows);
-void multiply_spectra(CfDevice *device, const CfSpectrum *picture, const CfSpectrum *kernel,
-                      bool normalise);
+void fft_kernel(CfDevice *device, CfFft *fft, const CfLight *canvas, const CfSpectrum *kernel);
+void fft_convolve(CfDevice *device, CfFft *fft, const CfLight *picture, const CfSpectrum *kernel,
+                  bool normalise);
 
 void cost_volume(CfDevice *device, const CfStereoPair *pair, CfCost cost, const CfPlane *dst);
 void prepare_views(CfDevice *device, const CfSgmViews *views);

@@ -66,23 +66,47 @@ struct Features {
   int fours, groups;
 };
 
-template <class Feature, CfCostKind KIND, int RADIUS>
+// Features of 4 pixels in each of ROWS rows, from one window of intensities in registers.
+template <class Feature, CfCostKind KIND, int RADIUS, int ROWS>
+struct Patch {
+  static constexpr int PITCH = 4 + 2 * RADIUS;
+  uint16_t window[(ROWS + 2 * RADIUS) * PITCH];
+
+  __device__ Patch(const CfStereoPair &pair, int view, int left, int top) {
+#pragma unroll
+    for (int i = 0; i < int(G_N_ELEMENTS(window)); i++)
+      window[i] =
+          uint16_t(cf_intensity(&pair, view, left + i % PITCH - RADIUS, top + i / PITCH - RADIUS));
+  }
+
+  __device__ Vector<Feature, 4> row(const CfStereoPair &pair, int y) const {
+    Vector<Feature, 4> four;
+#pragma unroll
+    for (int x = 0; x < 4; x++)
+      four[x] = Feature(
+          cf_feature(&pair, {KIND, RADIUS}, window + (RADIUS + y) * PITCH + RADIUS + x, PITCH));
+    return four;
+  }
+};
+
+template <class Feature, CfCostKind KIND, int RADIUS, int ROWS, CfSampleType TYPE>
 __global__ void features_kernel(CfStereoPair pair, Features<Feature> features) {
   const int four = thread_x();
-  const int y = thread_y();
+  const int top = thread_y() * ROWS;
   const int pitch = features.fours + features.groups;
-  if (four >= pitch || y >= pair.height)
+  const bool is_right = blockIdx.z == CF_RIGHT;
+  if (four >= (is_right ? pitch : features.fours) || top >= pair.height)
     return;
-  const int right_x = 4 * (four - features.groups) - pair.min_disparity;
-  Vector<Feature, 4> left;
-  Vector<Feature, 4> right;
+  // With a constant type and view, no read needs a branch or an indexed argument.
+  pair.coding.type = TYPE;
+  pair.views[0] = is_right ? pair.views[CF_RIGHT] : pair.views[CF_LEFT];
+  const int left = is_right ? 4 * (four - features.groups) - pair.min_disparity : 4 * four;
+  const Patch<Feature, KIND, RADIUS, ROWS> patch(pair, 0, left, top);
+  auto *out = reinterpret_cast<Vector<Feature, 4> *>(is_right ? features.right : features.left);
 #pragma unroll
-  for (int i = 0; i < 4; i++) {
-    left[i] = Feature(cf_feature(&pair, {KIND, RADIUS}, CF_LEFT, 4 * four + i, y));
-    right[i] = Feature(cf_feature(&pair, {KIND, RADIUS}, CF_RIGHT, right_x + i, y));
-  }
-  reinterpret_cast<Vector<Feature, 4> *>(features.left)[y * pitch + four] = left;
-  reinterpret_cast<Vector<Feature, 4> *>(features.right)[y * pitch + four] = right;
+  for (int y = 0; y < ROWS; y++)
+    if (top + y < pair.height)
+      out[(top + y) * pitch + four] = patch.row(pair, y);
 }
 
 template <class Feature>
@@ -135,8 +159,13 @@ void launch_cost(CfDevice *device, const CfStereoPair &pair, const CfPlane &dst)
   if (!features.left)
     return;
   features.right = features.left + entries;
-  launch(device, features_kernel<Feature, KIND, RADIUS>,
-         cover(features.fours + features.groups, pair.height, {32, 4}), pair, features);
+  constexpr int ROWS = RADIUS == 1 || RADIUS == 2 ? 4 : 2; // of a thread
+  Grid grid = cover(features.fours + features.groups, cf_ceil_div(pair.height, ROWS), {32, 4});
+  grid.blocks.z = 2;
+  launch(device,
+         pair.coding.type == CF_U8 ? features_kernel<Feature, KIND, RADIUS, ROWS, CF_U8>
+                                   : features_kernel<Feature, KIND, RADIUS, ROWS, CF_U16>,
+         grid, pair, features);
   launch(device, volume_kernel<Feature>,
          cover(features.fours * pair.height, cf_ceil_div(features.groups, GROUPS), THREADS), pair,
          features, dst);

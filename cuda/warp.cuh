@@ -40,4 +40,16 @@ __device__ T warp_prefix_sum(T value) {
   return value;
 }
 
+// The sum over this lane and those after it.
+template <class T>
+__device__ T warp_suffix_sum(T value) {
+#pragma unroll
+  for (int distance = 1; distance < WARP; distance *= 2) {
+    const T after = __shfl_down_sync(ALL_LANES, value, distance);
+    if (lane_index() + distance < WARP)
+      value += after;
+  }
+  return value;
+}
+
 } // namespace cf

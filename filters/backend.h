@@ -6,6 +6,7 @@
 #include "filters/device.h"
 #include "filters/flare-kernels.h"
 #include "filters/flare-light.h"
+#include "filters/ghosts.h"
 #include "filters/nlm.h"
 #include "filters/spectrum.h"
 #include "filters/stereo-output.h"
@@ -14,7 +15,7 @@ G_BEGIN_DECLS
 
 typedef struct CfBackend {
   const char *name;
-  bool on_host;
+  bool on_host, has_tensor_cores;
 
   void (*close)(CfDevice *device);
   void (*wait)(CfDevice *device);
@@ -56,19 +57,18 @@ typedef struct CfBackend {
                         const CfLight *bright);
   void (*add_light)(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mix,
                     const CfFrame *src, const CfFrame *dst);
+  void (*add_ghosts)(CfDevice *device, const CfGhosts *ghosts, const CfLight *flare);
   void (*tent)(CfDevice *device, const CfLight *light);
   void (*draw_kernel)(CfDevice *device, const CfKernelShape *shape, const CfLight *canvas);
   void (*find_peak)(CfDevice *device, const CfLight *light, float *peak);
-  /* `rows` are the top of a canvas whose rest is 0: the picture's rows, or going forward, all of
-   * them. Their pitch is the canvas's width. A transform overwrites its source. */
+  /* `picture` is the top of a canvas whose rest is 0, and is convolved in place. Its pitch is the
+   * canvas's width. fft_kernel() overwrites its canvas. */
   struct CfFft *(*fft_new)(CfDevice *device, const CfSpectrum *spectrum, int picture_rows);
   void (*fft_free)(struct CfFft *fft);
-  void (*fft_forward)(CfDevice *device, struct CfFft *fft, const CfLight *rows,
-                      const CfSpectrum *spectrum);
-  void (*fft_inverse)(CfDevice *device, struct CfFft *fft, const CfSpectrum *spectrum,
-                      const CfLight *rows);
-  void (*multiply_spectra)(CfDevice *device, const CfSpectrum *picture, const CfSpectrum *kernel,
-                           bool normalise);
+  void (*fft_kernel)(CfDevice *device, struct CfFft *fft, const CfLight *canvas,
+                     const CfSpectrum *kernel);
+  void (*fft_convolve)(CfDevice *device, struct CfFft *fft, const CfLight *picture,
+                       const CfSpectrum *kernel, bool normalise);
 
   /* Stereo. */
   void (*cost_volume)(CfDevice *device, const CfStereoPair *pair, CfCost cost, const CfPlane *dst);

@@ -37,7 +37,7 @@ static int gaussian_radius(double sigma) {
 }
 
 static void sample_gaussian(double sigma, int radius, float *weights) {
-  double exact[CF_MAX_TAPS_PLANAR + 1] = {1};
+  double exact[CF_MAX_TAPS + 1] = {1};
   double sum = 1;
   for (int i = 1; i <= radius; i++) {
     exact[i] = exp(-0.5 * (i / sigma) * (i / sigma));
@@ -52,15 +52,20 @@ static double sigma_after_halving(double sigma) {
   return sqrt(sigma * sigma - 2) / 2;
 }
 
+/* The pyramid takes over beyond this radius. */
+static int most_taps(const CfBackend *backend, const CfPlane *plane, bool is_round) {
+  const bool are_cheap = backend->has_tensor_cores && cf_is_plain_bytes(plane);
+  return is_round && !are_cheap ? CF_USUAL_TAPS : CF_MAX_TAPS;
+}
+
 static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst, double sigma_x,
                      double sigma_y) {
   CfDevice *device = task->device;
   const CfBackend *backend = device->backend;
-  const int max_taps = sigma_x == sigma_y ? CF_MAX_TAPS : CF_MAX_TAPS_PLANAR;
 
   CfPlane levels[MAX_LEVELS + 2] = {*src};
   int top = 0;
-  for (; gaussian_radius(sigma_y) > max_taps; top++) {
+  for (; gaussian_radius(sigma_y) > most_taps(backend, &levels[top], sigma_x == sigma_y); top++) {
     sigma_x = sigma_after_halving(sigma_x);
     sigma_y = sigma_after_halving(sigma_y);
     levels[top + 1] = cf_plane_describe(cf_coarse_size(levels[top].width),
@@ -92,11 +97,12 @@ static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst,
 }
 
 /* Small boxes are quicker as plain taps. For 8 bits those are exact too: a float's error is far
- * less than the distance from any mean of an odd count to the nearest half. */
+ * less than the distance from any mean of an odd count to the nearest half, and up to radius
+ * 7 a column's sum fits the 16-bit floats of the tensor cores. */
 static int widest_box_by_taps(const CfPlane *plane) {
   if (plane->type == CF_F32)
-    return CF_MAX_TAPS;
-  return plane->type == CF_U8 && plane->alpha == CF_NO_ALPHA ? 4 : 0;
+    return CF_USUAL_TAPS;
+  return cf_is_plain_bytes(plane) ? 7 : 0;
 }
 
 static void box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius) {

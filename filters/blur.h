@@ -3,14 +3,18 @@
 
 #include "filters/plane.h"
 
-/* The most taps on one side of the centre: in any plane, and in a plane of one channel, which
- * 4:2:2 can blur twice as far down as across. */
-enum { CF_MAX_TAPS = 16, CF_MAX_TAPS_PLANAR = 32 };
+/* Taps on one side of the centre. Any plane takes the usual count. The maximum is for planes of one
+ * channel, which 4:2:2 can blur twice as far down as across, and for plain bytes. */
+enum { CF_USUAL_TAPS = 16, CF_MAX_TAPS = 32 };
+
+CF_FORMULA bool cf_is_plain_bytes(const CfPlane *plane) {
+  return plane->type == CF_U8 && plane->alpha == CF_NO_ALPHA;
+}
 
 /* A separable, symmetric kernel. Weights past the radius are 0. */
 typedef struct {
   CfRadius radius;
-  float x[CF_MAX_TAPS_PLANAR + 1], y[CF_MAX_TAPS_PLANAR + 1];
+  float x[CF_MAX_TAPS + 1], y[CF_MAX_TAPS + 1];
 } CfTaps;
 
 /* In the pyramid, coarse pixel i is centred on fine pixel 2i - 2, and both ways are filtered by

@@ -2,9 +2,9 @@
 
 #include "filters/psf.h"
 
-/* The next multiple of CF_LIGHT_ALIGNMENT with no prime factor above 5. */
 static int friendly_size(int least) {
-  for (int size = cf_round_up(least, CF_LIGHT_ALIGNMENT);; size += CF_LIGHT_ALIGNMENT) {
+  for (int size = cf_round_up(MAX(least, CF_LEAST_CANVAS), CF_CANVAS_UNIT);;
+       size += CF_CANVAS_UNIT) {
     int rest = size;
     for (int factor = 2; factor <= 5; factor++)
       while (rest % factor == 0)
@@ -21,29 +21,25 @@ static void free_fft(CfDevice *device, struct CfFft **fft) {
 
 static bool make_canvas(CfDevice *device, CfConvolver *self, int width, int height,
                         CfRadius reach) {
-  const CfSpectrum size = {NULL, friendly_size(width + reach.x) / 2,
-                           friendly_size(height + reach.y)};
-  if (self->fft && size.columns == self->work.columns && size.height == self->work.height)
+  CfSpectrum kernel = {NULL, friendly_size(width + reach.x) / 2, friendly_size(height + reach.y)};
+  if (self->fft && kernel.row_terms == self->kernel.row_terms &&
+      kernel.height == self->kernel.height)
     return true;
 
   free_fft(device, &self->fft);
-  const size_t bytes = 3 * sizeof(CfComplex) * size.columns * size.height;
-  const size_t held = self->work_memory.size + self->kernel_memory.size + self->picture_memory.size;
-  const size_t needed = 2 * bytes + bytes / size.height * height;
-  if (needed > held && !cf_device_has_room(device, needed - held, "the flare"))
+  CfPlane canvas = cf_plane_describe(2 * kernel.row_terms, 3 * kernel.height, 1, CF_F32);
+  CfPlane terms = cf_plane_describe(kernel.height, 3 * cf_spectrum_columns(&kernel), 4, CF_F32);
+  CfPlane *planes[] = {&canvas, &terms};
+  if (!cf_buffer_hold_planes(device, &self->memory, planes, 2, "the flare"))
     return false;
-  self->work = self->kernel = size;
-  self->work.terms = (CfComplex *)cf_buffer_reserve(device, &self->work_memory, bytes, "the flare");
-  self->kernel.terms =
-      (CfComplex *)cf_buffer_reserve(device, &self->kernel_memory, bytes, "the flare");
-  self->picture = cf_light_reserve(device, &self->picture_memory, width, height, 2 * size.columns);
-  if (!device->error)
-    self->fft = device->backend->fft_new(device, &size, height);
+  kernel.terms = (CfTwins *)terms.data;
+  self->kernel = kernel;
+  self->picture = (CfLight){(float *)canvas.data, width, height, canvas.width};
+  self->fft = device->backend->fft_new(device, &kernel, height);
   return self->fft != NULL;
 }
 
-/* Each quarter of the kernel goes to a corner of the canvas, which puts its centre at the origin.
- */
+/* Each quarter of the kernel goes to a corner of the canvas, to put its centre at the origin. */
 static void place_psf(CfDevice *device, const CfPsf *psf, const CfLight *canvas) {
   cf_light_clear_from(device, canvas, 0);
   for (int corner = 0; corner < 4; corner++) {
@@ -81,13 +77,13 @@ bool cf_convolver_prepare(CfDevice *device, CfConvolver *self, int width, int he
   if (psf_path && !cf_psf_load(psf_path, shape->reach, &psf, &device->error))
     return false;
   if (make_canvas(device, self, width, height, psf_path ? psf.centre : shape->reach)) {
-    const CfLight canvas = {(float *)self->work.terms, self->picture.pitch, self->work.height,
+    const CfLight canvas = {self->picture.data, self->picture.pitch, self->kernel.height,
                             self->picture.pitch};
     if (psf_path)
       place_psf(device, &psf, &canvas);
     else
       device->backend->draw_kernel(device, shape, &canvas);
-    device->backend->fft_forward(device, self->fft, &canvas, &self->kernel);
+    device->backend->fft_kernel(device, self->fft, &canvas, &self->kernel);
   }
   g_free(psf.light.data);
   self->is_ready = !device->error;
@@ -96,15 +92,11 @@ bool cf_convolver_prepare(CfDevice *device, CfConvolver *self, int width, int he
 
 void cf_convolver_run(CfDevice *device, const CfConvolver *self) {
   cf_light_clear_from(device, &self->picture, self->picture.width);
-  device->backend->fft_forward(device, self->fft, &self->picture, &self->work);
-  device->backend->multiply_spectra(device, &self->work, &self->kernel, !self->psf_path);
-  device->backend->fft_inverse(device, self->fft, &self->work, &self->picture);
+  device->backend->fft_convolve(device, self->fft, &self->picture, &self->kernel, !self->psf_path);
 }
 
 void cf_convolver_release(CfDevice *device, CfConvolver *self) {
   free_fft(device, &self->fft);
-  cf_buffer_release(device, &self->picture_memory);
-  cf_buffer_release(device, &self->work_memory);
-  cf_buffer_release(device, &self->kernel_memory);
+  cf_buffer_release(device, &self->memory);
   *self = (CfConvolver){0};
 }

@@ -5,9 +5,9 @@
 #include "filters/light.h"
 
 typedef struct {
-  CfBuffer picture_memory, work_memory, kernel_memory;
+  CfBuffer memory;
   CfLight picture; /* fill it, run, and read the result there */
-  CfSpectrum work, kernel;
+  CfSpectrum kernel;
   struct CfFft *fft;
   bool is_ready;
   CfKernelShape shape;
@@ -15,7 +15,8 @@ typedef struct {
 } CfConvolver;
 
 /* For pictures of width x height, which must stay the same until cf_convolver_release(). The
- * kernel is the PNG at `psf_path`, an interned string, or if that is NULL the built-in `shape`. */
+ * kernel is the PNG at `psf_path`, an interned string, or if that is NULL the built-in `shape`. A
+ * new kernel is drawn where the picture lies. */
 bool cf_convolver_prepare(CfDevice *device, CfConvolver *self, int width, int height,
                           const CfKernelShape *shape, const char *psf_path);
 void cf_convolver_run(CfDevice *device, const CfConvolver *self);

@@ -61,8 +61,8 @@ CF_FORMULA float cf_streak(const CfKernelShape *shape, float along, float across
   const float blueness = channel == 0 ? 0.45F : channel == 1 ? 0.85F : 1.7F;
   const float length = 1.2F * shape->size;
   const float line = (0.6F * cf_ridge(across, 0.008F * shape->size) +
-                      0.4F * cf_ridge(across, 0.04F * shape->size)) *
-                     0.5F / (length * powf(1.0F + fabsf(along) / length, 3.0F)) * 2.0F;
+                      0.4F * cf_ridge(across, 0.04F * shape->size)) /
+                     (length * powf(1.0F + fabsf(along) / length, 3.0F));
   return 0.85F * blueness * line +
          0.15F * cf_glare(along * along + across * across, 0.06F * shape->size, 1.6F);
 }

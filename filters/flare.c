@@ -87,7 +87,7 @@ static CfKernelShape shape_of(const Settings *settings, int kernel, double size,
                          .reach = reach};
 }
 
-static void make_ghosts(const CfTask *task, const CfLight *bright, CfFlareMix *mix) {
+static CfGhosts make_ghosts(const CfTask *task, const CfLight *bright) {
   const Settings *settings = task->settings;
   State *state = task->state;
   CfDevice *device = task->device;
@@ -101,18 +101,17 @@ static void make_ghosts(const CfTask *task, const CfLight *bright, CfFlareMix *m
     between[top] = &levels[top + 1];
     top++;
   } while (MAX(levels[top].width, levels[top].height) > GHOST_IMAGE_SIZE);
-  mix->ghost_scale = 1.0F / (float)(1 << top);
-  mix->ghost_origin = 2.0F - 2.0F * mix->ghost_scale;
+  const float scale = 1.0F / (float)(1 << top);
 
   const int width = levels[top].width;
   const int height = levels[top].height;
-  const double radius = GHOST_RADIUS * bright->height * mix->ghost_scale;
+  const double radius = GHOST_RADIUS * bright->height * scale;
   const int reach = 2 * (int)ceil(radius) + 4; /* a triangle's corners, and the soft edge */
   const CfKernelShape shape = shape_of(settings, CF_KERNEL_APERTURE, radius,
                                        (CfRadius){MIN(reach, width - 1), MIN(reach, height - 1)});
   if (!cf_convolver_prepare(device, &state->ghosts, width, height, &shape, NULL) ||
       !cf_buffer_hold_planes(device, &state->ghost_pyramid, between, top - 1, "the ghosts"))
-    return;
+    return (CfGhosts){0};
 
   for (int c = 0; c < 3; c++) {
     levels[0] = cf_light_plane(bright, c, 0, 0, bright->width, bright->height);
@@ -121,9 +120,11 @@ static void make_ghosts(const CfTask *task, const CfLight *bright, CfFlareMix *m
       device->backend->halve(device, &levels[i], &levels[i + 1]);
   }
   cf_convolver_run(device, &state->ghosts);
-  mix->ghosts = settings->ghosts;
-  mix->ghost_gain = (float)settings->ghost_intensity;
-  mix->ghost_image = state->ghosts.picture;
+  return (CfGhosts){.count = settings->ghosts,
+                    .gain = (float)settings->ghost_intensity,
+                    .image = state->ghosts.picture,
+                    .scale = scale,
+                    .origin = 2.0F - 2.0F * scale};
 }
 
 static bool is_tent(const Settings *settings) {
@@ -138,8 +139,7 @@ static CfLight prepare_light(const CfTask *task) {
   const int height = task->video->height;
   if (is_tent(settings)) {
     cf_convolver_release(task->device, &state->flare);
-    return cf_light_reserve(task->device, &state->tent, width, height,
-                            cf_round_up(width, CF_LIGHT_ALIGNMENT));
+    return cf_light_reserve(task->device, &state->tent, width, height);
   }
   cf_buffer_release(task->device, &state->tent);
   const CfKernelShape shape = shape_of(settings, settings->kernel, settings->size * height,
@@ -163,8 +163,7 @@ static void run(const CfTask *task) {
     return;
 
   device->backend->extract_light(device, &codec, &task->in, &mix.flare);
-  if (settings->ghosts > 0)
-    make_ghosts(task, &mix.flare, &mix);
+  const CfGhosts ghosts = settings->ghosts > 0 ? make_ghosts(task, &mix.flare) : (CfGhosts){0};
   if (is_tent(settings)) {
     device->backend->tent(device, &mix.flare);
     device->algorithm = "tent by running sums";
@@ -174,6 +173,8 @@ static void run(const CfTask *task) {
     mix.peak = peak;
     device->algorithm = "convolution by FFT";
   }
+  if (ghosts.count > 0)
+    device->backend->add_ghosts(device, &ghosts, &mix.flare);
   device->backend->add_light(device, &codec, &mix, &task->in, &task->out);
 }
 

@@ -1,7 +1,8 @@
 #include "filters/light.h"
 
-CfLight cf_light_reserve(CfDevice *device, CfBuffer *buffer, int width, int height, int pitch) {
-  CfLight light = {NULL, width, height, pitch};
+CfLight cf_light_reserve(CfDevice *device, CfBuffer *buffer, int width, int height) {
+  enum { ALIGNMENT = 16 }; /* floats: whole sectors for a block of the GPU's tent */
+  CfLight light = {NULL, width, height, cf_round_up(width, ALIGNMENT)};
   const size_t size = 3 * sizeof(float) * light.pitch * height;
   light.data = (float *)cf_buffer_reserve(device, buffer, size, "the flare");
   return light;
@@ -75,5 +76,8 @@ CfLightCodec cf_light_codec(CfDevice *device, const CfVideo *video, CfBuffer *ta
     codec.tables = (const CfTransferTables *)tables->data;
     codec.brightest = (float)(color->decode(color->transfer, 1.0) / color->white);
   }
+  codec.inverse_brightest = 1.0F / codec.brightest;
+  codec.v_per_red = 1.0F / codec.red_per_v;
+  codec.u_per_blue = 1.0F / codec.blue_per_u;
   return codec;
 }

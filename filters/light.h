@@ -3,10 +3,8 @@
 
 #include "filters/backend.h"
 
-/* Places light in `buffer`. The pitch is a multiple of CF_LIGHT_ALIGNMENT; `data` is NULL on
- * failure. */
-enum { CF_LIGHT_ALIGNMENT = 16 };
-CfLight cf_light_reserve(CfDevice *device, CfBuffer *buffer, int width, int height, int pitch);
+/* Places light in `buffer`. Its data is NULL on failure. */
+CfLight cf_light_reserve(CfDevice *device, CfBuffer *buffer, int width, int height);
 
 /* A rectangle of one channel. */
 CfPlane cf_light_plane(const CfLight *light, int channel, int x, int y, int width, int height);

@@ -1,5 +1,4 @@
-/* Non-local means (Buades, Coll and Morel 2005): the classic filter, and one that needs no tuning.
- */
+/* Non-local means (Buades, Coll and Morel 2005): the classic filter, and a self-tuning one. */
 #include "filters/backend.h"
 #include "filters/filter.h"
 

@@ -63,13 +63,19 @@ CF_FORMULA int cf_round_up(int value, int unit) {
   return cf_ceil_div(value, unit) * unit;
 }
 
-/* Unlike fminf and fmaxf, these vectorise in C. A NaN in `value` gives `low`. */
+/* fminf and fmaxf are one instruction on the GPU, but do not vectorise in C. Either way, a NaN in
+ * the first argument gives the second. */
+#ifdef __CUDA_ARCH__
+#define cf_minf fminf
+#define cf_maxf fmaxf
+#else
 CF_FORMULA float cf_minf(float a, float b) {
   return a < b ? a : b;
 }
 CF_FORMULA float cf_maxf(float a, float b) {
   return a > b ? a : b;
 }
+#endif
 CF_FORMULA float cf_clampf(float value, float low, float high) {
   return cf_minf(cf_maxf(value, low), high);
 }

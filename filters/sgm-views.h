@@ -78,17 +78,14 @@ CF_FORMULA CfSgmFeature cf_sgm_feature(const CfSgmViews *views, int view, int x,
   const int shift = views->pair.coding.depth - 8;
   const int similar = 12 << shift;
   const uint16_t *pixel = cf_view_pixel(views, view, x, y);
-  CfSgmFeature feature = {0, 0, 0};
-  for (int dy = -2; dy <= 2; dy++) {
-    for (int dx = -2; dx <= 2; dx++) {
-      if (dx == 0 && dy == 0)
-        continue;
-      const int difference = pixel[dy * pitch + dx] - pixel[0];
-      feature.census = 2 * feature.census + (difference < 0);
-      feature.trusted =
-          2 * feature.trusted + (dx * dx + dy * dy <= 2 || cf_abs(difference) < similar);
-    }
-  }
+  CfSgmFeature feature = {(uint32_t)cf_census(pixel, pitch, 2, false), 0, 0};
+  for (int dy = -2; dy <= 2; dy++)
+    for (int dx = -2; dx <= 2; dx++)
+      if (dx != 0 || dy != 0)
+        feature.trusted = cf_append_sign(
+            feature.trusted,
+            dx * dx + dy * dy <= 2 ? -1 : cf_abs(pixel[dy * pitch + dx] - pixel[0]) - similar,
+            false);
   const int gain = view == CF_RIGHT ? *views->gain : CF_GAIN_ONE;
   feature.census |=
       (uint32_t)cf_min((pixel[0] * gain + CF_GAIN_ONE / 2) / CF_GAIN_ONE >> shift, 255) << 24;
@@ -126,7 +123,7 @@ CF_FORMULA int cf_subpixel_fit(const CfSgmViews *views, int x, int y, int dispar
                                int first_guess) {
   enum { COUNT = 25, LARGEST = CF_SUBPIXELS / 2 - 1 };
   const int shift = views->pair.coding.depth - 8;
-  int e = 0, g = 0, ee = 0, eg = 0, gg = 0; /* NOLINT(readability-isolate-declaration) */
+  int e = 0, g = 0, ee = 0, eg = 0, gg = 0;
   for (int dy = -2; dy <= 2; dy++) {
     const uint16_t *left = cf_view_pixel(views, CF_LEFT, x, y + dy);
     const uint16_t *right = cf_view_pixel(views, CF_RIGHT, x - disparity, y + dy);

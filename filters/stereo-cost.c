@@ -63,8 +63,8 @@ static void run(const CfTask *task) {
   const Settings *settings = task->settings;
   const CfStereoPair pair = cf_split_views(&settings->views, task);
   task->device->algorithm = costs[settings->cost].name;
-  task->device->backend->cost_volume(
-      task->device, &pair, (CfCost){settings->cost, settings->window / 2}, &task->out.planes[0]);
+  const CfCost cost = {settings->cost, settings->cost == CF_COST_AD ? 0 : settings->window / 2};
+  task->device->backend->cost_volume(task->device, &pair, cost, &task->out.planes[0]);
 }
 
 const CfFilterClass cf_stereo_cost = {

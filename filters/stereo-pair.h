@@ -35,28 +35,35 @@ CF_FORMULA int cf_intensity(const CfStereoPair *pair, int view, int x, int y) {
   return pair->coding.type == CF_U8 ? *sample : cf_code(&pair->coding, *(const uint16_t *)sample);
 }
 
-CF_FORMULA int cf_intensity_byte(const CfStereoPair *pair, int view, int x, int y) {
-  return cf_intensity(pair, view, x, y) >> (pair->coding.depth - 8);
+/* Shifts in, or adds, the bit "difference < 0". */
+CF_FORMULA uint32_t cf_append_sign(uint32_t bits, int difference, bool adds) {
+#ifdef __CUDA_ARCH__
+  if (!adds)
+    return __funnelshift_l(difference, bits, 1);
+#endif
+  return (adds ? bits : 2 * bits) + ((uint32_t)difference >> 31);
 }
 
-/* The bits "neighbour < centre" for census, or their count for rank. */
-CF_FORMULA uint64_t cf_darker_neighbours(const CfStereoPair *pair, int view, int x, int y,
-                                         int radius, bool counts) {
-  const int centre = cf_intensity(pair, view, x, y);
-  uint64_t result = 0;
-  for (int dy = -radius; dy <= radius; dy++)
-    for (int dx = -radius; dx <= radius; dx++)
+/* The bits "neighbour < centre", or their count. `pitch` samples lead from one row to the next. */
+CF_FORMULA uint64_t cf_census(const uint16_t *centre, int pitch, int radius, bool counts) {
+  uint32_t words[2] = {0, 0}; /* past 5x5, the neighbours after the centre need a second */
+  for (int dy = -radius; dy <= radius; dy++) {
+    for (int dx = -radius; dx <= radius; dx++) {
+      uint32_t *word = &words[radius > 2 && !counts && dy * pitch + dx > 0];
       if (dx != 0 || dy != 0)
-        result =
-            (counts ? result : 2 * result) + (cf_intensity(pair, view, x + dx, y + dy) < centre);
-  return result;
+        *word = cf_append_sign(*word, centre[dy * pitch + dx] - *centre, counts);
+    }
+  }
+  return (uint64_t)words[1] << 32 | words[0];
 }
 
-/* Costs are distances between features: Hamming for census, else absolute. */
-CF_FORMULA uint64_t cf_feature(const CfStereoPair *pair, CfCost cost, int view, int x, int y) {
+/* Costs are distances between features: Hamming for census, else absolute. `centre` lies among
+ * intensities that reach the cost's radius each way. */
+CF_FORMULA uint64_t cf_feature(const CfStereoPair *pair, CfCost cost, const uint16_t *centre,
+                               int pitch) {
   if (cost.kind == CF_COST_AD)
-    return (uint64_t)cf_intensity_byte(pair, view, x, y);
-  return cf_darker_neighbours(pair, view, x, y, cost.radius, cost.kind == CF_COST_RANK);
+    return *centre >> (pair->coding.depth - 8);
+  return cf_census(centre, pitch, cost.radius, cost.kind == CF_COST_RANK);
 }
 
 CF_FORMULA int cf_count_bits(uint32_t bits) {

@@ -112,8 +112,9 @@ static void box_on_both_sides_of_each_switch(void) {
   static const struct {
     const char *format;
     int radius;
-  } switches[] = {{"RGBx", 2}, {"Y42B", 4},  {"NV12", 8},       {"RGBx", 47},
-                  {"RGB", 47}, {"NV12", 94}, {"GRAY16_LE", 90}, {"RGBA", 90}};
+  } switches[] = {{"NV12", 2},  {"RGBx", 4},       {"Y42B", 7},  {"RGB", 7},
+                  {"BGRx", 7},  {"NV12", 14},      {"RGBx", 47}, {"RGB", 47},
+                  {"NV12", 94}, {"GRAY16_LE", 90}, {"RGBA", 90}};
   g_autoptr(GRand) random = g_rand_new_with_seed(3);
   for (size_t i = 0; i < G_N_ELEMENTS(switches); i++) {
     g_autoptr(Picture) in = picture_random(switches[i].format, 53, 261, random);
@@ -124,14 +125,30 @@ static void box_on_both_sides_of_each_switch(void) {
 
 /* Each bound on the taps, and each further level of the pyramid. */
 static void gaussian_on_both_sides_of_each_switch(void) {
-  static const double switches[] = {1 / 3.5,  2 / 3.5,  4 / 3.5,  7 / 3.5,
-                                    11 / 3.5, 16 / 3.5, 32 / 3.5, 9.25};
+  static const double switches[] = {1 / 3.5,  2 / 3.5,  4 / 3.5,  7 / 3.5,  8 / 3.5,
+                                    24 / 3.5, 11 / 3.5, 16 / 3.5, 32 / 3.5, 9.25};
   static const char *const formats[] = {"GRAY16_LE", "Y42B", "RGBx"};
   g_autoptr(GRand) random = g_rand_new_with_seed(4);
   for (size_t i = 0; i < G_N_ELEMENTS(switches) * G_N_ELEMENTS(formats); i++) {
     g_autoptr(Picture) in = picture_random(formats[i % 3], 113, 75, random);
     check_blur(in, 0, switches[i / 3] - 0.01, "replicate", NULL);
     check_blur(in, 0, switches[i / 3] + 0.01, "replicate", NULL);
+  }
+}
+
+/* Black and white make the largest sums, and only the GPU has taps of 16 bits or so many. */
+static void the_back_ends_agree_on_hard_edges(void) {
+  static const char *const blurs[] = {"cudablur radius=7", "cudablur sigma=0.7",
+                                      "cudablur sigma=4.5", "cudablur sigma=4.6",
+                                      "cudablur sigma=9.1"};
+  g_autoptr(GRand) random = g_rand_new_with_seed(7);
+  g_autoptr(Picture) in = picture_random("RGB", 700, 90, random);
+  FOR_EACH_PIXEL (in, 0, x, y) {
+    *picture_at(in, 0, x, y) = (x / 37 + y / 21) % 2 * 255;
+    *picture_at(in, 1, x, y) = g_rand_int_range(random, 0, 700) < x ? 255 : 0;
+  }
+  for (size_t i = 0; i < G_N_ELEMENTS(blurs); i++) {
+    expect_same_on_cpu(blurs[i], in, i > 0);
   }
 }
 
@@ -210,6 +227,7 @@ const Test blur_tests[] = {
     TEST(gaussian_is_within_tolerance, ON_BOTH),
     TEST(box_on_both_sides_of_each_switch, ON_BOTH),
     TEST(gaussian_on_both_sides_of_each_switch, ON_BOTH),
+    TEST(the_back_ends_agree_on_hard_edges, ON_GPU),
     TEST(rows_wider_than_a_block, ON_BOTH),
     TEST(windows_larger_than_the_picture, ON_BOTH),
     TEST(flat_pictures_stay_flat, ON_BOTH),

@@ -105,9 +105,7 @@ static void the_back_ends_agree_with_the_estimate_in_use(void) {
   for (const char *const *format = all_formats; *format; format++) {
     g_autoptr(Picture) clean = picture_scene(*format, 161, 121, 0);
     g_autoptr(Picture) noisy = picture_with_noise(clean, 15, random);
-    g_autoptr(Picture) cpu = filter_once("cudanlm backend=cpu", noisy);
-    g_autoptr(Picture) cuda = filter_once("cudanlm", noisy);
-    expect_close(cuda, cpu, picture_tolerance(cpu), "the default filter");
+    expect_same_on_cpu("cudanlm", noisy, picture_tolerance(noisy));
   }
 }
 

@@ -229,11 +229,23 @@ static void the_back_ends_agree_on_every_kernel(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(43);
   for (int i = 0; all_formats[i]; i++) {
     g_autoptr(Picture) in = picture_random(all_formats[i], 113, 75, random);
-    g_autofree char *cuda = g_strdup_printf("cudaflare ghosts=%d kernel=%s", i % 9, kernels[i % 3]);
-    g_autofree char *cpu = g_strconcat(cuda, " backend=cpu", NULL);
-    g_autoptr(Picture) actual = filter_once(cuda, in);
-    g_autoptr(Picture) expected = filter_once(cpu, in);
-    expect_close(actual, expected, picture_tolerance(in), cuda);
+    g_autofree char *description =
+        g_strdup_printf("cudaflare ghosts=%d kernel=%s", i % 9, kernels[i % 3]);
+    expect_same_on_cpu(description, in, picture_tolerance(in));
+  }
+}
+
+/* Between them these take every radix of the GPU's FFT, columns too long for shared memory, more of
+ * those than one launch takes, and rows of every length that the tent tells apart. */
+static void the_back_ends_agree_on_long_lines(void) {
+  static const int sizes[][2] = {{9, 64}, {20, 96},  {5, 500},    {7, 720},  {12, 1080},
+                                 {2, 40}, {3, 5000}, {290, 7300}, {4099, 3}, {16384, 2}};
+  g_autoptr(GRand) random = g_rand_new_with_seed(44);
+  for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
+    g_autoptr(Picture) in = picture_random("GRAY16_LE", sizes[i][0], sizes[i][1], random);
+    expect_same_on_cpu("cudaflare kernel=glow size=0.01 flare-only=true", in,
+                       picture_tolerance(in));
+    expect_same_on_cpu("cudaflare kernel=tent flare-only=true", in, picture_tolerance(in));
   }
 }
 
@@ -249,5 +261,6 @@ const Test flare_tests[] = {
     TEST(a_ghost_is_mirrored_with_colour_fringes, ON_BOTH),
     TEST(tint_is_an_srgb_colour, ON_BOTH),
     TEST(the_back_ends_agree_on_every_kernel, ON_GPU),
+    TEST(the_back_ends_agree_on_long_lines, ON_GPU),
     {0},
 };

@@ -60,6 +60,15 @@ static void frames_stay_on_the_device_only_where_that_is_asked_for(void) {
   }
 }
 
+/* At this size the planes follow each other without a gap on both sides of the bus. */
+static void a_frame_that_goes_as_one_copy_keeps_its_planes(void) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(101);
+  for (const char *const *format = all_formats; *format; format++) {
+    g_autoptr(Picture) in = picture_random(*format, 64, 32, random);
+    expect_same_on_cpu("cudablur", in, 0);
+  }
+}
+
 static void a_tee_gives_each_branch_its_solo_result(void) {
   for (const char *const *element = typical_elements; element[0] && element[1]; element++) {
     g_autoptr(Pipeline) pipeline =
@@ -192,6 +201,7 @@ static void a_real_pair_gives_the_same_costs_and_disparities(void) {
 const Test memory_tests[] = {
     TEST(cuda_memory_gives_the_same_pixels, ON_GPU),
     TEST(frames_stay_on_the_device_only_where_that_is_asked_for, ON_GPU),
+    TEST(a_frame_that_goes_as_one_copy_keeps_its_planes, ON_GPU),
     TEST(a_tee_gives_each_branch_its_solo_result, ON_BOTH),
     TEST(the_offered_pool_is_pinned_and_its_buffers_can_be_shared, ON_GPU),
     TEST(a_foreign_context_is_adopted, ON_GPU),

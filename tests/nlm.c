@@ -120,7 +120,8 @@ static void default_filter_equals_definition(void) {
 static void every_patch_radius_across_tiles(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(23);
   for (int patch = 0; patch <= 7; patch++) {
-    check_nlm(&(Case){"Y42B", 131, 50, 1, patch, 1, 0, 14 * (2 * patch + 1), 0, false}, random);
+    check_nlm(&(Case){"GRAY16_LE", 131, 26, 1, patch, 1, 0, -1, 12, false}, random);
+    check_nlm(&(Case){"Y42B", 131, 67, 1, patch, 1, 0, 14 * (2 * patch + 1), 0, false}, random);
     check_nlm(&(Case){"RGB", 66, 26, 1, patch, 1, 0, -1, 12, false}, random);
   }
 }
@@ -130,6 +131,7 @@ static void the_widest_searches(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(24);
   check_nlm(&(Case){"GRAY16_LE", 12, 9, 20, 7, 1, 0, 200, 0, false}, random);
   check_nlm(&(Case){"RGBx", 5, 4, 20, 7, 1, 0, -1, 12, false}, random);
+  check_nlm(&(Case){"GRAY8", 67, 2, 20, 1, 4, 0, 42, 0, false}, random);
   check_nlm(&(Case){"GRAY8", 130, 3, 20, 0, 10, 0, 14, 0, false}, random);
 }
 
@@ -139,6 +141,24 @@ static void large_differences_leave_no_rounding(void) {
   g_autoptr(Picture) in = picture_random("GRAY16_LE", 113, 75, random);
   g_autoptr(Picture) out = filter_once("cudanlm sigma-r=1e-20 patch-radius=3", in);
   expect_close(out, in, 0, "a tiny sigma-r");
+}
+
+/* The hardest case for short floats: a dash whose many poor matches together weigh as much as its
+ * own, so that the same rounding of all of them moves the result the most. */
+static void the_back_ends_agree_on_lone_dashes(void) {
+  enum { SPACING = 45, ACROSS = 16 };
+  g_autoptr(GRand) random = g_rand_new_with_seed(26);
+  g_autoptr(Picture) in = picture_new("GRAY8", SPACING * ACROSS, SPACING * 8);
+  for (int i = 0; i < 8 * ACROSS; i++)
+    for (int x = 0; x <= i % 3; x++)
+      *picture_at(in, 0, i % ACROSS * SPACING + 20 + x, i / ACROSS * SPACING + 22) =
+          g_rand_int_range(random, 180, 256);
+  for (int i = 0; i < 12; i++) {
+    g_autofree char *description =
+        g_strdup_printf("cudanlm search-radius=20 %s=%g", i % 2 ? "noise" : "sigma-r",
+                        (i % 2 ? 16 : 56) * (1 + 0.07 * i));
+    expect_same_on_cpu(description, in, 1);
+  }
 }
 
 static void black_and_white_stay(void) {
@@ -156,6 +176,7 @@ const Test nlm_tests[] = {
     TEST(every_patch_radius_across_tiles, ON_BOTH),
     TEST(the_widest_searches, ON_BOTH),
     TEST(large_differences_leave_no_rounding, ON_BOTH),
+    TEST(the_back_ends_agree_on_lone_dashes, ON_GPU),
     TEST(black_and_white_stay, ON_BOTH),
     {0},
 };

@@ -152,6 +152,13 @@ GPtrArray *clip_random(const char *format, int width, int height, int frames, GR
   return clip;
 }
 
+void expect_same_on_cpu(const char *description, const Picture *picture, int tolerance) {
+  g_autofree char *on_cpu = g_strconcat(description, " backend=cpu", NULL);
+  g_autoptr(Picture) actual = filter_once(description, picture);
+  g_autoptr(Picture) expected = filter_once(on_cpu, picture);
+  expect_close(actual, expected, tolerance, description);
+}
+
 GPtrArray *filter_clip(const char *description, const GPtrArray *clip, GRand *strides) {
   g_autoptr(Rig) rig = rig_new(description);
   rig->strides = strides;

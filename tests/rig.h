@@ -49,6 +49,7 @@ char *pop_message(GstBus *bus, GstMessageType type);
 void expect_error(GstBus *bus, ...) G_GNUC_NULL_TERMINATED;
 
 Picture *filter_once(const char *description, const Picture *picture);
+void expect_same_on_cpu(const char *description, const Picture *picture, int tolerance);
 
 /* The outputs for a whole clip, whose frames have random strides if `strides` is given. */
 GPtrArray *filter_clip(const char *description, const GPtrArray *clip, GRand *strides);

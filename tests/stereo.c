@@ -140,9 +140,7 @@ static void the_back_ends_agree_on_a_large_pair(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(83);
   g_autoptr(Picture) clean = picture_scene("GRAY8", 1282, 481, 0);
   g_autoptr(Picture) in = picture_with_noise(clean, 3, random);
-  g_autoptr(Picture) cpu = filter_once("cudastereo paths=8 speckle-size=400 backend=cpu", in);
-  g_autoptr(Picture) cuda = filter_once("cudastereo paths=8 speckle-size=400", in);
-  expect_close(cuda, cpu, 0, "a large pair");
+  expect_same_on_cpu("cudastereo paths=8 speckle-size=400", in, 0);
 }
 
 const Test stereo_tests[] = {

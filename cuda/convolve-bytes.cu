@@ -1,0 +1,205 @@
+// Separable taps on 8-bit samples, as two products with banded matrices on the tensor cores.
+//
+// A block filters a strip of tiles, 16 rows high. A warp multiplies a tile's columns, straight from
+// the plane, by the taps downwards. The result is already laid out as the left factor of the
+// product across, and waits in shared memory for its neighbours. A lane loads a few adjacent
+// pixels, each of whose samples goes to a product of its own, so nothing is transposed. Bound by
+// memory up to a radius of about 8, then by reading rows again from the L2 cache.
+//
+// Factors are 16-bit floats. With samples centred on 0 and the middle tap 1, they are exact for a
+// box of up to 15 rows, and within a quarter of a code for a Gaussian.
+#include "cuda/operations.cuh"
+#include "cuda/tensor.cuh"
+
+namespace cf {
+namespace {
+
+constexpr int WARPS = 8;
+constexpr int ROWS = 16;
+constexpr int DEPTH = 8; // of one product
+constexpr int MID_CODE = 128;
+constexpr int BYTE_BIAS = 1024; // a 16-bit float whose last bit is worth 1
+
+// For C channels and a radius of up to R.
+template <int CHANNELS, int RADIUS>
+struct Shape {
+  static constexpr int C = CHANNELS, R = RADIUS;
+  static constexpr int PIXELS = C == 4 ? 2 : 4; // of a lane
+  static constexpr int SAMPLES = PIXELS * C;
+  static constexpr int WIDTH = DEPTH * PIXELS; // of a tile
+  static constexpr int STEPS_DOWN = (ROWS + 2 * R) / DEPTH;
+  static constexpr int HALO = (2 * R + WIDTH - 1) / WIDTH; // tiles, half of them on each side
+  static constexpr int TILES = WARPS * (R <= 8 || C == 3 ? 2 : 3);
+  static constexpr int RESIDENT = R <= 8 && C != 3 ? 4 : R <= 16 && C != 3 ? 3 : 2;
+  static constexpr int STRIP_WIDTH = (TILES - HALO) * WIDTH;
+};
+
+// Pairs of taps as the lanes want them, between zeros.
+template <class S>
+struct alignas(16) Bands {
+  Halves down[2 * S::R + 2 * ROWS];
+  Halves across[(S::HALO + 2) * S::WIDTH];
+};
+
+using Entry = Vector<LeftFactor, 2>; // two samples of a lane, moved together
+
+// Filtered downwards.
+template <class S>
+struct Strip {
+  Entry tiles[S::TILES][S::SAMPLES / 2][WARP];
+
+  __device__ uint16_t &at(unsigned x, unsigned channel, unsigned y) {
+    const unsigned column = x % S::WIDTH / S::PIXELS;
+    const unsigned sample = x % S::PIXELS * S::C + channel;
+    Entry &entry = tiles[x / S::WIDTH][sample / 2][y % 8 * 4 + column / 2];
+    return reinterpret_cast<uint16_t *>(&entry[sample % 2])[y / 8 * 2 + column % 2];
+  }
+};
+
+// Byte i of two words, each plus BYTE_BIAS.
+__device__ Halves biased_pair(uint32_t first, uint32_t second, int i) {
+  const uint32_t four = __byte_perm(first, second, i < 2 ? 0x5140 : 0x7362);
+  return __byte_perm(four, 0x64, i % 2 ? 0x4342 : 0x4140);
+}
+
+// The tile whose first pixel is `left`. What lies outside the picture comes out unspecified.
+template <class S>
+__device__ void filter_down(const CfPlane &src, const Bands<S> &bands, float bias, int left,
+                            int top, Entry (&tile)[S::SAMPLES / 2][WARP]) {
+  using Run = Packed<uint8_t, S::SAMPLES>;
+  const int x = left + lane_line() * S::PIXELS;
+  const int first = unsigned(x) < unsigned(src.width) ? x * S::C : 0;
+  const int y = lane_pair() * 2;
+  Run runs[2 * S::STEPS_DOWN];
+#pragma unroll
+  for (int i = 0; i < 2 * S::STEPS_DOWN; i++)
+    runs[i] = Run::load(cf_nearest_row(&src, top - S::R + i / 2 * DEPTH + y + i % 2), first,
+                        S::C == 3 ? cf_row_samples(&src) : INT_MAX);
+
+  const Halves *band = bands.down + ROWS + y - lane_line();
+#pragma unroll
+  for (int pair = 0; pair < S::SAMPLES / 2; pair++) {
+    Entry entry;
+#pragma unroll
+    for (int i = 2 * pair; i < 2 * pair + 2; i++) {
+      Sums sums = {{-bias, -bias, -bias, -bias}};
+#pragma unroll
+      for (int step = 0; step < S::STEPS_DOWN; step++)
+        sums = multiply_add(
+            {band[step * DEPTH], band[step * DEPTH - ROWS / 2]},
+            biased_pair(runs[2 * step].words[i / 4], runs[2 * step + 1].words[i / 4], i % 4), sums);
+      entry[i % 2] = {halves_of(sums[0], sums[1]), halves_of(sums[2], sums[3])};
+    }
+    tile[pair][lane_index()] = entry;
+  }
+}
+
+// Copies the filtered edge pixels, `first` and `last` of the strip, to those beyond them.
+template <class S>
+__device__ void continue_strip(Strip<S> &strip, int first, int last) {
+  for (int i = int(threadIdx.x); i < ROWS * S::C * S::R; i += WARPS * WARP) {
+    const int y = i % ROWS;
+    const int channel = i / ROWS % S::C;
+    const int beyond = 1 + i / (ROWS * S::C);
+    if (first - beyond >= 0)
+      strip.at(first - beyond, channel, y) = strip.at(first, channel, y);
+    if (last + beyond < S::TILES * S::WIDTH)
+      strip.at(last + beyond, channel, y) = strip.at(last, channel, y);
+  }
+}
+
+template <class S>
+__device__ void filter_across(const Strip<S> &strip, const Bands<S> &bands, float scale, int tile,
+                              const CfPlane &dst, int left, int top) {
+  const int x = lane_pair() * 2 * S::PIXELS;
+  const Halves *band = bands.across + S::WIDTH + x - lane_line() * S::PIXELS;
+  Sums sums[S::SAMPLES] = {};
+#pragma unroll
+  for (int n = 0; n <= S::HALO; n++) {
+#pragma unroll
+    for (int i = 0; i < S::SAMPLES; i++) {
+      const Entry entry = strip.tiles[tile + n][i / 2][lane_index()];
+#pragma unroll
+      for (int out = i % S::C; out < S::SAMPLES; out += S::C)
+        sums[out] =
+            multiply_add(entry[i % 2], band[n * S::WIDTH + i / S::C - out / S::C], sums[out]);
+    }
+  }
+#pragma unroll
+  for (int half = 0; half < 2; half++) {
+    uint32_t stored[2 * S::SAMPLES];
+#pragma unroll
+    for (int i = 0; i < 2 * S::SAMPLES; i++)
+      stored[i] = __float_as_uint(
+          fmaf(sums[i % S::SAMPLES][2 * half + i / S::SAMPLES], scale, 0x1p23F + MID_CODE));
+    const int y = top + lane_line() + half * ROWS / 2;
+    if (y < dst.height)
+      Packed<uint8_t, 2 * S::SAMPLES>::of(stored).store(cf_row(&dst, y), (left + x) * S::C,
+                                                        cf_row_samples(&dst));
+  }
+}
+
+template <class S>
+__global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
+    bytes_kernel(CfPlane src, CfPlane dst, const __grid_constant__ Bands<S> given, float bias,
+                 float scale) {
+  Bands<S> &bands = *dynamic_shared<Bands<S>>();
+  auto &strip = *reinterpret_cast<Strip<S> *>(&bands + 1);
+  if (threadIdx.x < sizeof bands / sizeof(Halves))
+    reinterpret_cast<Halves *>(&bands)[threadIdx.x] =
+        reinterpret_cast<const Halves *>(&given)[threadIdx.x];
+  __syncthreads();
+
+  const int warp = __shfl_sync(ALL_LANES, int(threadIdx.x / WARP), 0); // shows it to be uniform
+  const int left = int(blockIdx.x) * S::STRIP_WIDTH;
+  const int origin = left - S::HALO * S::WIDTH / 2;
+  const int top = int(blockIdx.y) * ROWS;
+#pragma unroll
+  for (int i = 0; i < S::TILES; i += WARPS)
+    filter_down(src, bands, bias, origin + (i + warp) * S::WIDTH, top, strip.tiles[i + warp]);
+  __syncthreads();
+  if (origin < 0 || origin + S::TILES * S::WIDTH > src.width) {
+    continue_strip(strip, -origin, src.width - 1 - origin);
+    __syncthreads();
+  }
+  for (int tile = warp; tile * S::WIDTH < min(S::STRIP_WIDTH, src.width - left); tile += WARPS)
+    filter_across(strip, bands, scale, tile, dst, left + tile * S::WIDTH, top);
+}
+
+// Entry `centre` starts with the middle tap, and a pair's taps lie `spacing` apart. Returns their
+// sum as they were rounded.
+float fill_band(Halves *band, int centre, int spacing, const float *taps, int radius) {
+  float sum = 0.0F;
+  for (int i = -radius; i <= radius; i++) {
+    const __half tap = __float2half(taps[abs(i)] / taps[0]);
+    band[centre + i] |= __half_raw(tap).x;
+    band[centre + i - spacing] |= Halves(__half_raw(tap).x) << 16;
+    sum += __half2float(tap);
+  }
+  return sum;
+}
+
+template <class S>
+void launch_bytes(CfDevice *device, const CfPlane &src, const CfPlane &dst, const CfTaps &taps) {
+  static_assert(sizeof(Bands<S>) <= sizeof(Halves) * WARPS * WARP);
+  Bands<S> bands = {};
+  const float sum_down = fill_band(bands.down, ROWS + S::R, 1, taps.y, taps.radius.y);
+  const float sum_across =
+      fill_band(bands.across, (S::HALO + 2) * S::WIDTH / 2, S::PIXELS, taps.x, taps.radius.x);
+  const dim3 blocks(cf_ceil_div(src.width, S::STRIP_WIDTH), cf_ceil_div(src.height, ROWS));
+  launch(device, bytes_kernel<S>, {blocks, WARPS * WARP, sizeof bands + sizeof(Strip<S>)}, src, dst,
+         bands, (BYTE_BIAS + MID_CODE) * sum_down, 1.0F / (sum_down * sum_across));
+}
+
+} // namespace
+
+void convolve_bytes(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps) {
+  device->algorithm = "separable taps on tensor cores";
+  with_bound<1, 2, 3, 4>(src->channels, [&](auto c) {
+    with_bound<4, 8, 16, 24, CF_MAX_TAPS>(std::max(taps->radius.x, taps->radius.y), [&](auto r) {
+      launch_bytes<Shape<decltype(c)::value, r.value>>(device, *src, *dst, *taps);
+    });
+  });
+}
+
+} // namespace cf

@@ -1,0 +1,180 @@
+// From codes to the bright part's light, and from the flare back to codes.
+//
+// A thread for each pixel, or where chroma is subsampled, for each chroma sample. Packed pixels
+// move as one vector. Each kernel sets the colour model that it is for, which drops the code of the
+// others. No shared memory. Bound by memory, or by the look-ups of a transfer function.
+#include "cuda/operations.cuh"
+#include "cuda/samples.cuh"
+
+namespace cf {
+namespace {
+
+template <int C>
+__device__ CfTriple codes_of(const CfLightCodec &codec, const Vector<float, C> &pixel) {
+  CfTriple codes = {};
+#pragma unroll
+  for (int i = 0; i < 3 * C; i++)
+    if (codec.components[i / C].channel == i % C)
+      codes.at[i / C] = pixel[i % C];
+  return codes;
+}
+
+template <class L>
+__global__ void extract_packed(CfLightCodec codec, CfPlane src, CfLight bright) {
+  const int x = thread_x();
+  const int y = thread_y();
+  codec.model = L::CHANNELS == 1 ? CF_GRAY : CF_RGB;
+  if (x < bright.width && y < bright.height)
+    cf_store_light(&bright, x, y,
+                   cf_bright_part(&codec, codes_of(codec, read_pixel<L>(src, cf_row(&src, y), x))));
+}
+
+template <class L>
+__global__ void add_packed(CfLightCodec codec, CfFlareMix mix, CfPlane src, CfPlane dst) {
+  constexpr int C = L::CHANNELS;
+  const int x = thread_x();
+  const int y = thread_y();
+  if (x >= dst.width || y >= dst.height)
+    return;
+  codec.model = C == 1 ? CF_GRAY : CF_RGB;
+  Vector<float, C> pixel = read_pixel<L>(src, cf_row(&src, y), x);
+  const CfTriple codes =
+      cf_add_flare(&codec, &mix, codes_of(codec, pixel), cf_flare_at(&mix, x, y));
+#pragma unroll
+  for (int i = 0; i < (C == 1 ? 1 : 3 * C); i++)
+    if (codec.components[i / C].channel == i % C)
+      pixel[i % C] = sizeof(typename L::Sample) == 4
+                         ? codes.at[i / C]
+                         : cf_clampf(codes.at[i / C], 0.0F, float(cf_max_code(&dst)));
+  write_pixel<L>(dst, x, y, pixel.at);
+}
+
+// Y, U and V, each as a plane whose data points at its own channel.
+struct Yuv {
+  CfPlane planes[3];
+
+  Yuv(const CfLightCodec &codec, const CfFrame &frame) {
+    for (int c = 0; c < 3; c++) {
+      planes[c] = frame.planes[codec.components[c].plane];
+      planes[c].data += ptrdiff_t(codec.components[c].channel) * cf_sample_bytes(planes[c].type);
+    }
+  }
+};
+
+// The pixels under a thread's chroma sample. At an odd edge, the last ones count twice.
+template <class T, int WIDTH, int HEIGHT>
+struct Block {
+  static constexpr int PIXELS = WIDTH * HEIGHT;
+  int2 places[PIXELS];
+  CfTriple codes[PIXELS];
+
+  __device__ static T &sample(const Yuv &frame, int component, int2 place) {
+    const CfPlane &plane = frame.planes[component];
+    return reinterpret_cast<T *>(cf_row(&plane, place.y))[place.x * plane.channels];
+  }
+
+  __device__ static float read(const Yuv &frame, int component, int2 place) {
+    const int stored = sample(frame, component, place);
+    return float(sizeof(T) == 1 ? stored : cf_code(&frame.planes[0], stored));
+  }
+
+  __device__ static void write(const Yuv &frame, int component, int2 place, float code) {
+    const CfPlane &luma = frame.planes[0];
+    sample(frame, component, place) =
+        T(stored_bits<T>(luma, cf_clampf(code, 0.0F, float((1 << luma.depth) - 1))));
+  }
+
+  __device__ Block(const Yuv &src, int2 chroma) {
+#pragma unroll
+    for (int i = 0; i < PIXELS; i++) {
+      places[i] = {min(chroma.x * WIDTH + i % WIDTH, src.planes[0].width - 1),
+                   min(chroma.y * HEIGHT + i / WIDTH, src.planes[0].height - 1)};
+      codes[i] = {{read(src, 0, places[i]), read(src, 1, chroma), read(src, 2, chroma)}};
+    }
+  }
+};
+
+template <class B>
+__global__ void extract_planar(CfLightCodec codec, Yuv src, CfLight bright) {
+  const int2 chroma = {thread_x(), thread_y()};
+  if (chroma.x >= src.planes[1].width || chroma.y >= src.planes[1].height)
+    return;
+  codec.model = CF_YUV;
+  B block(src, chroma);
+#pragma unroll
+  for (CfTriple &codes : block.codes)
+    codes = cf_bright_part(&codec, codes);
+#pragma unroll
+  for (int i = 0; i < B::PIXELS; i++)
+    cf_store_light(&bright, block.places[i].x, block.places[i].y, block.codes[i]);
+}
+
+template <class B>
+__global__ void add_planar(CfLightCodec codec, CfFlareMix mix, Yuv src, Yuv dst) {
+  const int2 chroma = {thread_x(), thread_y()};
+  if (chroma.x >= src.planes[1].width || chroma.y >= src.planes[1].height)
+    return;
+  codec.model = CF_YUV;
+  B block(src, chroma);
+  CfTriple flares[B::PIXELS];
+#pragma unroll
+  for (int i = 0; i < B::PIXELS; i++)
+    flares[i] = cf_flare_at(&mix, block.places[i].x, block.places[i].y);
+#pragma unroll
+  for (int i = 0; i < B::PIXELS; i++)
+    block.codes[i] = cf_add_flare(&codec, &mix, block.codes[i], flares[i]);
+  float u = 0.0F;
+  float v = 0.0F;
+#pragma unroll
+  for (int i = 0; i < B::PIXELS; i++) {
+    B::write(dst, 0, block.places[i], block.codes[i].at[0]);
+    u += block.codes[i].at[1] / B::PIXELS;
+    v += block.codes[i].at[2] / B::PIXELS;
+  }
+  B::write(dst, 1, chroma, u);
+  B::write(dst, 2, chroma, v);
+}
+
+template <class Function>
+void with_block(const CfLightCodec &codec, const CfFrame &frame, Function function) {
+  with_bound<0, 1, 2>(codec.chroma_shift_x + codec.chroma_shift_y, [&](auto halvings) {
+    constexpr int WIDTH = halvings.value > 0 ? 2 : 1;
+    constexpr int HEIGHT = halvings.value > 1 ? 2 : 1;
+    if (frame.planes[0].type == CF_U8)
+      function(Exactly<Block<uint8_t, WIDTH, HEIGHT>>{});
+    else
+      function(Exactly<Block<uint16_t, WIDTH, HEIGHT>>{});
+  });
+}
+
+} // namespace
+
+void extract_light(CfDevice *device, const CfLightCodec *codec, const CfFrame *src,
+                   const CfLight *bright) {
+  const CfPlane &last = src->planes[src->n_planes - 1];
+  const Grid grid = cover(last.width, last.height, {128, 2});
+  if (codec->model == CF_YUV)
+    return with_block(*codec, *src, [&](auto block) {
+      launch(device, extract_planar<typename decltype(block)::Type>, grid, *codec, {*codec, *src},
+             *bright);
+    });
+  with_layout(src->planes[0], [&](auto layout) {
+    launch(device, extract_packed<decltype(layout)>, grid, *codec, src->planes[0], *bright);
+  });
+}
+
+void add_light(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mix,
+               const CfFrame *src, const CfFrame *dst) {
+  const CfPlane &last = dst->planes[dst->n_planes - 1];
+  const Grid grid = cover(last.width, last.height, {128, 2});
+  if (codec->model == CF_YUV)
+    return with_block(*codec, *src, [&](auto block) {
+      launch(device, add_planar<typename decltype(block)::Type>, grid, *codec, *mix, {*codec, *src},
+             {*codec, *dst});
+    });
+  with_layout(last, [&](auto layout) {
+    launch(device, add_packed<decltype(layout)>, grid, *codec, *mix, src->planes[0], last);
+  });
+}
+
+} // namespace cf
