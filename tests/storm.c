@@ -67,11 +67,8 @@ static GstPadProbeReturn keep_account(GstPad *pad, GstPadProbeInfo *info, void *
 static void play_to_the_end(Storm *storm, const char *description) {
   GstBus *bus = GST_ELEMENT_BUS(storm->pipeline);
   gst_element_set_state(storm->pipeline, GST_STATE_PAUSED);
-  gst_element_get_state(storm->pipeline, NULL, NULL, 30 * GST_SECOND);
-  expect_no_error(storm->pipeline);
   gst_element_seek(storm->pipeline, 1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, GST_SEEK_TYPE_SET, 0,
                    GST_SEEK_TYPE_SET, (gint64)FRAMES * FRAME_NS);
-  gst_element_get_state(storm->pipeline, NULL, NULL, 30 * GST_SECOND);
   expect_no_error(storm->pipeline);
   gst_element_set_state(storm->pipeline, GST_STATE_PLAYING);
   g_autoptr(GstMessage) end =
@@ -81,14 +78,29 @@ static void play_to_the_end(Storm *storm, const char *description) {
   expect(g_atomic_int_get(&storm->lost) == 0, "%s lost %d frames", description, storm->lost);
 }
 
+/* A source that sends an event into a pad that is shutting down reports a stream error, whatever
+ * element is behind it. Any other error counts. */
+static void change_state(Storm *storm, GstState state) {
+  gst_element_set_state(storm->pipeline, state);
+  while (state <= GST_STATE_READY) {
+    g_autoptr(GstMessage) error =
+        gst_bus_pop_filtered(GST_ELEMENT_BUS(storm->pipeline), GST_MESSAGE_ERROR);
+    if (!error)
+      return;
+    expect(g_str_equal(GST_MESSAGE_SRC_NAME(error), "source"), "%s failed",
+           GST_MESSAGE_SRC_NAME(error));
+  }
+}
+
+/* The sink is not async, because GstBin can lose a state change that overtakes another. */
 static void weather(const char *description, int seed) {
   static const GstState states[] = {GST_STATE_NULL, GST_STATE_READY, GST_STATE_PAUSED,
                                     GST_STATE_PLAYING, GST_STATE_PLAYING};
-  g_autoptr(Pipeline) pipeline =
-      pipeline_new("videotestsrc pattern=snow ! capsfilter name=shape caps-change-mode=delayed "
-                   "caps=video/x-raw,width=32,height=32,framerate=25/1 ! %s name=subject ! queue ! "
-                   "fakesink sync=false",
-                   description);
+  g_autoptr(Pipeline) pipeline = pipeline_new(
+      "videotestsrc name=source pattern=snow ! capsfilter name=shape caps-change-mode=delayed "
+      "caps=video/x-raw,width=32,height=32,framerate=25/1 ! %s name=subject ! queue ! "
+      "fakesink sync=false async=false",
+      description);
   Storm storm = {pipeline, pipeline_child(pipeline, "subject"), .seed = seed};
   for (const GList *pad = storm.element->pads; pad; pad = pad->next)
     gst_pad_add_probe(pad->data, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
@@ -102,7 +114,7 @@ static void weather(const char *description, int seed) {
     if (round % 15 == 0)
       play_to_the_end(&storm, description);
     else if (g_rand_boolean(random))
-      gst_element_set_state(pipeline, states[g_rand_int_range(random, 0, G_N_ELEMENTS(states))]);
+      change_state(&storm, states[g_rand_int_range(random, 0, G_N_ELEMENTS(states))]);
     else
       gst_element_seek_simple(pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
                               (gint64)g_rand_int_range(random, 0, FRAMES / 2) * FRAME_NS);
