@@ -40,7 +40,7 @@ static gboolean start(GstBaseTransform *transform) {
 static gboolean stop(GstBaseTransform *transform) {
   CfElement *self = CF_ELEMENT(transform);
   cf_element_close_backend(self);
-  g_clear_pointer(&self->refusal, g_free);
+  gst_clear_caps(&self->refused_caps);
   GST_OBJECT_LOCK(self);
   self->is_streaming = false;
   GST_OBJECT_UNLOCK(self);
@@ -79,14 +79,12 @@ static bool read_caps(CfElement *self, GstCaps *in, GstCaps *out, GError **error
 }
 
 /* GStreamer offers refused caps again with the next buffer. One message is enough. */
-static void refuse_caps(CfElement *self, GError *error) {
-  if (g_strcmp0(self->refusal, error->message) == 0) {
+static void refuse_caps(CfElement *self, GstCaps *caps, GError *error) {
+  if (self->refused_caps && gst_caps_is_equal(self->refused_caps, caps))
     g_error_free(error);
-    return;
-  }
-  g_free(self->refusal);
-  self->refusal = g_strdup(error->message);
-  cf_element_fail(self, error);
+  else
+    cf_element_fail(self, error);
+  gst_caps_replace(&self->refused_caps, caps);
 }
 
 static gboolean set_caps(GstBaseTransform *transform, GstCaps *in, GstCaps *out) {
@@ -96,10 +94,10 @@ static gboolean set_caps(GstBaseTransform *transform, GstCaps *in, GstCaps *out)
   video_filter->negotiated =
       read_caps(self, in, out, &error) && cf_element_open_filter(self, &error);
   if (!video_filter->negotiated) {
-    refuse_caps(self, error);
+    refuse_caps(self, in, error);
     return FALSE;
   }
-  g_clear_pointer(&self->refusal, g_free);
+  gst_clear_caps(&self->refused_caps);
   set_frame_rate(self, &video_filter->in_info);
   return TRUE;
 }

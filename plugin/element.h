@@ -35,7 +35,7 @@ typedef struct {
   CfFilter *filter;
   CfVideo in, out;
   bool output_is_cuda, caps_are_equal, downstream_reads_video_meta;
-  char *refusal; /* why the latest caps failed */
+  GstCaps *refused_caps;
   CfDelay delayed;
   bool follows_drop;
   const char *algorithm;
