@@ -23,9 +23,11 @@ if have_cuda
   add_project_arguments('-DCF_HAVE_CUDA', language: 'c')
 endif
 
+subdir('core')
+subdir('filters')
 subdir('cpu')
 subdir('cuda')
-subdir('filters')
+subdir('lib')
 subdir('plugin')
 if get_option('tests')
   subdir('tests')

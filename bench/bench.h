@@ -1,7 +1,7 @@
 /* What the parts of the benchmark share. */
 #pragma once
 
-#include "filters/filter.h"
+#include "core/filter.h"
 
 typedef enum { NO_YARDSTICK, COPY, MEMSET, NPP } Yardstick;
 

@@ -1,7 +1,7 @@
 /* The benchmark's frames: noise, or a picture that is tiled and drifts from frame to frame. The
  * picture is a photo or a stereo pair from CUDAFILTERS_DATA, or without that a generated one. */
 #include "bench/bench.h"
-#include "filters/parallel.h"
+#include "core/parallel.h"
 
 #include <png.h>
 

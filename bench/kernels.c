@@ -1,7 +1,7 @@
 /* Timing a filter on frames that are already on its device, and checking what it made. */
 #include "bench/bench.h"
+#include "core/backend.h"
 #include "cpu/device.h"
-#include "filters/backend.h"
 
 #include <stdlib.h>
 

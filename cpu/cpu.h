@@ -1,7 +1,7 @@
-/* The CPU back end's operations, and the helpers that they share. See filters/backend.h. */
+/* The CPU back end's operations, and the helpers that they share. See core/backend.h. */
 #pragma once
 
-#include "filters/backend.h"
+#include "core/backend.h"
 
 /* Compiles a function with hot loops once more for AVX2, chosen when the library loads. */
 #if defined(__x86_64__) && !defined(__clang__)

@@ -1,7 +1,7 @@
 #include "cpu/device.h"
 
+#include "core/parallel.h"
 #include "cpu/cpu.h"
-#include "filters/parallel.h"
 
 #include <string.h>
 #include <sys/resource.h>

@@ -4,7 +4,7 @@
  * use of what it returns needs that same context current. */
 #pragma once
 
-#include "filters/device.h"
+#include "core/device.h"
 
 G_BEGIN_DECLS
 

@@ -1,7 +1,7 @@
 // Launching kernels on a device's stream, with its sticky error.
 #pragma once
 
-#include "filters/backend.h"
+#include "core/backend.h"
 
 #include <algorithm>
 #include <cuda_runtime.h>

@@ -1,4 +1,4 @@
-// The CUDA back end's operations. See filters/backend.h.
+// The CUDA back end's operations. See core/backend.h.
 #pragma once
 
 #include "cuda/launch.cuh"

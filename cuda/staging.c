@@ -1,6 +1,6 @@
 #include "cuda/staging.h"
 
-#include "filters/parallel.h"
+#include "core/parallel.h"
 
 #include <string.h>
 #ifdef __SSE2__

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "filters/frame.h"
+#include "core/frame.h"
 
 G_BEGIN_DECLS
 

@@ -1,48 +1,19 @@
-filters_dependencies = [glib, libm, dependency('libpng', include_type: 'system'), cuda_runtime]
+png = dependency('libpng', include_type: 'system')
 
 filters_library = static_library('cf-filters',
   files(
-    'blur.c',
-    'border.c',
-    'convolver.c',
-    'device.c',
-    'filter.c',
-    'flare.c',
-    'frame.c',
-    'light.c',
-    'median.c',
-    'nlm.c',
-    'parallel.c',
-    'params.c',
-    'psf.c',
-    'settings.c',
-    'stereo-cost.c',
-    'stereo-views.c',
-    'stereo.c',
+    'blur/blur.c',
+    'denoise/nlm.c',
+    'flare/convolver.c',
+    'flare/flare.c',
+    'flare/light.c',
+    'flare/psf.c',
+    'median/median.c',
+    'stereo/cost.c',
+    'stereo/stereo.c',
+    'stereo/views.c',
   ),
   include_directories: root,
-  dependencies: filters_dependencies,
+  dependencies: [glib, libm, png],
   gnu_symbol_visibility: 'hidden',
   pic: true)
-
-filters = declare_dependency(
-  link_with: [filters_library, cpu_library, cuda_libraries],
-  include_directories: root,
-  dependencies: filters_dependencies)
-
-library_sources = files('library.c')
-
-cudafilters_library = shared_library('cudafilters', library_sources,
-  dependencies: filters,
-  gnu_symbol_visibility: 'hidden',
-  link_args: '-Wl,--exclude-libs,ALL',
-  link_language: 'c', # nvcc refuses a distribution's LDFLAGS
-  version: meson.project_version(),
-  install: true)
-install_headers('cudafilters.h')
-import('pkgconfig').generate(
-  name: 'cudafilters',
-  description: 'Blur, denoise and flare float images, on CUDA or the CPU',
-  libraries: ['-L${libdir}', '-lcudafilters'])
-
-cudafilters = declare_dependency(link_with: cudafilters_library, include_directories: '.')

@@ -2,7 +2,7 @@
  * buffer for it, and those are reused. */
 #pragma once
 
-#include "filters/plane.h"
+#include "core/plane.h"
 
 #include <gst/gst.h>
 

@@ -2,7 +2,7 @@
  * pixels: properties, caps, memory, the CUDA context, delay and errors. */
 #pragma once
 
-#include "filters/filter.h"
+#include "core/filter.h"
 #include "plugin/delay.h"
 #include "plugin/gpu.h"
 

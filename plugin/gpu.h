@@ -2,7 +2,7 @@
  * gpu-absent.c finds no GPU. */
 #pragma once
 
-#include "filters/device.h"
+#include "core/device.h"
 
 #include <gst/gst.h>
 

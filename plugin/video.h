@@ -1,7 +1,7 @@
 /* GStreamer's caps and buffers, as the filters see them. */
 #pragma once
 
-#include "filters/device.h"
+#include "core/device.h"
 #include "plugin/gpu.h"
 
 #include <gst/video/video.h>

@@ -1,0 +1,92 @@
+#include "core/backend.h"
+
+G_DEFINE_QUARK(cudafilters_error, cf_error)
+
+void cf_device_free(CfDevice *device) {
+  cf_buffer_release(device, &device->scratch);
+  g_clear_error(&device->error);
+  device->backend->close(device);
+}
+
+void cf_device_fail(CfDevice *device, CfError code, const char *format, ...) {
+  if (device->error)
+    return;
+  va_list arguments;
+  va_start(arguments, format);
+  device->error = g_error_new_valist(CF_ERROR, code, format, arguments);
+  va_end(arguments);
+}
+
+bool cf_device_check(CfDevice *device, GError **error) {
+  if (!device->error)
+    return true;
+  g_propagate_error(error, g_steal_pointer(&device->error));
+  return false;
+}
+
+bool cf_device_finish(CfDevice *device, GError **error) {
+  device->backend->wait(device);
+  return cf_device_check(device, error);
+}
+
+static void refuse(CfDevice *device, size_t size, const char *purpose) {
+  g_autofree char *needed = g_format_size_full(size, G_FORMAT_SIZE_IEC_UNITS);
+  g_autofree char *available =
+      g_format_size_full(device->backend->available_memory(device), G_FORMAT_SIZE_IEC_UNITS);
+  cf_device_fail(device, CF_ERROR_MEMORY,
+                 "Not enough memory for %s: it needs %s, and the %s back end has at most %s. "
+                 "Use a smaller picture or lighter settings.",
+                 purpose, needed, device->backend->name, available);
+}
+
+bool cf_device_has_room(CfDevice *device, size_t size, const char *purpose) {
+  if (size > device->backend->available_memory(device))
+    refuse(device, size, purpose);
+  return !device->error;
+}
+
+uint8_t *cf_buffer_reserve(CfDevice *device, CfBuffer *buffer, size_t size, const char *purpose) {
+  if (device->error)
+    return NULL;
+  if (buffer->data && buffer->size >= size)
+    return buffer->data;
+
+  cf_buffer_release(device, buffer);
+  if (!cf_device_has_room(device, size, purpose))
+    return NULL;
+  buffer->data = device->backend->allocate(device, MAX(size, 1));
+  if (buffer->data)
+    buffer->size = size;
+  else
+    refuse(device, size, purpose);
+  return buffer->data;
+}
+
+void cf_buffer_release(CfDevice *device, CfBuffer *buffer) {
+  if (buffer->data)
+    device->backend->release(device, buffer->data);
+  *buffer = (CfBuffer){0};
+}
+
+bool cf_buffer_hold_planes(CfDevice *device, CfBuffer *buffer, CfPlane *const *planes, int count,
+                           const char *purpose) {
+  size_t size = 0;
+  for (int i = 0; i < count; i++)
+    size += cf_plane_bytes(planes[i]);
+  uint8_t *next = cf_buffer_reserve(device, buffer, size, purpose);
+  if (!next)
+    return false;
+  for (int i = 0; i < count; i++) {
+    planes[i]->data = next;
+    next += cf_plane_bytes(planes[i]);
+  }
+  return true;
+}
+
+void cf_device_copy_bytes(CfDevice *device, void *to, const void *from, int size) {
+  CfPlane src = cf_plane_describe(size, 1, 1, CF_U8);
+  CfPlane dst = src;
+  src.data = (uint8_t *)from;
+  dst.data = to;
+  device->backend->copy(device, &src, &dst);
+}

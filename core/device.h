@@ -1,0 +1,56 @@
+/* A place where filters run: a back end, its queue of work and its memory.
+ *
+ * Errors are sticky. The first failure is kept in the device, every later operation does nothing,
+ * and cf_device_finish() reports it. So a filter reads as a plain list of steps. */
+#pragma once
+
+#include "core/frame.h"
+
+G_BEGIN_DECLS
+
+#define CF_ERROR (cf_error_quark())
+GQuark cf_error_quark(void);
+
+typedef enum { CF_ERROR_SETTINGS, CF_ERROR_MEMORY, CF_ERROR_DEVICE, CF_ERROR_FILE } CfError;
+
+/* Device memory that grows on demand and is otherwise reused. */
+typedef struct {
+  uint8_t *data;
+  size_t size;
+} CfBuffer;
+
+typedef struct CfDevice {
+  const struct CfBackend *backend;
+  GError *error;
+  CfBuffer scratch;      /* a back end's own, valid for one operation */
+  const char *algorithm; /* the latest choice, for logs */
+} CfDevice;
+
+void cf_device_free(CfDevice *device);
+void cf_device_fail(CfDevice *device, CfError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Hands over the sticky error, if any, without waiting for queued work. */
+bool cf_device_check(CfDevice *device, GError **error);
+
+/* Waits for queued work, then does the same. */
+bool cf_device_finish(CfDevice *device, GError **error);
+
+/* Fails the device if `size` bytes cannot fit. `purpose` completes "Not enough memory for". */
+bool cf_device_has_room(CfDevice *device, size_t size, const char *purpose);
+
+/* At least `size` bytes, or NULL if the device has failed. Growing loses the contents. */
+uint8_t *cf_buffer_reserve(CfDevice *device, CfBuffer *buffer, size_t size, const char *purpose);
+void cf_buffer_release(CfDevice *device, CfBuffer *buffer);
+
+/* Reserves room for described planes, and points them at it. */
+bool cf_buffer_hold_planes(CfDevice *device, CfBuffer *buffer, CfPlane *const *planes, int count,
+                           const char *purpose);
+
+static inline uint8_t *cf_device_scratch(CfDevice *device, size_t size) {
+  return cf_buffer_reserve(device, &device->scratch, size, "working space");
+}
+
+/* Copies a table or a result between the host and the device, either way. */
+void cf_device_copy_bytes(CfDevice *device, void *to, const void *from, int size);
+
+G_END_DECLS

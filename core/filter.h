@@ -1,0 +1,106 @@
+/* A filter at work on a stream: frames are pushed in, and pulled out once their window in time is
+ * complete. This layer owns the ring and moves frames to and from the device. */
+#pragma once
+
+#include "core/device.h"
+#include "core/params.h"
+
+G_BEGIN_DECLS
+
+/* The window in time. */
+typedef struct {
+  int frames, lookahead;
+} CfSpan;
+
+/* clang-format off */
+#define CF_SPAN_PARAMS(Settings, initial_frames)                                                   \
+  {"frames", CF_PARAM_INT, offsetof(Settings, span.frames), 1, CF_MAX_FRAMES, initial_frames,      \
+   "Length of the window in time, in frames, the current one included", NULL, true},               \
+  {"lookahead", CF_PARAM_INT, offsetof(Settings, span.lookahead), 0, CF_MAX_FRAMES - 1, 0,         \
+   "How many of the window's frames lie in the future, below 'frames'; adds as much latency",      \
+   NULL, true}
+/* clang-format on */
+
+/* One frame's work, with everything on the device. */
+typedef struct {
+  CfDevice *device;
+  const void *settings;
+  void *state;
+  const CfVideo *video;
+  CfStack window[CF_MAX_PLANES];
+  CfFrame in; /* the window's current frame */
+  const CfFormat *out_format;
+  CfFrame out;
+  bool starts_stream;
+} CfTask;
+
+typedef struct {
+  const char *name;
+  const CfParam *params; /* ends with a NULL name */
+  size_t settings_size;
+  size_t state_size; /* zeroed at first and after release() */
+  void (*run)(const CfTask *task);
+
+  /* The rest is optional. */
+  void (*release)(CfDevice *device, void *state);
+  CfSpan (*span)(const void *settings);
+  bool (*check)(const void *settings, GError **error);
+  bool (*changes_nothing)(const void *settings);
+  /* A figure that the filter measures, valid once a pulled frame is finished. */
+  double (*reading)(const void *state);
+  /* For a filter whose output is unlike its input: its formats, ending with NULL (without settings,
+   * all that it ever has), and the size that goes with out->format. */
+  const char *const *(*output_formats)(const void *settings);
+  bool (*output_size)(const void *settings, const CfVideo *in, CfVideo *out, GError **error);
+} CfFilterClass;
+
+extern const CfFilterClass cf_blur, cf_median, cf_nlm, cf_flare, cf_stereo_cost, cf_stereo;
+
+/* Settings at their defaults. Free with g_free(). */
+void *cf_settings_new(const CfFilterClass *klass);
+CfSpan cf_settings_span(const CfFilterClass *klass, const void *settings);
+
+/* Sets a parameter by name: a number, or as text a choice or a path. */
+bool cf_settings_set(const CfFilterClass *klass, void *settings, const char *name, double value,
+                     GError **error);
+bool cf_settings_set_text(const CfFilterClass *klass, void *settings, const char *name,
+                          const char *text, GError **error);
+
+typedef struct CfFilter CfFilter;
+
+/* Takes the ring's memory at once. The device must outlive the filter. */
+CfFilter *cf_filter_new(const CfFilterClass *klass, CfDevice *device, const CfVideo *video,
+                        CfSpan span, GError **error);
+void cf_filter_free(CfFilter *filter);
+
+/* Push and pull only queue work: a frame must stay valid until cf_device_finish(), which also
+ * reports what went wrong. With a window of one frame, it must stay until it has been pulled. */
+void cf_filter_push(CfFilter *filter, const CfFrame *in);
+void cf_filter_pull(CfFilter *filter, const void *settings, const CfFormat *format,
+                    const CfFrame *out);
+
+/* Empties the ring. */
+void cf_filter_forget(CfFilter *filter);
+bool cf_filter_has_history(const CfFilter *filter);
+
+double cf_filter_reading(const CfFilter *filter);
+
+/* A plane, or one field of it, as a picture of its own. */
+typedef struct {
+  int index; /* of the plane */
+  int shift_x, shift_y;
+  CfStack src;
+  CfPlane dst;
+} CfPicture;
+
+enum { CF_MAX_PICTURES = 2 * CF_MAX_PLANES };
+
+int cf_task_pictures(const CfTask *task, CfPicture pictures[CF_MAX_PICTURES]);
+
+/* A radius in luma pixels, as it applies to this picture. */
+CfRadius cf_picture_radius(const CfPicture *picture, int radius);
+
+/* Copies the current frame's picture unfiltered. */
+void cf_picture_keep(const CfTask *task, const CfPicture *picture);
+
+G_END_DECLS

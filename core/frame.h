@@ -1,0 +1,97 @@
+/* Pixel formats, and frames made of planes. */
+#pragma once
+
+#include "core/plane.h"
+
+#include <glib.h>
+
+G_BEGIN_DECLS
+
+enum {
+  CF_MAX_PLANES = 3,
+  /* CUDA kernels move whole vectors, so they read and write a row up to a multiple of this. */
+  CF_ROW_ALIGNMENT = 16,
+};
+
+typedef enum { CF_GRAY, CF_RGB, CF_YUV } CfColorModel;
+
+typedef struct {
+  int plane, channel;
+} CfComponent;
+
+typedef struct {
+  const char *name; /* GStreamer's, where it has the format */
+  CfColorModel model;
+  CfSampleType type;
+  int depth, shift;
+  int channels[CF_MAX_PLANES]; /* of each plane; 0 past the last */
+  CfComponent components[3];   /* R, G, B or Y, U, V */
+  int alpha;
+  int chroma_shift_x, chroma_shift_y;
+} CfFormat;
+
+/* Ends with a NULL name. */
+extern const CfFormat cf_formats[];
+
+const CfFormat *cf_format_find(const char *name);
+int cf_format_planes(const CfFormat *format);
+
+/* How codes stand for light. */
+typedef struct {
+  bool limited_range;
+  double kr, kb; /* the weights of red and blue in luma */
+  /* Between a signal and light, both 0 to 1. NULL where the signal is light. */
+  double (*decode)(int transfer, double signal);
+  double (*encode)(int transfer, double light);
+  int transfer;
+  double white; /* reference white, on the scale of decode() */
+} CfColorimetry;
+
+/* How two views share a frame. Index 0 is the left view. */
+typedef struct {
+  bool top_bottom, right_first;
+  bool flipped[2], flopped[2];
+} CfPacking;
+
+/* What all frames of a stream have in common. */
+typedef struct {
+  const CfFormat *format;
+  int width, height;
+  CfColorimetry color;
+  CfPacking packing;
+} CfVideo;
+
+typedef enum {
+  CF_MEMORY_HOST,
+  CF_MEMORY_DEVICE,
+  CF_MEMORY_DEVICE_PADDED, /* the bytes between rows may be overwritten */
+} CfMemory;
+
+typedef struct {
+  int n_planes;
+  CfPlane planes[CF_MAX_PLANES];
+  CfMemory memory;
+  bool interlaced;
+  /* For output in pinned host memory: lets the download outlast the call. See cuda/device.h. */
+  struct CfFence *fence;
+} CfFrame;
+
+/* A host frame of this video with neither data nor strides yet. */
+CfFrame cf_frame_describe(const CfVideo *video);
+
+/* Gives a frame aligned strides, places its planes from `data` on, and returns its size. With
+ * NULL it only measures. */
+size_t cf_frame_lay_out(CfFrame *frame, uint8_t *data);
+
+/* A plane with aligned rows and no data yet, for intermediate results. */
+CfPlane cf_plane_describe(int width, int height, int channels, CfSampleType type);
+
+/* The plane's size, rounded up so that another can follow it. */
+size_t cf_plane_bytes(const CfPlane *plane);
+
+/* The code of black in a component, and the codes from there to white. For chroma, the code of no
+ * colour and the codes across all of it. */
+float cf_video_code_offset(const CfVideo *video, int component);
+float cf_video_code_span(const CfVideo *video, int component);
+
+G_END_DECLS

@@ -1,0 +1,73 @@
+#include "core/filter.h"
+
+#include <string.h>
+
+void *cf_settings_new(const CfFilterClass *klass) {
+  void *settings = g_malloc0(klass->settings_size);
+  for (const CfParam *param = klass->params; param->name; param++)
+    if (param->type != CF_PARAM_PATH)
+      cf_param_set(param, settings, param->initial);
+  return settings;
+}
+
+CfSpan cf_settings_span(const CfFilterClass *klass, const void *settings) {
+  return klass->span ? klass->span(settings) : (CfSpan){.frames = 1};
+}
+
+static const CfParam *find_param(const CfFilterClass *klass, const char *name, GError **error) {
+  for (const CfParam *param = klass->params; param->name; param++)
+    if (strcmp(param->name, name) == 0)
+      return param;
+  g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS, "%s has no parameter '%s'.", klass->name, name);
+  return NULL;
+}
+
+static bool takes_text(const CfParam *param) {
+  return param->type == CF_PARAM_PATH || param->type == CF_PARAM_CHOICE;
+}
+
+bool cf_settings_set(const CfFilterClass *klass, void *settings, const char *name, double value,
+                     GError **error) {
+  const CfParam *param = find_param(klass, name, error);
+  if (!param)
+    return false;
+  if (takes_text(param)) {
+    g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS, "'%s' takes text, not a number.", name);
+    return false;
+  }
+  const bool whole = param->type != CF_PARAM_DOUBLE;
+  if (!(value >= param->minimum && value <= param->maximum) || (whole && value != floor(value))) {
+    g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS,
+                "'%s' takes a %snumber from %.10g to %.10g, not %.10g.", name,
+                whole ? "whole " : "", param->minimum, param->maximum, value);
+    return false;
+  }
+  cf_param_set(param, settings, value);
+  return true;
+}
+
+bool cf_settings_set_text(const CfFilterClass *klass, void *settings, const char *name,
+                          const char *text, GError **error) {
+  const CfParam *param = find_param(klass, name, error);
+  if (!param)
+    return false;
+  if (!takes_text(param)) {
+    g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS, "'%s' takes a number, not text.", name);
+    return false;
+  }
+  if (param->type == CF_PARAM_PATH) {
+    cf_param_set_path(param, settings, text);
+    return true;
+  }
+  g_autoptr(GString) names = g_string_new(NULL);
+  for (int i = 0; param->choices[i].name; i++) {
+    if (g_strcmp0(param->choices[i].name, text) == 0) {
+      cf_param_set(param, settings, i);
+      return true;
+    }
+    g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", param->choices[i].name);
+  }
+  g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS, "'%s' is one of %s, not '%s'.", name, names->str,
+              text ? text : "");
+  return false;
+}

@@ -1,0 +1,216 @@
+// Non-local means, with the patch sums as two products with banded matrices on the tensor cores.
+//
+// A warp owns 32x32 pixels, and keeps their surroundings in the current frame and their running
+// sums in registers. Shared memory holds the searched frame round the block's pixels. For each
+// offset a warp squares the differences, two to an instruction, and sums them across and then down.
+// The second band holds the weights' slope, so what comes out is their exponents. Bound by
+// instruction issue.
+//
+// In 16-bit floats a patch's sum is good to a thousandth. Round a lone bright pixel, that can move
+// the result by as much of the range, which only 8 bits can afford.
+#include "cuda/denoise/nlm.cuh"
+#include "cuda/tensor.cuh"
+
+namespace cf {
+namespace {
+
+constexpr float UNIT = 16.0F; // codes, so that no sum overflows
+constexpr float LARGEST_HALF = 65504.0F;
+
+constexpr int CELL = 8;          // the side of a right factor
+constexpr int MARGIN = CELL / 2; // the largest patch radius
+constexpr int CELLS = 4;         // of a warp's pixels each way; their surroundings have one more
+constexpr int WARP_SIDE = CELLS * CELL;
+constexpr int WARPS = 4;
+constexpr int BLOCK_SIDE = 2 * WARP_SIDE;
+
+// Word x of a tile's row holds samples x and x + 4, so that any offset finds whole words. An odd
+// multiple of 4 as the pitch, and these two orders of a product's results, keep banks apart.
+constexpr int PITCH = BLOCK_SIDE + 2 * (MARGIN + CF_MAX_SEARCH_RADIUS) - 4;
+static_assert(PITCH % 8 == 4);
+
+__device__ int column_of_result(int line) {
+  return line % 4 + line / 4 * CELL;
+}
+__device__ int row_of_result(int index) {
+  return index / 2 % 2 + index % 2 * 2 + index / 4 * 4;
+}
+
+// `value` for each of two inputs, `spacing` apart, that lies within `radius` of an output.
+__device__ Halves band(int distance, int spacing, int radius, float value) {
+  return halves_of(abs(distance) <= radius ? value : 0.0F,
+                   abs(distance + spacing) <= radius ? value : 0.0F);
+}
+
+struct Bands {
+  LeftFactor across[3]; // from three cells to 16 columns
+  Halves down[2];       // from two cells to 8 rows
+
+  __device__ Bands(CfRadius patch, float slope) {
+#pragma unroll
+    for (int i = 0; i < 3; i++) {
+      const int distance = i * CELL + lane_pair() - MARGIN - column_of_result(lane_line());
+      across[i] = {band(distance, 4, patch.x, 1.0F), band(distance - 4, 4, patch.x, 1.0F)};
+    }
+#pragma unroll
+    for (int i = 0; i < 2; i++)
+      down[i] = band(i * CELL + 2 * lane_pair() - MARGIN - row_of_result(lane_line()), 1, patch.y,
+                     -fminf(slope, LARGEST_HALF));
+  }
+};
+
+struct Pixels {
+  __half2 centre[CELLS + 1][CELLS + 1];
+  Sums totals[CELLS][CELLS / 2] = {}, weights[CELLS][CELLS / 2] = {};
+
+  // `tile` is always at the corner of the warp's surroundings.
+  __device__ static __half2 surrounding(const __half2 *tile, int y, int x) {
+    return tile[(y * CELL + lane_line()) * PITCH + x * CELL + lane_pair()];
+  }
+
+  // Of result i in the lane's Sums [y][x], within the warp's pixels.
+  __device__ static int2 place(int y, int x, int i) {
+    return {2 * x * CELL + column_of_result(lane_line()) + i / 2 * 4,
+            y * CELL + row_of_result(2 * lane_pair()) + row_of_result(i % 2)};
+  }
+
+  __device__ void take_centre(const __half2 *tile) {
+#pragma unroll
+    for (int i = 0; i < (CELLS + 1) * (CELLS + 1); i++)
+      centre[i / (CELLS + 1)][i % (CELLS + 1)] =
+          surrounding(tile, i / (CELLS + 1), i % (CELLS + 1));
+  }
+
+  __device__ void sum_across(const __half2 *tile, const Bands &bands, int y,
+                             LeftFactor (&sums)[CELLS / 2]) const {
+    Halves squares[CELLS + 1];
+#pragma unroll
+    for (int x = 0; x <= CELLS; x++) {
+      const __half2 difference = __hsub2(surrounding(tile, y, x), centre[y][x]);
+      squares[x] = bits_of(__hmul2(difference, difference));
+    }
+#pragma unroll
+    for (int x = 0; x < CELLS / 2; x++) {
+      sums[x] = {};
+#pragma unroll
+      for (int i = 0; i < 3; i++)
+        sums[x] = multiply_add(bands.across[i], squares[2 * x + i], sums[x]);
+    }
+  }
+
+  // The classic filter's exponents need no cap.
+  template <bool CLASSIC>
+  __device__ void add_offset(const __half2 *tile, const Bands &bands, float bias, float cap) {
+    LeftFactor across[CELLS + 1][CELLS / 2];
+    sum_across(tile, bands, 0, across[0]);
+#pragma unroll
+    for (int y = 0; y < CELLS; y++) {
+      sum_across(tile, bands, y + 1, across[y + 1]);
+#pragma unroll
+      for (int x = 0; x < CELLS / 2; x++) {
+        Sums exponents = CLASSIC ? Sums{} : Sums{{bias, bias, bias, bias}};
+        exponents = multiply_add(across[y][x], bands.down[0], exponents);
+        exponents = multiply_add(across[y + 1][x], bands.down[1], exponents);
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+          const int2 at = place(y, x, i % 2);
+          const __half2 others = tile[(MARGIN + at.y) * PITCH + MARGIN + at.x];
+          const float weight = fast_exp2(CLASSIC ? exponents[i] : fminf(exponents[i], cap));
+          weights[y][x][i] += weight;
+          totals[y][x][i] += weight * (i < 2 ? __low2float(others) : __high2float(others));
+        }
+      }
+    }
+  }
+};
+
+// Waits for the tile's readers, and returns when it is full.
+__device__ void fill_tile(const CfPlane &plane, int channel, int left, int top, CfRadius search) {
+  constexpr int BATCH = 19; // loads in flight: a quarter of the shortest tiles
+  const int columns = BLOCK_SIDE + 2 * (MARGIN + search.x);
+  const int x = int(threadIdx.x);
+  const int index = cf_clamp(left + x, 0, plane.width - 1) * plane.channels + channel;
+  __half2 *column = dynamic_shared<__half2>() + x;
+  __syncthreads();
+  in_batches<BATCH>(
+      0, x < columns ? BLOCK_SIDE + 2 * (MARGIN + search.y) : 0, 1,
+      [&](int y) { return __ldg(cf_nearest_row(&plane, top + y) + index); },
+      [&](int y, int code) {
+        const __half sample = __float2half(float(code) / UNIT);
+        if (x < PITCH)
+          column[y * PITCH].x = sample;
+        if (x >= 4)
+          column[y * PITCH - 4].y = sample;
+      });
+  __syncthreads();
+}
+
+template <bool CLASSIC>
+__global__ void __launch_bounds__(WARPS *WARP, 3)
+    tensor_kernel(CfStack src, CfPlane dst, CfNlmJob job, int first_row) {
+  static_assert(PITCH + 4 <= WARPS * WARP);
+  const CfRadius search = job.search;
+  const int channel = job.first_channel + int(blockIdx.z);
+  const int left = int(blockIdx.x) * BLOCK_SIDE;
+  const int top = first_row + int(blockIdx.y) * BLOCK_SIDE;
+  const int2 corner = {int(threadIdx.x / WARP % 2) * WARP_SIDE,
+                       int(threadIdx.x / WARP / 2) * WARP_SIDE};
+  const __half2 *own =
+      dynamic_shared<__half2>() + (corner.y + search.y) * PITCH + corner.x + search.x;
+  const CfNlmWeights law = cf_nlm_weights(&job, &dst);
+  const Bands bands(job.patch, law.slope * UNIT * UNIT);
+
+  Pixels pixels;
+  for (int i = 0; i < src.count; i++) {
+    const int frame = (src.current + i) % src.count;
+    if (i > 0 && job.other_scene && job.other_scene[frame])
+      continue;
+    fill_tile(cf_stack_plane(&src, frame), channel, left - MARGIN - search.x,
+              top - MARGIN - search.y, search);
+    if (i == 0)
+      pixels.take_centre(own);
+    for (int dy = -search.y; dy <= search.y; dy++) {
+#pragma unroll 1
+      for (int dx = -search.x; dx <= search.x; dx++) {
+        const float cap = -law.falloff * float(dx * dx + dy * dy);
+        pixels.add_offset<CLASSIC>(own + dy * PITCH + dx, bands, law.bias + cap, cap);
+      }
+    }
+  }
+
+#pragma unroll
+  for (int n = 0; n < 2 * CELLS * CELLS; n++) {
+    const int y = n / (2 * CELLS);
+    const int x = n / 4 % (CELLS / 2);
+    const int2 at = Pixels::place(y, x, n % 4);
+    const int column = left + corner.x + at.x;
+    const int row = top + corner.y + at.y;
+    const float mean = UNIT * __fdividef(pixels.totals[y][x][n % 4], pixels.weights[y][x][n % 4]);
+    if (column < dst.width && row < dst.height)
+      cf_row(&dst, row)[column * dst.channels + channel] = uint8_t(stored_bits<uint8_t>(dst, mean));
+  }
+}
+
+} // namespace
+
+bool tensor_cores_fit(const CfStack &src, const CfNlmJob &job) {
+  return src.plane.type == CF_U8 && !job.joint && job.patch.y <= MARGIN &&
+         cf_window_area(job.search) * src.count <= MAX_NLM_OFFSETS;
+}
+
+void nlm_on_tensor_cores(CfDevice *device, const CfStack &src, const CfPlane &dst,
+                         const CfNlmJob &job) {
+  constexpr double NS_PER_COMPARISON = 0.0008;
+  const int across = cf_ceil_div(dst.width, BLOCK_SIDE);
+  const double ns_per_row = NS_PER_COMPARISON * cf_window_area(job.search) * src.count * across *
+                            BLOCK_SIDE * job.channels;
+  const size_t shared_bytes = sizeof(__half2) * PITCH * (BLOCK_SIDE + 2 * (MARGIN + job.search.y));
+  in_slices(dst.height, ns_per_row, BLOCK_SIDE, [&](Rows rows) {
+    launch(device, job.sigma_r > 0.0F ? tensor_kernel<true> : tensor_kernel<false>,
+           {dim3(across, cf_ceil_div(rows.count(), BLOCK_SIDE), job.channels), WARPS * WARP,
+            shared_bytes},
+           src, dst, job, rows.begin);
+  });
+}
+
+} // namespace cf

@@ -1,0 +1,78 @@
+// Convolution by FFT: cuFFT along the rows that hold the picture, and fft-columns.cu in between.
+#include "cuda/flare/fft.cuh"
+
+#include "cuda/operations.cuh"
+
+#include <cufft.h>
+
+struct CfFft {
+  enum { PICTURE_ROWS, ALL_ROWS, PLANS };
+  cufftHandle plans[PLANS];
+  int created;
+  size_t work_bytes;
+};
+
+namespace cf {
+namespace {
+
+bool transformed(CfDevice *device, cufftResult result) {
+  if (result != CUFFT_SUCCESS)
+    cf_device_fail(device, result == CUFFT_ALLOC_FAILED ? CF_ERROR_MEMORY : CF_ERROR_DEVICE,
+                   "cuFFT failed with code %d. Use a smaller picture, kernel=tent or backend=cpu.",
+                   int(result));
+  return result == CUFFT_SUCCESS;
+}
+
+void add_plan(CfDevice *device, CfFft *fft, long long length, long long rows) {
+  cufftHandle &plan = fft->plans[fft->created];
+  if (device->error || !transformed(device, cufftCreate(&plan)))
+    return;
+  fft->created++;
+  size_t work_bytes = 0;
+  if (transformed(device, cufftSetAutoAllocation(plan, 0)) &&
+      transformed(device, cufftMakePlanMany64(plan, 1, &length, nullptr, 1, length, nullptr, 1,
+                                              length, CUFFT_C2C, 3 * rows, &work_bytes)))
+    transformed(device, cufftSetStream(plan, gpu(device).stream));
+  fft->work_bytes = std::max(fft->work_bytes, work_bytes);
+}
+
+void transform_rows(CfDevice *device, const CfFft *fft, int plan, const CfLight *rows,
+                    int direction) {
+  auto *terms = reinterpret_cast<cufftComplex *>(rows->data);
+  uint8_t *work = cf_device_scratch(device, fft->work_bytes);
+  if (work && transformed(device, cufftSetWorkArea(fft->plans[plan], work)))
+    transformed(device, cufftExecC2C(fft->plans[plan], terms, terms, direction));
+}
+
+} // namespace
+
+CfFft *fft_new(CfDevice *device, const CfSpectrum *spectrum, int picture_rows) {
+  auto *fft = g_new0(CfFft, 1);
+  add_plan(device, fft, spectrum->row_terms, picture_rows);
+  add_plan(device, fft, spectrum->row_terms, spectrum->height);
+  if (!device->error)
+    return fft;
+  fft_free(fft);
+  return nullptr;
+}
+
+void fft_free(CfFft *fft) {
+  for (int i = 0; i < fft->created; i++)
+    cufftDestroy(fft->plans[i]);
+  g_free(fft);
+}
+
+void fft_kernel(CfDevice *device, CfFft *fft, const CfLight *canvas, const CfSpectrum *kernel) {
+  transform_rows(device, fft, CfFft::ALL_ROWS, canvas, CUFFT_FORWARD);
+  transform_columns(device, *canvas, *kernel, Columns::BECOME_KERNEL);
+}
+
+void fft_convolve(CfDevice *device, CfFft *fft, const CfLight *picture, const CfSpectrum *kernel,
+                  bool normalise) {
+  transform_rows(device, fft, CfFft::PICTURE_ROWS, picture, CUFFT_FORWARD);
+  transform_columns(device, *picture, *kernel,
+                    normalise ? Columns::CONVOLVE_NORMALISED : Columns::CONVOLVE);
+  transform_rows(device, fft, CfFft::PICTURE_ROWS, picture, CUFFT_INVERSE);
+}
+
+} // namespace cf

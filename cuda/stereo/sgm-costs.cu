@@ -1,0 +1,83 @@
+// The matcher's costs, disparities innermost.
+//
+// A block takes a stretch of one row and puts both views' features in shared memory. A warp then
+// takes 4 left pixels at a time, each lane 4 disparities of them, for which it needs two vectors of
+// right features. Bound by integer instructions.
+#include "cuda/stereo/sgm.cuh"
+
+namespace cf {
+namespace {
+
+constexpr int THREADS = 256;
+constexpr int MAX_STRETCH = 768;
+
+using Four = Vector<uint32_t, 4>;
+
+// cells[p] holds 4 disparities of pixel x + p.
+__device__ void mark_unmatched(const CfStereoPair &pair, int x, int first, uint32_t (&cells)[4]) {
+#pragma unroll
+  for (int n = 0; n < 16; n++) {
+    const int index = first + n % 4;
+    const uint32_t cost = index < pair.disparities ? CF_SGM_COST_UNSEEN : 0xff;
+    if (!cf_has_match(&pair, x + n / 4, index))
+      cells[n / 4] = (cells[n / 4] & ~(0xffU << (8 * (n % 4)))) | cost << (8 * (n % 4));
+  }
+}
+
+__global__ void __launch_bounds__(THREADS)
+    costs_kernel(CfSgmViews views, Volumes volumes, int stretch) {
+  constexpr int RIGHT_FOURS = (MAX_STRETCH + CF_MAX_DISPARITIES) / 4;
+  __shared__ Vector<CfSgmFeature, 4> left[MAX_STRETCH / 4];
+  __shared__ Four census[RIGHT_FOURS];
+  __shared__ Four gradients[RIGHT_FOURS];
+  const CfStereoPair &pair = views.pair;
+  const int origin = int(blockIdx.x) * stretch;
+  const int y = int(blockIdx.y);
+  const int words = volumes.words;
+  for (int i = int(threadIdx.x); i < stretch; i += THREADS)
+    left[i / 4][i % 4] = cf_sgm_feature(&views, CF_LEFT, min(origin + i, pair.width - 1), y);
+  for (int i = int(threadIdx.x); i < stretch + 4 * words; i += THREADS) {
+    const int x = cf_clamp(origin - pair.min_disparity - 4 * words + i, 0, pair.width - 1);
+    const CfSgmFeature right = cf_sgm_feature(&views, CF_RIGHT, x, y);
+    census[i / 4][i % 4] = right.census;
+    gradients[i / 4][i % 4] = right.gradients;
+  }
+  __syncthreads();
+
+  const int end = min(stretch, pair.width - origin);
+  for (int four = int(threadIdx.x / WARP); 4 * four < end; four += THREADS / WARP) {
+    const Vector<CfSgmFeature, 4> own = left[four];
+    const int x = origin + 4 * four;
+    for (int word = lane_index(); word < words; word += WARP) {
+      const int before = four + words - word - 1;
+      const Four right_census[] = {census[before], census[before + 1]};
+      const Four right_gradients[] = {gradients[before], gradients[before + 1]};
+      uint32_t cells[4] = {};
+#pragma unroll
+      for (int n = 0; n < 16; n++) {
+        const int at = 4 + n / 4 - n % 4;
+        cells[n / 4] +=
+            cf_sgm_cost(own[n / 4], right_census[at / 4][at % 4], right_gradients[at / 4][at % 4])
+            << (8 * (n % 4));
+      }
+      if (!cf_has_match(&pair, x, 4 * word + 3) || !cf_has_match(&pair, x + 3, 4 * word))
+        mark_unmatched(pair, x, 4 * word, cells);
+      uint32_t *out = volumes.costs + (size_t(y) * pair.width + x) * words + word;
+#pragma unroll
+      for (int p = 0; p < 4; p++)
+        if (x + p < pair.width)
+          out[p * words] = cells[p];
+    }
+  }
+}
+
+} // namespace
+
+void sgm_costs(CfDevice *device, const CfSgmViews &views, const Volumes &volumes) {
+  const CfStereoPair &pair = views.pair;
+  const int blocks = cf_ceil_div(pair.width, MAX_STRETCH);
+  launch(device, costs_kernel, {dim3(blocks, pair.height), THREADS}, views, volumes,
+         cf_round_up(cf_ceil_div(pair.width, blocks), 4));
+}
+
+} // namespace cf

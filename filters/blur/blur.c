@@ -1,0 +1,154 @@
+/* Box and Gaussian blur. A wide Gaussian is a narrow one at the top of a pyramid. */
+#include "core/backend.h"
+#include "core/border.h"
+
+typedef struct {
+  int radius;
+  double sigma;
+  int border;
+} Settings;
+
+typedef struct {
+  CfBuffer pyramid;
+} State;
+
+enum { MAX_LEVELS = 8 };
+
+/* Cutting the tails here loses under 0.1% of the range. */
+static const double TAPS_PER_SIGMA = 3.5;
+
+static const CfParam params[] = {
+    {"radius", CF_PARAM_INT, offsetof(Settings, radius), 0, 1024, 1,
+     "Radius of the box in luma pixels: the mean of (2 * radius + 1)^2 pixels", NULL, false},
+    {"sigma", CF_PARAM_DOUBLE, offsetof(Settings, sigma), -1, 1024, -1,
+     "Standard deviation in luma pixels of a Gaussian, which replaces the box (-1 = unset)", NULL,
+     false},
+    CF_BORDER_PARAM(Settings),
+    {0},
+};
+
+static bool changes_nothing(const void *data) {
+  const Settings *settings = data;
+  return settings->sigma < 0 ? settings->radius == 0 : settings->sigma == 0;
+}
+
+static int gaussian_radius(double sigma) {
+  return (int)ceil(TAPS_PER_SIGMA * sigma);
+}
+
+static void sample_gaussian(double sigma, int radius, float *weights) {
+  double exact[CF_MAX_TAPS + 1] = {1};
+  double sum = 1;
+  for (int i = 1; i <= radius; i++) {
+    exact[i] = exp(-0.5 * (i / sigma) * (i / sigma));
+    sum += 2 * exact[i];
+  }
+  for (int i = 0; i <= radius; i++)
+    weights[i] = (float)(exact[i] / sum);
+}
+
+/* Halving and enlarging each add a variance of one fine pixel. */
+static double sigma_after_halving(double sigma) {
+  return sqrt(sigma * sigma - 2) / 2;
+}
+
+/* The pyramid takes over beyond this radius. */
+static int most_taps(const CfBackend *backend, const CfPlane *plane, bool is_round) {
+  const bool are_cheap = backend->has_tensor_cores && cf_is_plain_bytes(plane);
+  return is_round && !are_cheap ? CF_USUAL_TAPS : CF_MAX_TAPS;
+}
+
+static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst, double sigma_x,
+                     double sigma_y) {
+  CfDevice *device = task->device;
+  const CfBackend *backend = device->backend;
+
+  CfPlane levels[MAX_LEVELS + 2] = {*src};
+  int top = 0;
+  for (; gaussian_radius(sigma_y) > most_taps(backend, &levels[top], sigma_x == sigma_y); top++) {
+    sigma_x = sigma_after_halving(sigma_x);
+    sigma_y = sigma_after_halving(sigma_y);
+    levels[top + 1] = cf_plane_describe(cf_coarse_size(levels[top].width),
+                                        cf_coarse_size(levels[top].height), src->channels, CF_F32);
+  }
+  CfTaps taps = {.radius = {gaussian_radius(sigma_x), gaussian_radius(sigma_y)}};
+  sample_gaussian(sigma_x, taps.radius.x, taps.x);
+  sample_gaussian(sigma_y, taps.radius.y, taps.y);
+  if (top == 0) {
+    backend->convolve(device, src, dst, &taps);
+    return;
+  }
+
+  levels[top + 1] = levels[top];
+  CfPlane *coarse[MAX_LEVELS + 1];
+  for (int i = 0; i <= top; i++)
+    coarse[i] = &levels[i + 1];
+  State *state = task->state;
+  if (!cf_buffer_hold_planes(device, &state->pyramid, coarse, top + 1, "the Gaussian's pyramid"))
+    return;
+
+  for (int i = 0; i < top; i++)
+    backend->halve(device, &levels[i], &levels[i + 1]);
+  backend->convolve(device, &levels[top], &levels[top + 1], &taps);
+  levels[top] = levels[top + 1];
+  for (int i = top; i > 0; i--)
+    backend->enlarge(device, &levels[i], &levels[i - 1], i > 1 ? &levels[i - 1] : dst);
+  device->algorithm = "Gaussian pyramid";
+}
+
+/* Small boxes are quicker as plain taps. For 8 bits those are exact too: a float's error is far
+ * less than the distance from any mean of an odd count to the nearest half, and up to radius
+ * 7 a column's sum fits the 16-bit floats of the tensor cores. */
+static int widest_box_by_taps(const CfPlane *plane) {
+  if (plane->type == CF_F32)
+    return CF_USUAL_TAPS;
+  return cf_is_plain_bytes(plane) ? 7 : 0;
+}
+
+static void box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius) {
+  if (radius.y > widest_box_by_taps(src)) {
+    device->backend->box(device, src, dst, radius);
+    return;
+  }
+  CfTaps taps = {.radius = radius};
+  for (int i = 0; i <= radius.y; i++) {
+    taps.x[i] = i <= radius.x ? 1.0F / (float)(2 * radius.x + 1) : 0.0F;
+    taps.y[i] = 1.0F / (float)(2 * radius.y + 1);
+  }
+  device->backend->convolve(device, src, dst, &taps);
+}
+
+static void run(const CfTask *task) {
+  const Settings *settings = task->settings;
+  CfPicture pictures[CF_MAX_PICTURES];
+  const int count = cf_task_pictures(task, pictures);
+  for (const CfPicture *picture = pictures; picture < pictures + count; picture++) {
+    CfRadius window = {0, 0};
+    if (changes_nothing(settings)) {
+      cf_picture_keep(task, picture);
+    } else if (settings->sigma < 0) {
+      window = cf_picture_radius(picture, settings->radius);
+      box(task->device, &picture->src.plane, &picture->dst, window);
+    } else {
+      const double sigma_x = settings->sigma / (1 << picture->shift_x);
+      const double sigma_y = settings->sigma / (1 << picture->shift_y);
+      window = (CfRadius){(int)ceil(3 * sigma_x), (int)ceil(3 * sigma_y)};
+      gaussian(task, &picture->src.plane, &picture->dst, sigma_x, sigma_y);
+    }
+    cf_border_apply(task, picture, settings->border, window);
+  }
+}
+
+static void release(CfDevice *device, void *state) {
+  cf_buffer_release(device, &((State *)state)->pyramid);
+}
+
+const CfFilterClass cf_blur = {
+    .name = "blur",
+    .params = params,
+    .settings_size = sizeof(Settings),
+    .state_size = sizeof(State),
+    .run = run,
+    .release = release,
+    .changes_nothing = changes_nothing,
+};

@@ -1,0 +1,102 @@
+#include "filters/flare/convolver.h"
+
+#include "filters/flare/psf.h"
+
+static int friendly_size(int least) {
+  for (int size = cf_round_up(MAX(least, CF_LEAST_CANVAS), CF_CANVAS_UNIT);;
+       size += CF_CANVAS_UNIT) {
+    int rest = size;
+    for (int factor = 2; factor <= 5; factor++)
+      while (rest % factor == 0)
+        rest /= factor;
+    if (rest == 1)
+      return size;
+  }
+}
+
+static void free_fft(CfDevice *device, struct CfFft **fft) {
+  if (*fft)
+    device->backend->fft_free(g_steal_pointer(fft));
+}
+
+static bool make_canvas(CfDevice *device, CfConvolver *self, int width, int height,
+                        CfRadius reach) {
+  CfSpectrum kernel = {NULL, friendly_size(width + reach.x) / 2, friendly_size(height + reach.y)};
+  if (self->fft && kernel.row_terms == self->kernel.row_terms &&
+      kernel.height == self->kernel.height)
+    return true;
+
+  free_fft(device, &self->fft);
+  CfPlane canvas = cf_plane_describe(2 * kernel.row_terms, 3 * kernel.height, 1, CF_F32);
+  CfPlane terms = cf_plane_describe(kernel.height, 3 * cf_spectrum_columns(&kernel), 4, CF_F32);
+  CfPlane *planes[] = {&canvas, &terms};
+  if (!cf_buffer_hold_planes(device, &self->memory, planes, 2, "the flare"))
+    return false;
+  kernel.terms = (CfTwins *)terms.data;
+  self->kernel = kernel;
+  self->picture = (CfLight){(float *)canvas.data, width, height, canvas.width};
+  self->fft = device->backend->fft_new(device, &kernel, height);
+  return self->fft != NULL;
+}
+
+/* Each quarter of the kernel goes to a corner of the canvas, to put its centre at the origin. */
+static void place_psf(CfDevice *device, const CfPsf *psf, const CfLight *canvas) {
+  cf_light_clear_from(device, canvas, 0);
+  for (int corner = 0; corner < 4; corner++) {
+    const bool left = corner & 1;
+    const bool above = corner & 2;
+    const int width = left ? psf->centre.x : psf->light.width - psf->centre.x;
+    const int height = above ? psf->centre.y : psf->light.height - psf->centre.y;
+    for (int c = 0; c < 3 && width > 0 && height > 0; c++) {
+      const CfPlane from = cf_light_plane(&psf->light, c, left ? 0 : psf->centre.x,
+                                          above ? 0 : psf->centre.y, width, height);
+      const CfPlane to = cf_light_plane(canvas, c, left ? canvas->width - width : 0,
+                                        above ? canvas->height - height : 0, width, height);
+      device->backend->copy(device, &from, &to);
+    }
+  }
+}
+
+static bool is_same_shape(const CfKernelShape *a, const CfKernelShape *b) {
+  return a->kernel == b->kernel && a->blades == b->blades && a->angle == b->angle &&
+         a->size == b->size;
+}
+
+bool cf_convolver_prepare(CfDevice *device, CfConvolver *self, int width, int height,
+                          const CfKernelShape *shape, const char *psf_path) {
+  if (device->error)
+    return false;
+  if (self->is_ready && psf_path == self->psf_path &&
+      (psf_path || is_same_shape(shape, &self->shape)))
+    return true;
+
+  self->is_ready = false;
+  self->shape = *shape;
+  self->psf_path = psf_path;
+  CfPsf psf = {0};
+  if (psf_path && !cf_psf_load(psf_path, shape->reach, &psf, &device->error))
+    return false;
+  if (make_canvas(device, self, width, height, psf_path ? psf.centre : shape->reach)) {
+    const CfLight canvas = {self->picture.data, self->picture.pitch, self->kernel.height,
+                            self->picture.pitch};
+    if (psf_path)
+      place_psf(device, &psf, &canvas);
+    else
+      device->backend->draw_kernel(device, shape, &canvas);
+    device->backend->fft_kernel(device, self->fft, &canvas, &self->kernel);
+  }
+  g_free(psf.light.data);
+  self->is_ready = !device->error;
+  return self->is_ready;
+}
+
+void cf_convolver_run(CfDevice *device, const CfConvolver *self) {
+  cf_light_clear_from(device, &self->picture, self->picture.width);
+  device->backend->fft_convolve(device, self->fft, &self->picture, &self->kernel, !self->psf_path);
+}
+
+void cf_convolver_release(CfDevice *device, CfConvolver *self) {
+  free_fft(device, &self->fft);
+  cf_buffer_release(device, &self->memory);
+  *self = (CfConvolver){0};
+}

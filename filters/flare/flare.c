@@ -1,0 +1,199 @@
+/* Lens flare: the bright part of the picture, spread by a kernel and added back in linear light. */
+#include "core/filter.h"
+#include "filters/flare/convolver.h"
+
+typedef struct {
+  int kernel;
+  const char *psf_location;
+  double threshold, knee, intensity;
+  int tint;
+  double size;
+  int blades;
+  double angle;
+  int ghosts;
+  double ghost_intensity;
+  int flare_only;
+} Settings;
+
+typedef struct {
+  CfBuffer tables, tent, ghost_pyramid, peak;
+  CfConvolver flare, ghosts;
+} State;
+
+enum {
+  GHOST_IMAGE_SIZE = 512, /* ghosts are soft, so they are made at most this large */
+  MAX_GHOST_LEVELS = 6,
+};
+
+/* The radius of a ghost, as a share of the frame's height. */
+static const double GHOST_RADIUS = 0.045;
+
+static const CfChoice kernels[] = {
+    {"glow", "A lens's long-tailed glare"},
+    {"star", "An aperture's diffraction spikes"},
+    {"streak", "The blue line of an anamorphic lens"},
+    {"tent", "A haze that falls off linearly across the whole frame"},
+    {0},
+};
+
+static const CfParam params[] = {
+    {"kernel", CF_PARAM_CHOICE, offsetof(Settings, kernel), 0, 0, CF_KERNEL_GLOW,
+     "How a point of light spreads", kernels, false},
+    {"psf-location", CF_PARAM_PATH, offsetof(Settings, psf_location), 0, 0, 0,
+     "A PNG in linear light to use instead of 'kernel', one of its pixels to a pixel of the frame",
+     NULL, false},
+    {"threshold", CF_PARAM_DOUBLE, offsetof(Settings, threshold), 0, 1e6, 0.8,
+     "Only light above this flares, in linear light where 1 is reference white", NULL, false},
+    {"knee", CF_PARAM_DOUBLE, offsetof(Settings, knee), 0, 1, 0.2,
+     "Half the width of the threshold's soft transition, as a share of the threshold", NULL, false},
+    {"intensity", CF_PARAM_DOUBLE, offsetof(Settings, intensity), 0, 1e4, 0.5,
+     "Factor on the flare: at 1 it holds as much light as what passed the threshold", NULL, false},
+    {"tint", CF_PARAM_COLOR, offsetof(Settings, tint), 0, 0xffffff, 0xffffff,
+     "Colour of the flare, as sRGB 0xRRGGBB", NULL, false},
+    {"size", CF_PARAM_DOUBLE, offsetof(Settings, size), 0.001, 4, 0.15,
+     "Size of glow, star and streak, as a share of the frame's height", NULL, false},
+    {"blades", CF_PARAM_INT, offsetof(Settings, blades), 3, 16, 6,
+     "Count of the aperture's blades, for star and the ghosts; an odd count gives twice as many "
+     "spikes",
+     NULL, false},
+    {"angle", CF_PARAM_DOUBLE, offsetof(Settings, angle), -360, 360, 15,
+     "Turn of the aperture, for star and the ghosts, in degrees anticlockwise", NULL, false},
+    {"ghosts", CF_PARAM_INT, offsetof(Settings, ghosts), 0, CF_MAX_GHOSTS, 0,
+     "Count of each light's reflections, mirrored through the centre", NULL, false},
+    {"ghost-intensity", CF_PARAM_DOUBLE, offsetof(Settings, ghost_intensity), 0, 10, 0.03,
+     "Light in each ghost, as a share of the flare's", NULL, false},
+    {"flare-only", CF_PARAM_BOOL, offsetof(Settings, flare_only), 0, 1, false,
+     "Put out the flare on black, without the picture", NULL, false},
+    {0},
+};
+
+static bool changes_nothing(const void *data) {
+  const Settings *settings = data;
+  return !settings->flare_only && (settings->intensity == 0 || settings->tint == 0);
+}
+
+static double tint_light(int tint, int channel) {
+  const double signal = (tint >> (16 - 8 * channel) & 0xff) / 255.0;
+  return signal <= 0.04045 ? signal / 12.92 : pow((signal + 0.055) / 1.055, 2.4);
+}
+
+/* Leaves out what the kernel does not depend on, so that changing that keeps its spectrum. */
+static CfKernelShape shape_of(const Settings *settings, int kernel, double size, CfRadius reach) {
+  const bool has_blades = kernel == CF_KERNEL_STAR || kernel == CF_KERNEL_APERTURE;
+  return (CfKernelShape){.kernel = kernel,
+                         .blades = has_blades ? settings->blades : 0,
+                         .angle = has_blades ? (float)(settings->angle * G_PI / 180) : 0.0F,
+                         .size = (float)size,
+                         .reach = reach};
+}
+
+static CfGhosts make_ghosts(const CfTask *task, const CfLight *bright) {
+  const Settings *settings = task->settings;
+  State *state = task->state;
+  CfDevice *device = task->device;
+
+  CfPlane levels[MAX_GHOST_LEVELS + 1] = {{.width = bright->width, .height = bright->height}};
+  CfPlane *between[MAX_GHOST_LEVELS];
+  int top = 0;
+  do {
+    levels[top + 1] = cf_plane_describe(cf_coarse_size(levels[top].width),
+                                        cf_coarse_size(levels[top].height), 1, CF_F32);
+    between[top] = &levels[top + 1];
+    top++;
+  } while (MAX(levels[top].width, levels[top].height) > GHOST_IMAGE_SIZE);
+  const float scale = 1.0F / (float)(1 << top);
+
+  const int width = levels[top].width;
+  const int height = levels[top].height;
+  const double radius = GHOST_RADIUS * bright->height * scale;
+  const int reach = 2 * (int)ceil(radius) + 4; /* a triangle's corners, and the soft edge */
+  const CfKernelShape shape = shape_of(settings, CF_KERNEL_APERTURE, radius,
+                                       (CfRadius){MIN(reach, width - 1), MIN(reach, height - 1)});
+  if (!cf_convolver_prepare(device, &state->ghosts, width, height, &shape, NULL) ||
+      !cf_buffer_hold_planes(device, &state->ghost_pyramid, between, top - 1, "the ghosts"))
+    return (CfGhosts){0};
+
+  for (int c = 0; c < 3; c++) {
+    levels[0] = cf_light_plane(bright, c, 0, 0, bright->width, bright->height);
+    levels[top] = cf_light_plane(&state->ghosts.picture, c, 0, 0, width, height);
+    for (int i = 0; i < top; i++)
+      device->backend->halve(device, &levels[i], &levels[i + 1]);
+  }
+  cf_convolver_run(device, &state->ghosts);
+  return (CfGhosts){.count = settings->ghosts,
+                    .gain = (float)settings->ghost_intensity,
+                    .image = state->ghosts.picture,
+                    .scale = scale,
+                    .origin = 2.0F - 2.0F * scale};
+}
+
+static bool is_tent(const Settings *settings) {
+  return settings->kernel == CF_KERNEL_TENT && !settings->psf_location;
+}
+
+/* Where the bright part goes. The way that is not in use gives its memory back first. */
+static CfLight prepare_light(const CfTask *task) {
+  const Settings *settings = task->settings;
+  State *state = task->state;
+  const int width = task->video->width;
+  const int height = task->video->height;
+  if (is_tent(settings)) {
+    cf_convolver_release(task->device, &state->flare);
+    return cf_light_reserve(task->device, &state->tent, width, height);
+  }
+  cf_buffer_release(task->device, &state->tent);
+  const CfKernelShape shape = shape_of(settings, settings->kernel, settings->size * height,
+                                       (CfRadius){width - 1, height - 1});
+  cf_convolver_prepare(task->device, &state->flare, width, height, &shape, settings->psf_location);
+  return state->flare.picture;
+}
+
+static void run(const CfTask *task) {
+  const Settings *settings = task->settings;
+  State *state = task->state;
+  CfDevice *device = task->device;
+  CfLightCodec codec = cf_light_codec(device, task->video, &state->tables);
+  codec.threshold = (float)settings->threshold;
+  codec.knee_width = (float)(settings->threshold * settings->knee);
+  CfFlareMix mix = {.flare = prepare_light(task), .flare_only = settings->flare_only};
+  for (int c = 0; c < 3; c++)
+    mix.gain[c] = (float)(settings->intensity * tint_light(settings->tint, c));
+  float *peak = (float *)cf_buffer_reserve(device, &state->peak, sizeof(float), "the flare");
+  if (device->error)
+    return;
+
+  device->backend->extract_light(device, &codec, &task->in, &mix.flare);
+  const CfGhosts ghosts = settings->ghosts > 0 ? make_ghosts(task, &mix.flare) : (CfGhosts){0};
+  if (is_tent(settings)) {
+    device->backend->tent(device, &mix.flare);
+    device->algorithm = "tent by running sums";
+  } else {
+    cf_convolver_run(device, &state->flare);
+    device->backend->find_peak(device, &mix.flare, peak);
+    mix.peak = peak;
+    device->algorithm = "convolution by FFT";
+  }
+  if (ghosts.count > 0)
+    device->backend->add_ghosts(device, &ghosts, &mix.flare);
+  device->backend->add_light(device, &codec, &mix, &task->in, &task->out);
+}
+
+static void release(CfDevice *device, void *data) {
+  State *state = data;
+  cf_convolver_release(device, &state->flare);
+  cf_convolver_release(device, &state->ghosts);
+  cf_buffer_release(device, &state->tables);
+  cf_buffer_release(device, &state->tent);
+  cf_buffer_release(device, &state->ghost_pyramid);
+  cf_buffer_release(device, &state->peak);
+}
+
+const CfFilterClass cf_flare = {
+    .name = "flare",
+    .params = params,
+    .settings_size = sizeof(Settings),
+    .state_size = sizeof(State),
+    .run = run,
+    .release = release,
+    .changes_nothing = changes_nothing,
+};

@@ -1,0 +1,16 @@
+/* Setting up light: its memory, and the codec of a video. */
+#pragma once
+
+#include "core/backend.h"
+
+/* Places light in `buffer`. Its data is NULL on failure. */
+CfLight cf_light_reserve(CfDevice *device, CfBuffer *buffer, int width, int height);
+
+/* A rectangle of one channel. */
+CfPlane cf_light_plane(const CfLight *light, int channel, int x, int y, int width, int height);
+
+/* Zeroes every row from pixel x to the end of its pitch. */
+void cf_light_clear_from(CfDevice *device, const CfLight *light, int x);
+
+/* Builds the transfer tables in `tables` if that is empty. */
+CfLightCodec cf_light_codec(CfDevice *device, const CfVideo *video, CfBuffer *tables);

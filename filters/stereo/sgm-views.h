@@ -1,0 +1,146 @@
+/* What the matcher reads off the two views: features, their costs, and the subpixel fit.
+ *
+ * All of it is in integers, so that the back ends agree bit for bit. */
+#pragma once
+
+#include "filters/stereo/pair.h"
+
+enum {
+  CF_VIEW_MARGIN = 4, /* pixels of continued picture round each view */
+  CF_GAIN_GRID = 64,  /* the views' brightness is compared at this many points each way */
+  CF_GAIN_ONE = 1024,
+  CF_SGM_COST_UNSEEN = 22, /* where the match lies outside the right view: neither good nor bad */
+  /* A disparity map holds 1 + (d - min-disparity) * CF_SUBPIXELS, or 0 where it has none. */
+  CF_SUBPIXELS = 128,
+};
+
+/* The views, copied so that a neighbourhood needs no checks. */
+typedef struct {
+  CfStereoPair pair;
+  uint16_t *intensities[2]; /* pixel (0, 0) of each, at full depth */
+  int pitch;
+  uint8_t *guide; /* the left view, smoothed, `pair.width` bytes a row */
+  int *gain;      /* makes the right view as bright as the left */
+} CfSgmViews;
+
+CF_FORMULA uint16_t *cf_view_pixel(const CfSgmViews *views, int view, int x, int y) {
+  return views->intensities[view] + (y * views->pitch + x);
+}
+
+CF_FORMULA int cf_guide(const CfSgmViews *views, int x, int y) {
+  return views->guide[cf_clamp(y, 0, views->pair.height - 1) * views->pair.width +
+                      cf_clamp(x, 0, views->pair.width - 1)];
+}
+
+/* For x and y from -CF_VIEW_MARGIN on. */
+CF_FORMULA void cf_prepare_pixel(const CfSgmViews *views, int x, int y) {
+  const CfStereoPair *pair = &views->pair;
+  for (int view = CF_LEFT; view <= CF_RIGHT; view++)
+    *cf_view_pixel(views, view, x, y) = (uint16_t)cf_intensity(pair, view, x, y);
+  if (x < 0 || x >= pair->width || y < 0 || y >= pair->height)
+    return;
+  int sum = 0;
+  for (int dy = -1; dy <= 1; dy++)
+    for (int dx = -1; dx <= 1; dx++)
+      sum += cf_intensity(pair, CF_LEFT, x + dx, y + dy) << (2 - dx * dx - dy * dy);
+  views->guide[y * pair->width + x] = (uint8_t)(sum >> (pair->coding.depth - 4));
+}
+
+CF_FORMULA int cf_gain_sample(const CfStereoPair *pair, int view, int index) {
+  return cf_intensity(pair, view, index % CF_GAIN_GRID * pair->width / CF_GAIN_GRID,
+                      index / CF_GAIN_GRID * pair->height / CF_GAIN_GRID);
+}
+
+CF_FORMULA int cf_gain(uint32_t left_sum, uint32_t right_sum) {
+  const uint64_t gain = (uint64_t)(left_sum + 1) * CF_GAIN_ONE / (right_sum + 1);
+  return gain < (uint64_t)4 * CF_GAIN_ONE ? (int)gain : 4 * CF_GAIN_ONE;
+}
+
+typedef struct {
+  uint32_t census;    /* 5x5 in the low 24 bits, and the intensity in the top 8 */
+  uint32_t gradients; /* four bytes, all horizontal */
+  /* The census bits that count when this is the left pixel: those of the nearest neighbours, and of
+   * others only if they look like the same surface. That keeps objects from spreading. */
+  uint32_t trusted;
+} CfSgmFeature;
+
+CF_FORMULA uint32_t cf_gradient_byte(int gradient, int shift) {
+  return (uint32_t)(cf_clamp(gradient >> shift, -127, 127) + 128);
+}
+
+CF_FORMULA int cf_sobel(const uint16_t *pixel, int pitch) {
+  return pixel[1 - pitch] - pixel[-1 - pitch] + 2 * (pixel[1] - pixel[-1]) + pixel[1 + pitch] -
+         pixel[-1 + pitch];
+}
+
+CF_FORMULA CfSgmFeature cf_sgm_feature(const CfSgmViews *views, int view, int x, int y) {
+  const int pitch = views->pitch;
+  const int shift = views->pair.coding.depth - 8;
+  const int similar = 12 << shift;
+  const uint16_t *pixel = cf_view_pixel(views, view, x, y);
+  CfSgmFeature feature = {(uint32_t)cf_census(pixel, pitch, 2, false), 0, 0};
+  for (int dy = -2; dy <= 2; dy++)
+    for (int dx = -2; dx <= 2; dx++)
+      if (dx != 0 || dy != 0)
+        feature.trusted = cf_append_sign(
+            feature.trusted,
+            dx * dx + dy * dy <= 2 ? -1 : cf_abs(pixel[dy * pitch + dx] - pixel[0]) - similar,
+            false);
+  const int gain = view == CF_RIGHT ? *views->gain : CF_GAIN_ONE;
+  feature.census |=
+      (uint32_t)cf_min((pixel[0] * gain + CF_GAIN_ONE / 2) / CF_GAIN_ONE >> shift, 255) << 24;
+  feature.gradients = cf_gradient_byte(cf_sobel(pixel - 1, pitch), shift + 2) |
+                      cf_gradient_byte(cf_sobel(pixel, pitch), shift + 1) << 8 |
+                      cf_gradient_byte(cf_sobel(pixel + 1, pitch), shift + 2) << 16 |
+                      cf_gradient_byte(2 * (pixel[1] - pixel[-1]), shift) << 24;
+  return feature;
+}
+
+CF_FORMULA int cf_byte_distance(uint32_t a, uint32_t b, int byte) {
+  return cf_abs((int)(a >> 8 * byte & 0xff) - (int)(b >> 8 * byte & 0xff));
+}
+
+/* At most 44. */
+CF_FORMULA int cf_sgm_cost(CfSgmFeature left, uint32_t right_census, uint32_t right_gradients) {
+#ifdef __CUDA_ARCH__
+  const int intensities = (int)(__vabsdiffu4(left.census, right_census) >> 26);
+  const int gradients = (int)__vsadu4(left.gradients, right_gradients);
+#else
+  const int intensities = cf_byte_distance(left.census, right_census, 3) >> 2;
+  int gradients = 0;
+  for (int byte = 0; byte < 4; byte++)
+    gradients += cf_byte_distance(left.gradients, right_gradients, byte);
+#endif
+  return cf_count_bits((left.census ^ right_census) & left.trusted) + cf_min(intensities, 8) +
+         cf_min(gradients, 12);
+}
+
+/* Refines the fraction of a disparity, in CF_SUBPIXELS. The `first_guess` from the summed costs
+ * clings to whole pixels, because the paths penalise every step. So it is weighed against one
+ * least-squares step that moves the right view's 5x5 neighbourhood onto the left's, which counts as
+ * far as it explains their difference. */
+CF_FORMULA int cf_subpixel_fit(const CfSgmViews *views, int x, int y, int disparity,
+                               int first_guess) {
+  enum { COUNT = 25, LARGEST = CF_SUBPIXELS / 2 - 1 };
+  const int shift = views->pair.coding.depth - 8;
+  int e = 0, g = 0, ee = 0, eg = 0, gg = 0;
+  for (int dy = -2; dy <= 2; dy++) {
+    const uint16_t *left = cf_view_pixel(views, CF_LEFT, x, y + dy);
+    const uint16_t *right = cf_view_pixel(views, CF_RIGHT, x - disparity, y + dy);
+    for (int dx = -2; dx <= 2; dx++) {
+      const int error = (left[dx] - right[dx]) >> shift;
+      const int slope = (left[dx + 1] - left[dx - 1] + right[dx + 1] - right[dx - 1]) >> shift;
+      e += error;
+      g += slope;
+      ee += error * error;
+      eg += error * slope;
+      gg += slope * slope;
+    }
+  }
+  const int64_t covariance = COUNT * eg - e * g;
+  const int64_t steepness = COUNT * gg - g * g;
+  const int64_t unexplained = COUNT * ee - e * e - covariance * covariance / (steepness + 1);
+  const int64_t doubt = 100 * (unexplained + 1);
+  const int64_t fit = (doubt * first_guess - covariance * 4 * CF_SUBPIXELS) / (doubt + steepness);
+  return cf_clamp((int)fit, -LARGEST, LARGEST);
+}

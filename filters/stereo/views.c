@@ -1,0 +1,59 @@
+#include "filters/stereo/views.h"
+
+const CfChoice cf_layout_choices[] = {
+    {"auto", "As the caps' multiview mode and flags say, else side by side"},
+    {"side-by-side", "The left view, then the right"},
+    {"top-bottom", "The left view above the right"},
+    {0},
+};
+
+static CfPacking packing_of(const CfViewSettings *settings, const CfVideo *video) {
+  if (settings->layout == CF_LAYOUT_AUTO)
+    return video->packing;
+  return (CfPacking){.top_bottom = settings->layout == CF_LAYOUT_TOP_BOTTOM};
+}
+
+bool cf_view_size(const CfViewSettings *settings, const CfVideo *video, CfVideo *view,
+                  GError **error) {
+  const bool top_bottom = packing_of(settings, video).top_bottom;
+  if ((top_bottom ? video->height : video->width) % 2 != 0) {
+    g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS,
+                "A frame of %dx%d cannot be split into two equal views, %s. Give it an even %s, or "
+                "set 'layout'.",
+                video->width, video->height, top_bottom ? "top and bottom" : "side by side",
+                top_bottom ? "height" : "width");
+    return false;
+  }
+  view->width = top_bottom ? video->width : video->width / 2;
+  view->height = top_bottom ? video->height / 2 : video->height;
+  return true;
+}
+
+CfStereoPair cf_split_views(const CfViewSettings *settings, const CfTask *task) {
+  const CfFormat *format = task->video->format;
+  const CfPacking packing = packing_of(settings, task->video);
+  const CfPlane *plane = &task->in.planes[0];
+  const int sample_bytes = cf_sample_bytes(plane->type);
+  const int channel = format->model == CF_RGB ? format->components[1].channel : 0;
+  CfVideo size = {0};
+  cf_view_size(settings, task->video, &size, NULL);
+
+  CfStereoPair pair = {.coding = *plane,
+                       .width = size.width,
+                       .height = size.height,
+                       .min_disparity = settings->min_disparity,
+                       .disparities = settings->disparities};
+  for (int view = CF_LEFT; view <= CF_RIGHT; view++) {
+    const bool is_second = (view == CF_RIGHT) != packing.right_first;
+    const int x = (is_second && !packing.top_bottom ? size.width : 0) +
+                  (packing.flopped[view] ? size.width - 1 : 0);
+    const int y = (is_second && packing.top_bottom ? size.height : 0) +
+                  (packing.flipped[view] ? size.height - 1 : 0);
+    pair.views[view] = (CfView){
+        .data = cf_row(plane, y) + (ptrdiff_t)(x * plane->channels + channel) * sample_bytes,
+        .stride = packing.flipped[view] ? -plane->stride : plane->stride,
+        .step = (packing.flopped[view] ? -1 : 1) * plane->channels * sample_bytes,
+    };
+  }
+  return pair;
+}

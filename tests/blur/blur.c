@@ -1,0 +1,237 @@
+#include "tests/support/rig.h"
+
+static const char *const borders[] = {"replicate", "replicate", "copy", "black"};
+
+typedef struct {
+  int reach;
+  long double *weights; /* for offsets 0 to reach */
+  long double total;
+  int window; /* what `border` goes by */
+} Kernel;
+
+static Kernel kernel_new(int radius, double sigma) {
+  Kernel kernel = {.reach = sigma < 0 ? radius : (int)ceil(6 * sigma),
+                   .window = sigma < 0 ? radius : (int)ceil(3 * sigma)};
+  kernel.weights = g_new(long double, kernel.reach + 1);
+  for (int i = 0; i <= kernel.reach; i++) {
+    kernel.weights[i] = sigma < 0 || i == 0 ? 1 : exp(-i * (double)i / (2 * sigma * sigma));
+    kernel.total += (i == 0 ? 1 : 2) * kernel.weights[i];
+  }
+  return kernel;
+}
+
+/* Weighted sums of a component, times alpha if it is a colour. Long doubles keep a box's exact. */
+static long double *window_sums(const Picture *in, int c, const Kernel *across,
+                                const Kernel *down) {
+  const size_t width = in->width[c];
+  g_autofree long double *rows = g_new0(long double, width * in->height[c]);
+  long double *sums = g_new0(long double, width * in->height[c]);
+  FOR_EACH_PIXEL (in, c, x, y)
+    for (int dx = -across->reach; dx <= across->reach; dx++)
+      rows[y * width + x] += across->weights[abs(dx)] * picture_near(in, c, x, y, dx, 0) *
+                             (in->components == 4 && c < 3 ? picture_near(in, 3, x, y, dx, 0) : 1);
+  FOR_EACH_PIXEL (in, c, x, y)
+    for (int dy = -down->reach; dy <= down->reach; dy++)
+      sums[y * width + x] +=
+          down->weights[abs(dy)] * rows[picture_near_row(in, c, y, dy) * width + x];
+  return sums;
+}
+
+static Picture *blur_by_definition(const Picture *in, int radius, double sigma,
+                                   const char *border) {
+  Picture *out = picture_like(in);
+  g_autofree long double *alpha = NULL;
+  for (int c = in->components - 1; c >= 0; c--) {
+    const GstVideoFormatInfo *format = in->info.finfo;
+    Kernel across = kernel_new(picture_radius_x(in, c, radius), sigma / (1 << format->w_sub[c]));
+    Kernel down = kernel_new(picture_radius_y(in, c, radius), sigma / (1 << format->h_sub[c]));
+    g_autofree long double *sums = window_sums(in, c, &across, &down);
+    FOR_EACH_PIXEL (in, c, x, y) {
+      const int i = y * in->width[c] + x;
+      const long double weight = alpha ? alpha[i] : across.total * down.total;
+      out->codes[c][i] = weight > 0 ? (int)floorl(sums[i] / weight + 0.5L) : in->codes[c][i];
+    }
+    picture_apply_border(out, in, c, border, across.window, down.window);
+    if (c == 3)
+      alpha = g_steal_pointer(&sums);
+    g_free(across.weights);
+    g_free(down.weights);
+  }
+  return out;
+}
+
+static void premultiply(Picture *picture) {
+  for (int c = 0; c < 3 && picture->components == 4; c++)
+    FOR_EACH_PIXEL (picture, c, x, y)
+      *picture_at(picture, c, x, y) =
+          (int)lround((double)*picture_at(picture, c, x, y) * *picture_at(picture, 3, x, y) /
+                      picture->max_code);
+}
+
+static void check_blur(const Picture *in, int radius, double sigma, const char *border,
+                       GRand *strides) {
+  g_autofree char *description =
+      g_strdup_printf("cudablur radius=%d sigma=%.17g border=%s", radius, sigma, border);
+  g_autoptr(Rig) rig = rig_new(description);
+  rig->strides = strides;
+  g_autoptr(Picture) actual = rig_filter(rig, in);
+  g_autoptr(Picture) expected = blur_by_definition(in, radius, sigma, border);
+  int tolerance = 0;
+  if (sigma >= 0) {
+    premultiply(actual);
+    premultiply(expected);
+    tolerance = MAX(1, in->max_code / (sigma <= 8 ? 1000 : 200));
+  }
+  expect_close(actual, expected, tolerance, description);
+}
+
+static void check_random_case(GRand *random, const char *format, int radius, double sigma) {
+  const int width = g_rand_int_range(random, 1, 150);
+  g_autoptr(Picture) in = picture_random(format, width, g_rand_int_range(random, 1, 90), random);
+  if (g_rand_int_range(random, 0, 4) == 0)
+    picture_interlace(in);
+  check_blur(in, radius, sigma, borders[g_rand_int_range(random, 0, 4)], random);
+}
+
+static void box_equals_definition(void) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(1);
+  for (const char *const *format = all_formats; *format; format++)
+    for (int largest = 3; largest < 250; largest *= 4)
+      check_random_case(random, *format, g_rand_int_range(random, 0, largest + 1), -1);
+}
+
+static void gaussian_is_within_tolerance(void) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(2);
+  for (const char *const *format = all_formats; *format; format++)
+    for (int largest = 1; largest < 30; largest *= 3)
+      check_random_case(random, *format, 0, g_rand_double_range(random, largest / 3.0, largest));
+}
+
+/* Taps or running sums, the table of tall windows, and the step from 32-bit sums to 64. */
+static void box_on_both_sides_of_each_switch(void) {
+  static const struct {
+    const char *format;
+    int radius;
+  } switches[] = {{"NV12", 2},  {"RGBx", 4},       {"Y42B", 7},  {"RGB", 7},
+                  {"BGRx", 7},  {"NV12", 14},      {"RGBx", 47}, {"RGB", 47},
+                  {"NV12", 94}, {"GRAY16_LE", 90}, {"RGBA", 90}};
+  g_autoptr(GRand) random = g_rand_new_with_seed(3);
+  for (size_t i = 0; i < G_N_ELEMENTS(switches); i++) {
+    g_autoptr(Picture) in = picture_random(switches[i].format, 53, 261, random);
+    check_blur(in, switches[i].radius, -1, "replicate", random);
+    check_blur(in, switches[i].radius + 1, -1, "replicate", random);
+  }
+}
+
+/* Each bound on the taps, and each further level of the pyramid. */
+static void gaussian_on_both_sides_of_each_switch(void) {
+  static const double switches[] = {1 / 3.5,  2 / 3.5,  4 / 3.5,  7 / 3.5,  8 / 3.5,
+                                    24 / 3.5, 11 / 3.5, 16 / 3.5, 32 / 3.5, 9.25};
+  static const char *const formats[] = {"GRAY16_LE", "Y42B", "RGBx"};
+  g_autoptr(GRand) random = g_rand_new_with_seed(4);
+  for (size_t i = 0; i < G_N_ELEMENTS(switches) * G_N_ELEMENTS(formats); i++) {
+    g_autoptr(Picture) in = picture_random(formats[i % 3], 113, 75, random);
+    check_blur(in, 0, switches[i / 3] - 0.01, "replicate", NULL);
+    check_blur(in, 0, switches[i / 3] + 0.01, "replicate", NULL);
+  }
+}
+
+/* Black and white make the largest sums, and only the GPU has taps of 16 bits or so many. */
+static void the_back_ends_agree_on_hard_edges(void) {
+  static const char *const blurs[] = {"cudablur radius=7", "cudablur sigma=0.7",
+                                      "cudablur sigma=4.5", "cudablur sigma=4.6",
+                                      "cudablur sigma=9.1"};
+  g_autoptr(GRand) random = g_rand_new_with_seed(7);
+  g_autoptr(Picture) in = picture_random("RGB", 700, 90, random);
+  FOR_EACH_PIXEL (in, 0, x, y) {
+    *picture_at(in, 0, x, y) = (x / 37 + y / 21) % 2 * 255;
+    *picture_at(in, 1, x, y) = g_rand_int_range(random, 0, 700) < x ? 255 : 0;
+  }
+  for (size_t i = 0; i < G_N_ELEMENTS(blurs); i++) {
+    expect_same_on_cpu(blurs[i], in, i > 0);
+  }
+}
+
+static void rows_wider_than_a_block(void) {
+  static const char *const formats[] = {"GRAY8", "RGB", "RGBx", "P010_10LE", "RGBA64_LE"};
+  g_autoptr(GRand) random = g_rand_new_with_seed(5);
+  for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+    g_autoptr(Picture) in = picture_random(formats[i], i < 2 ? 16384 : 4999, 3, random);
+    check_blur(in, 5, -1, "replicate", NULL);
+    check_blur(in, i == 4 ? 1024 : 150, -1, "replicate", NULL);
+    check_blur(in, 0, 2.2, "replicate", NULL);
+    check_blur(in, 0, 6, "replicate", NULL);
+  }
+}
+
+static void windows_larger_than_the_picture(void) {
+  static const char *const formats[] = {"GRAY16_LE", "I420", "RGBA64_LE"};
+  g_autoptr(GRand) random = g_rand_new_with_seed(6);
+  for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+    g_autoptr(Picture) in = picture_random(formats[i], 36, 60, random);
+    g_autoptr(Picture) dot = picture_random(formats[i], 1, 1, random);
+    check_blur(in, 1024, -1, "replicate", NULL);
+    check_blur(in, 0, i == 0 ? 1024 : 100, "replicate", NULL);
+    check_blur(dot, 1024, -1, "black", NULL);
+    check_blur(dot, 0, 1024, "replicate", NULL);
+  }
+}
+
+static void flat_pictures_stay_flat(void) {
+  static const char *const settings[] = {"radius=1",  "radius=64", "radius=1024", "sigma=0.001",
+                                         "sigma=4.5", "sigma=21",  "sigma=1024"};
+  g_autoptr(Rig) rig = rig_new("cudablur");
+  for (const char *const *format = all_formats; *format; format++) {
+    for (size_t i = 0; i < 3 * G_N_ELEMENTS(settings); i++) {
+      g_autoptr(Picture) in = picture_flat(*format, 37, 21, (double)(i % 3) / 2);
+      element_set(rig->element, "sigma=-1");
+      element_set(rig->element, settings[i / 3]);
+      g_autoptr(Picture) out = rig_filter(rig, in);
+      expect_close(out, in, 0, settings[i / 3]);
+    }
+  }
+}
+
+/* White but for one black pixel, whose share of a window rounds to a known drop. */
+static void full_range_4k_neither_overflows_nor_loses_depth(void) {
+  g_autoptr(Picture) in = picture_flat("GRAY16_LE", 3840, 2160, 1);
+  g_autoptr(Picture) expected = picture_flat("GRAY16_LE", 3840, 2160, 1);
+  *picture_at(in, 0, 2000, 1100) = 0;
+  g_autoptr(Picture) widest = filter_once("cudablur radius=1024", in);
+  expect_close(widest, expected, 0, "radius 1024");
+  FOR_EACH_PIXEL (expected, 0, x, y)
+    if (abs(x - 2000) <= 100 && abs(y - 1100) <= 100)
+      *picture_at(expected, 0, x, y) = (int)lround(65535 * (1 - 1.0 / (201 * 201)));
+  g_autoptr(Picture) narrower = filter_once("cudablur radius=100", in);
+  expect_close(narrower, expected, 0, "radius 100");
+}
+
+static void transparent_colour_does_not_bleed(void) {
+  g_autoptr(Picture) in = picture_new("RGBA", 160, 8);
+  FOR_EACH_PIXEL (in, 0, x, y) {
+    *picture_at(in, x < 40 ? 0 : 1, x, y) = 255;
+    *picture_at(in, 3, x, y) = x < 40 ? 255 : 0;
+  }
+  static const char *const blurs[] = {"cudablur radius=5", "cudablur sigma=3", "cudablur sigma=9"};
+  for (size_t i = 0; i < G_N_ELEMENTS(blurs); i++) {
+    g_autoptr(Picture) out = filter_once(blurs[i], in);
+    expect(*picture_at(out, 0, 42, 4) == 255 && *picture_at(out, 1, 42, 4) == 0,
+           "%s: the edge is not pure red", blurs[i]);
+    expect(*picture_at(out, 1, 150, 4) == 255 && *picture_at(out, 3, 150, 4) == 0,
+           "%s: transparent green was not kept", blurs[i]);
+  }
+}
+
+const Test blur_tests[] = {
+    TEST(box_equals_definition, ON_BOTH),
+    TEST(gaussian_is_within_tolerance, ON_BOTH),
+    TEST(box_on_both_sides_of_each_switch, ON_BOTH),
+    TEST(gaussian_on_both_sides_of_each_switch, ON_BOTH),
+    TEST(the_back_ends_agree_on_hard_edges, ON_GPU),
+    TEST(rows_wider_than_a_block, ON_BOTH),
+    TEST(windows_larger_than_the_picture, ON_BOTH),
+    TEST(flat_pictures_stay_flat, ON_BOTH),
+    TEST(full_range_4k_neither_overflows_nor_loses_depth, ON_BOTH),
+    TEST(transparent_colour_does_not_bleed, ON_BOTH),
+    {0},
+};

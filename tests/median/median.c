@@ -1,0 +1,188 @@
+#include "tests/support/rig.h"
+
+typedef struct {
+  const char *format;
+  int width, height;
+  int radius, frames, lookahead, percentile;
+  const char *border;
+  bool interlaced;
+} Case;
+
+/* The least code that more than `index` samples do not exceed. */
+static int sample_at_index(const int *samples, int count, int index, int max_code) {
+  int low = 0;
+  for (int high = max_code; low < high;) {
+    const int middle = (low + high) / 2;
+    int at_most = 0;
+    for (int i = 0; i < count; i++)
+      at_most += samples[i] <= middle;
+    if (at_most > index)
+      high = middle;
+    else
+      low = middle + 1;
+  }
+  return low;
+}
+
+static Picture *median_by_definition(Window window, const Case *test) {
+  const Picture *in = window.current;
+  Picture *out = picture_like(in);
+  const size_t side = 2 * test->radius + 1;
+  g_autofree int *samples = g_new(int, side *side *window.count);
+  for (int c = 0; c < in->components; c++) {
+    const int radius_x = picture_radius_x(in, c, test->radius);
+    const int radius_y = picture_radius_y(in, c, test->radius);
+    FOR_EACH_PIXEL (in, c, x, y) {
+      int count = 0;
+      for (int frame = 0; frame < window.count; frame++)
+        for (int dy = -radius_y; dy <= radius_y; dy++)
+          for (int dx = -radius_x; dx <= radius_x; dx++)
+            samples[count++] = picture_near(window.frames[frame], c, x, y, dx, dy);
+      *picture_at(out, c, x, y) =
+          sample_at_index(samples, count, test->percentile * (count - 1) / 100, in->max_code);
+    }
+    picture_apply_border(out, in, c, test->border, radius_x, radius_y);
+  }
+  return out;
+}
+
+/* Checks every frame of a short window, and of a long one the first, the middle and the last. */
+static void check_median(const Case *test, GRand *random) {
+  g_autofree char *description =
+      g_strdup_printf("cudamedian3d radius=%d frames=%d lookahead=%d percentile=%d border=%s",
+                      test->radius, test->frames, test->lookahead, test->percentile, test->border);
+  const int length = test->frames > 1 ? test->frames + 2 : 1;
+  g_autoptr(GPtrArray) clip = clip_random(test->format, test->width, test->height, length, random);
+  for (int i = 0; i < length && test->interlaced; i++)
+    picture_interlace(clip->pdata[i]);
+  g_autoptr(GPtrArray) outputs = filter_clip(description, clip, random);
+  for (int i = 0; i < length; i++) {
+    if (test->frames > 4 && i != 0 && i != length / 2 && i != length - 1)
+      continue;
+    g_autoptr(Picture) expected =
+        median_by_definition(window_of(clip, i, test->frames, test->lookahead), test);
+    expect_close(outputs->pdata[i], expected, 0, description);
+  }
+}
+
+static void median_equals_definition(void) {
+  static const char *const borders[] = {"replicate", "replicate", "copy", "black"};
+  g_autoptr(GRand) random = g_rand_new_with_seed(11);
+  for (const char *const *format = all_formats; *format; format++) {
+    for (int largest = 1; largest < 10; largest *= 3) {
+      Case test = {.format = *format};
+      test.width = g_rand_int_range(random, 1, 200 / largest + 20);
+      test.height = g_rand_int_range(random, 1, 30);
+      test.radius = g_rand_int_range(random, largest / 3, largest + 1);
+      test.frames = g_rand_int_range(random, 1, 5);
+      test.lookahead = g_rand_int_range(random, 0, test.frames);
+      test.percentile = g_rand_boolean(random) ? 50 : g_rand_int_range(random, 0, 101);
+      test.border = borders[g_rand_int_range(random, 0, 4)];
+      test.interlaced = g_rand_int_range(random, 0, 4) == 0;
+      check_median(&test, random);
+    }
+  }
+}
+
+static void small_squares_in_every_format(void) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(12);
+  for (const char *const *format = all_formats; *format; format++) {
+    for (int radius = 1; radius <= 2; radius++) {
+      check_median(&(Case){*format, 113, 75, radius, 1, 0, 50, "replicate", false}, random);
+      check_median(&(Case){*format, 45, 9, 1, radius + 1, 1, 30, "replicate", false}, random);
+      check_median(&(Case){*format, radius, 3, radius, 1, 0, 50, "replicate", false}, random);
+    }
+  }
+}
+
+static void median_on_both_sides_of_each_switch(void) {
+  static const struct {
+    const char *format;
+    int width, height, radius, frames, percentile;
+  } cases[] = {
+      /* Sorting network or bit planes. */
+      {"GRAY8", 36, 60, 2, 1, 50},
+      {"GRAY8", 36, 60, 2, 1, 45},
+      {"GRAY8", 36, 60, 3, 1, 50},
+      /* In registers or not, and each count of words, by time alone. */
+      {"GRAY8", 41, 5, 0, 32, 50},
+      {"RGBA64_LE", 9, 5, 0, 32, 50},
+      {"GRAY16_LE", 40, 5, 0, 33, 0},
+      {"GRAY8", 40, 5, 0, 65, 100},
+      {"NV12", 40, 5, 0, 97, 50},
+      {"GRAY16_LE", 40, 5, 0, 161, 50},
+      {"P010_10LE", 40, 5, 0, 255, 50},
+      {"RGB", 150, 9, 1, 3, 50},
+      {"RGB", 150, 9, 1, 4, 50},
+      /* Bit planes or column histograms. */
+      {"GRAY8", 300, 40, 7, 1, 50},
+      {"GRAY8", 300, 40, 8, 1, 50},
+      {"RGB", 20, 9, 1, 21, 50},
+      {"RGB", 20, 9, 1, 22, 50},
+      /* Column histograms: without and with groups, and each count of resident blocks. */
+      {"GRAY8", 280, 14, 11, 1, 0},
+      {"GRAY8", 280, 14, 12, 1, 100},
+      {"GRAY8", 400, 6, 16, 1, 50},
+      {"Y42B", 400, 4, 17, 1, 50},
+      {"GRAY8", 600, 3, 26, 1, 50},
+      {"GRAY8", 600, 3, 27, 1, 50},
+      {"GRAY8", 500, 2, 63, 1, 50},
+      /* Column histograms or the sliding one, at 65535 samples. */
+      {"GRAY8", 9, 7, 63, 4, 50},
+      {"GRAY8", 9, 7, 63, 5, 50},
+      /* Each larger count of words; then the sliding histogram, with more than one band. */
+      {"GRAY16_LE", 140, 9, 5, 2, 50},
+      {"GRAY16_LE", 140, 9, 8, 1, 50},
+      {"GRAY16_LE", 140, 9, 11, 1, 50},
+      {"GRAY16_LE", 140, 9, 15, 1, 50},
+      {"GRAY16_LE", 140, 4, 7, 6, 50},
+      {"GRAY16_LE", 140, 9, 16, 1, 50},
+      {"GRAY16_LE", 7, 140, 17, 1, 50},
+      {"I420_10LE", 7, 140, 17, 1, 70},
+      {"RGBA64_LE", 9, 7, 1, 85, 50},
+      {"RGBA64_LE", 9, 7, 1, 86, 50},
+  };
+  g_autoptr(GRand) random = g_rand_new_with_seed(13);
+  for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+    check_median(&(Case){cases[i].format, cases[i].width, cases[i].height, cases[i].radius,
+                         cases[i].frames, cases[i].frames / 2, cases[i].percentile, "replicate",
+                         false},
+                 random);
+}
+
+static void the_largest_window_of_all(void) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(14);
+  check_median(&(Case){"GRAY16_LE", 2, 2, 63, 255, 127, 50, "replicate", false}, random);
+}
+
+static void black_and_white_stay_at_every_radius(void) {
+  static const char *const formats[] = {"GRAY8", "GRAY16_LE", "P010_10LE"};
+  g_autoptr(Rig) rig = rig_new("cudamedian3d frames=1");
+  for (size_t i = 0; i < 2 * G_N_ELEMENTS(formats); i++) {
+    g_autoptr(Picture) in = picture_flat(formats[i / 2], 19, 11, (double)(i % 2));
+    for (int radius = 0; radius <= 63; radius++) {
+      g_object_set(rig->element, "radius", radius, NULL);
+      g_autoptr(Picture) out = rig_filter(rig, in);
+      expect_close(out, in, 0, "a flat picture");
+    }
+  }
+}
+
+/* The median of a ramp is the ramp itself, edges included, and needs all 16 bits. */
+static void full_range_4k_keeps_its_depth(void) {
+  g_autoptr(Picture) in = picture_new("GRAY16_LE", 3840, on_gpu() ? 2160 : 130);
+  FOR_EACH_PIXEL (in, 0, x, y)
+    *picture_at(in, 0, x, y) = 65535 - 17 * x;
+  g_autoptr(Picture) out = filter_once("cudamedian3d frames=1 radius=63", in);
+  expect_close(out, in, 0, "a ramp");
+}
+
+const Test median_tests[] = {
+    TEST(median_equals_definition, ON_BOTH),
+    TEST(small_squares_in_every_format, ON_BOTH),
+    TEST(median_on_both_sides_of_each_switch, ON_BOTH),
+    TEST(the_largest_window_of_all, ON_BOTH),
+    TEST(black_and_white_stay_at_every_radius, ON_BOTH),
+    TEST(full_range_4k_keeps_its_depth, ON_BOTH),
+    {0},
+};

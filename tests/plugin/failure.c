@@ -1,0 +1,157 @@
+/* Memory: what is taken, when it is given back, and what happens when there is none. */
+#include "tests/support/faults.h"
+#include "tests/support/rig.h"
+
+#include <sys/resource.h>
+
+/* Returns the output, or NULL after an error. */
+static Picture *try_clip(GstElement *element, GstBus *bus, const Picture *in) {
+  if (gst_element_set_state(element, GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE)
+    return NULL;
+  Rig rig = {gst_harness_new_with_element(element, "sink", "src"), element, bus, NULL, 0};
+  const bool flows = rig_try_push(&rig, in) == GST_FLOW_OK;
+  rig_end(&rig);
+  Picture *out = flows && rig_waiting(&rig) > 0 ? rig_pull(&rig) : NULL;
+  expect(out || rig_waiting(&rig) == 0, "a frame came out of a failure");
+  gst_harness_teardown(rig.harness);
+  return out;
+}
+
+static void check_each_failure(const char *description, const Picture *in) {
+  g_autoptr(Picture) expected = filter_once(description, in);
+  g_autoptr(GstElement) element = gst_object_ref_sink(element_new(description));
+  g_autoptr(GstBus) bus = watch_for_problems(element);
+  const int live_before = take_usage().live;
+  int failures = 0;
+  for (bool injected = true; injected; failures += injected) {
+    fail_after(failures);
+    g_autoptr(Picture) out = try_clip(element, bus, in);
+    injected = fault_was_injected();
+    fail_after(-1);
+    gst_element_set_state(element, GST_STATE_NULL);
+    g_autofree char *error = pop_message(bus, GST_MESSAGE_ERROR);
+    expect(injected == (error != NULL), "%s, call %d: the error is %s", description, failures,
+           error);
+    expect(take_usage().live == live_before, "%s, call %d: memory is held", description, failures);
+    gst_bus_set_flushing(bus, TRUE);
+    gst_bus_set_flushing(bus, FALSE);
+    if (out || !injected)
+      expect_close(out, expected, 0, description);
+  }
+  expect(failures > 0, "%s allocates nothing", description);
+}
+
+static void each_allocation_and_launch_may_fail(void) {
+  g_autoptr(Picture) in = picture_scene("NV12", 48, 32, 0);
+  for (const char *const *element = typical_elements; *element; element++)
+    check_each_failure(*element, in);
+}
+
+static void nothing_is_allocated_in_steady_state(void) {
+  g_autoptr(Picture) in = picture_scene("NV12", 64, 48, 0);
+  for (const char *const *element = typical_elements; *element; element++) {
+    g_autoptr(Rig) rig = rig_new(*element);
+    gst_harness_set_drop_buffers(rig->harness, TRUE);
+    int settled = 0;
+    for (int i = 0; i < 20; i++) {
+      rig_push(rig, in);
+      settled = i == 3 ? take_usage().allocations : settled;
+    }
+    expect(take_usage().allocations == settled, "%s keeps allocating", *element);
+  }
+}
+
+static int heap_allocations_for(const char *description, const Picture *in) {
+  g_autoptr(Rig) rig = rig_new(description);
+  g_autoptr(GstBuffer) buffer = picture_to_buffer(in, NULL);
+  gst_harness_set_drop_buffers(rig->harness, TRUE);
+  rig_set_caps(rig, in);
+  int settled = 0;
+  for (int i = 0; i < 30; i++) {
+    settled = i == 10 ? heap_allocations() : settled;
+    expect(gst_harness_push(rig->harness, gst_buffer_ref(buffer)) == GST_FLOW_OK, "no flow");
+  }
+  expect(settled > 0, "the heap is not watched");
+  return heap_allocations() - settled;
+}
+
+static void the_heap_is_left_alone_in_steady_state(void) {
+  g_autoptr(Picture) in = picture_scene("NV12", 64, 48, 0);
+  for (const char *const *element = typical_elements; *element; element++) {
+    const int count = heap_allocations_for(*element, in);
+    expect(count == 0, "%s allocates %d times in 20 frames", *element, count);
+  }
+}
+
+static void new_caps_drain_and_old_memory_goes_first(void) {
+  static const int sizes[][2] = {{854, 480}, {1920, 1080}, {854, 480}};
+  g_autoptr(Rig) rig = rig_new("cudamedian3d radius=0 frames=30 lookahead=3");
+  const size_t base = take_usage().live_bytes;
+  Usage usage[3];
+  for (int i = 0; i < 3; i++) {
+    g_autoptr(Picture) in = picture_flat("GRAY8", sizes[i][0], sizes[i][1], (i + 1) / 255.0);
+    for (int n = 0; n < 4; n++)
+      rig_push(rig, in);
+    usage[i] = take_usage();
+  }
+  rig_end(rig);
+  for (int n = 0; n < 12; n++) {
+    g_autoptr(GstBuffer) out = gst_harness_try_pull(rig->harness);
+    guint8 level = 0;
+    expect(out && gst_buffer_extract(out, 0, &level, 1) == 1 && level == n / 4 + 1 &&
+               gst_buffer_get_size(out) == (gsize)GST_ROUND_UP_4(sizes[n / 4][0]) * sizes[n / 4][1],
+           "frame %d is missing or mixed up", n);
+  }
+  expect(usage[1].peak_bytes == usage[1].live_bytes && usage[2].peak_bytes == usage[1].live_bytes,
+         "two rings were held at once");
+  expect(usage[2].live_bytes - base < (usage[1].live_bytes - base) / 2, "the large ring was kept");
+}
+
+static size_t peak_for(const char *description, int width, int height) {
+  g_autoptr(Picture) in = picture_new("GRAY8", width, height);
+  const size_t before = take_usage().live_bytes;
+  picture_free(filter_once(description, in));
+  return take_usage().peak_bytes - before;
+}
+
+static void memory_grows_with_the_job(void) {
+  for (const char *const *element = typical_elements; *element; element++) {
+    const size_t small = peak_for(*element, 320, 240);
+    const size_t large = peak_for(*element, 1012, 759);
+    expect(large < 12 * small, "%s: %zu bytes, then %zu", *element, small, large);
+  }
+  const size_t frame = (size_t)1280 * 720;
+  const size_t per_core = g_get_num_processors() * (size_t)400000;
+  expect(peak_for("cudamedian3d radius=63 frames=4", 1280, 720) <= (4 + 8) * frame + per_core,
+         "the median takes too much");
+  expect(peak_for("cudastereo disparities=64", 2560, 720) <= (4 * 64 + 16) * frame + per_core,
+         "the matcher takes too much");
+}
+
+static void work_that_cannot_fit_is_refused_with_its_size(void) {
+  g_autoptr(Rig) rig = rig_new("cudamedian3d frames=255");
+  struct rlimit limit;
+  getrlimit(RLIMIT_AS, &limit);
+#ifndef __SANITIZE_ADDRESS__ /* which, like CUDA, needs far more address space */
+  if (!on_gpu())
+    setrlimit(RLIMIT_AS, &(struct rlimit){(rlim_t)4 << 30, limit.rlim_max});
+#endif
+  const int before = take_usage().allocations;
+  gst_harness_set_src_caps_str(
+      rig->harness, "video/x-raw, format=RGBA, width=16384, height=16384, framerate=1/1");
+  gst_harness_push(rig->harness, gst_buffer_new());
+  setrlimit(RLIMIT_AS, &limit);
+  expect_error(rig->bus, "255.0", "GiB", "frames", NULL);
+  expect(!pop_message(rig->bus, GST_MESSAGE_ERROR), "it is said twice");
+  expect(take_usage().allocations == before, "something was allocated");
+}
+
+const Test failure_tests[] = {
+    TEST(each_allocation_and_launch_may_fail, ON_BOTH),
+    TEST(nothing_is_allocated_in_steady_state, ON_BOTH),
+    TEST(the_heap_is_left_alone_in_steady_state, ON_CPU),
+    TEST(new_caps_drain_and_old_memory_goes_first, ON_BOTH),
+    TEST(memory_grows_with_the_job, ON_BOTH),
+    TEST(work_that_cannot_fit_is_refused_with_its_size, ON_BOTH),
+    {0},
+};

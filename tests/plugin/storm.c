@@ -1,0 +1,137 @@
+/* Property changes, seeks, flushes, caps changes and state changes, all at once. */
+#include "tests/support/pipeline.h"
+
+enum { FRAMES = 40, ROUNDS = 60 };
+
+typedef struct {
+  Pipeline *pipeline;
+  GstElement *element;
+  int seed;
+  int is_over; /* atomic */
+  /* Frames in, less frames out, since the last flush or start. Only an EOS may settle it. */
+  int owed, lost;
+} Storm;
+
+/* Changes that never make a combination that cannot work. */
+static const char *const changes[] = {
+    "radius=0",    "radius=1",     "radius=6",       "sigma=-1",       "sigma=1.5",
+    "sigma=12",    "border=black", "border=copy",    "percentile=10",  "percentile=50",
+    "noise=-1",    "noise=8",      "strength=0",     "strength=1",     "sigma-r=30",
+    "sigma-r=-1",  "kernel=tent",  "kernel=glow",    "intensity=0",    "intensity=1",
+    "ghosts=0",    "ghosts=3",     "disparities=3",  "disparities=17", "layout=top-bottom",
+    "layout=auto", "cost=rank",    "cost=ad",        "output=color",   "output=disparity",
+    "paths=4",     "paths=8",      "patch-radius=0", "patch-radius=2", "min-disparity=-2"};
+
+static const char *pick(GRand *random, const char *const *options, int count) {
+  return options[g_rand_int_range(random, 0, count)];
+}
+
+static void *change_properties(void *data) {
+  Storm *storm = data;
+  g_autoptr(GRand) random = g_rand_new_with_seed(storm->seed);
+  while (!g_atomic_int_get(&storm->is_over)) {
+    g_auto(GStrv) sides = g_strsplit(pick(random, changes, G_N_ELEMENTS(changes)), "=", 2);
+    gst_util_set_object_arg(G_OBJECT(storm->element), sides[0], sides[1]);
+    g_usleep(g_rand_int_range(random, 0, 200));
+  }
+  return NULL;
+}
+
+static void *change_caps(void *data) {
+  Storm *storm = data;
+  g_autoptr(GRand) random = g_rand_new_with_seed(storm->seed + 1);
+  GstElement *shape = pipeline_child(storm->pipeline, "shape");
+  while (!g_atomic_int_get(&storm->is_over)) {
+    const int width = 2 * g_rand_int_range(random, 8, 40);
+    const int height = 2 * g_rand_int_range(random, 8, 30);
+    g_autoptr(GstCaps) caps = gst_caps_new_simple(
+        "video/x-raw", "format", G_TYPE_STRING, random_format(random), "width", G_TYPE_INT, width,
+        "height", G_TYPE_INT, height, "framerate", GST_TYPE_FRACTION, 25, 1, NULL);
+    g_object_set(shape, "caps", caps, NULL);
+    g_usleep(g_rand_int_range(random, 1000, 8000));
+  }
+  return NULL;
+}
+
+static GstPadProbeReturn keep_account(GstPad *pad, GstPadProbeInfo *info, void *data) {
+  Storm *storm = data;
+  if (info->type & GST_PAD_PROBE_TYPE_BUFFER)
+    g_atomic_int_add(&storm->owed, GST_PAD_IS_SINK(pad) ? 1 : -1);
+  else if (GST_PAD_IS_SRC(pad) && GST_EVENT_TYPE(info->data) == GST_EVENT_EOS)
+    g_atomic_int_set(&storm->lost, g_atomic_int_get(&storm->owed));
+  else if (GST_PAD_IS_SRC(pad) && GST_EVENT_TYPE(info->data) == GST_EVENT_SEGMENT)
+    g_atomic_int_set(&storm->owed, 0);
+  return GST_PAD_PROBE_OK;
+}
+
+static void play_to_the_end(Storm *storm, const char *description) {
+  GstBus *bus = GST_ELEMENT_BUS(storm->pipeline);
+  gst_element_set_state(storm->pipeline, GST_STATE_PAUSED);
+  gst_element_seek(storm->pipeline, 1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, GST_SEEK_TYPE_SET, 0,
+                   GST_SEEK_TYPE_SET, (gint64)FRAMES * FRAME_NS);
+  expect_no_error(storm->pipeline);
+  gst_element_set_state(storm->pipeline, GST_STATE_PLAYING);
+  g_autoptr(GstMessage) end =
+      gst_bus_poll(bus, GST_MESSAGE_EOS | GST_MESSAGE_ERROR, 60 * GST_SECOND);
+  expect(end && GST_MESSAGE_TYPE(end) == GST_MESSAGE_EOS, "%s: %s", description,
+         end ? gst_structure_to_string(gst_message_get_structure(end)) : "it hangs");
+  expect(g_atomic_int_get(&storm->lost) == 0, "%s lost %d frames", description, storm->lost);
+}
+
+/* A source that sends an event into a pad that is shutting down reports a stream error, whatever
+ * element is behind it. Any other error counts. */
+static void change_state(Storm *storm, GstState state) {
+  gst_element_set_state(storm->pipeline, state);
+  while (state <= GST_STATE_READY) {
+    g_autoptr(GstMessage) error =
+        gst_bus_pop_filtered(GST_ELEMENT_BUS(storm->pipeline), GST_MESSAGE_ERROR);
+    if (!error)
+      return;
+    expect(g_str_equal(GST_MESSAGE_SRC_NAME(error), "source"), "%s failed",
+           GST_MESSAGE_SRC_NAME(error));
+  }
+}
+
+/* The sink is not async, because GstBin can lose a state change that overtakes another. */
+static void weather(const char *description, int seed) {
+  static const GstState states[] = {GST_STATE_NULL, GST_STATE_READY, GST_STATE_PAUSED,
+                                    GST_STATE_PLAYING, GST_STATE_PLAYING};
+  g_autoptr(Pipeline) pipeline = pipeline_new(
+      "videotestsrc name=source pattern=snow ! capsfilter name=shape caps-change-mode=delayed "
+      "caps=video/x-raw,width=32,height=32,framerate=25/1 ! %s name=subject ! queue ! "
+      "fakesink sync=false async=false",
+      description);
+  Storm storm = {pipeline, pipeline_child(pipeline, "subject"), .seed = seed};
+  for (const GList *pad = storm.element->pads; pad; pad = pad->next)
+    gst_pad_add_probe(pad->data, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+                      keep_account, &storm, NULL);
+  GThread *properties = g_thread_new("properties", change_properties, &storm);
+  GThread *caps = g_thread_new("caps", change_caps, &storm);
+
+  g_autoptr(GRand) random = g_rand_new_with_seed(seed + 2);
+  for (int round = 1; round <= ROUNDS; round++) {
+    expect_no_error(pipeline);
+    if (round % 15 == 0)
+      play_to_the_end(&storm, description);
+    else if (g_rand_boolean(random))
+      change_state(&storm, states[g_rand_int_range(random, 0, G_N_ELEMENTS(states))]);
+    else
+      gst_element_seek_simple(pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
+                              (gint64)g_rand_int_range(random, 0, FRAMES / 2) * FRAME_NS);
+    g_usleep(g_rand_int_range(random, 0, 4000));
+  }
+  g_atomic_int_set(&storm.is_over, TRUE);
+  g_thread_join(properties);
+  g_thread_join(caps);
+  gst_element_set_state(pipeline, GST_STATE_NULL);
+}
+
+static void a_storm_ends_with_no_crash_hang_or_lost_frame(void) {
+  for (int i = 0; typical_elements[i]; i++)
+    weather(typical_elements[i], 10 * i);
+}
+
+const Test storm_tests[] = {
+    TEST(a_storm_ends_with_no_crash_hang_or_lost_frame, ON_BOTH),
+    {0},
+};

@@ -1,0 +1,268 @@
+#include "tests/stereo/matcher.h"
+
+enum { INVALID = -1, UNIT = 128 };
+
+typedef struct {
+  const Views *views;
+  const Matcher *matcher;
+  int *costs, *sums;
+} Volume;
+
+static int *cells_at(const Volume *volume, int *cells, int x, int y) {
+  return cells + ((size_t)y * volume->views->width + x) * volume->matcher->disparities;
+}
+
+static bool is_inside(const Views *views, int x, int y) {
+  return x >= 0 && x < views->width && y >= 0 && y < views->height;
+}
+
+static int level(const Views *views, int view, int x, int y) {
+  return *intensity_at(views, view, x, y);
+}
+
+/* To 8-bit code values, rounding down. */
+static int in_bytes(const Views *views, double value) {
+  return (int)floor(value * 256 / (views->frame->max_code + 1));
+}
+
+static int guide_at(const Views *views, int x, int y) {
+  x = CLAMP(x, 0, views->width - 1);
+  y = CLAMP(y, 0, views->height - 1);
+  int sum = 0;
+  for (int i = 0; i < 9; i++)
+    sum +=
+        (i % 3 == 1 ? 2 : 1) * (i / 3 == 1 ? 2 : 1) * level(views, 0, x + i % 3 - 1, y + i / 3 - 1);
+  return in_bytes(views, sum / 16.0);
+}
+
+static int gain_of(const Views *views) {
+  gint64 sums[2] = {1, 1};
+  for (int i = 0; i < 2 * 64 * 64; i++)
+    sums[i % 2] +=
+        level(views, i % 2, i / 2 % 64 * views->width / 64, i / 128 * views->height / 64);
+  return (int)MIN(1024 * sums[0] / sums[1], 4096);
+}
+
+/* Three Sobel responses side by side, and the plain difference. */
+static int gradient_at(const Views *views, int view, int x, int y, int which) {
+  static const double weights[4][3] = {{.25, .5, .25}, {.5, 1, .5}, {.25, .5, .25}, {0, 2, 0}};
+  const int column = which < 3 ? x + which - 1 : x;
+  double sum = 0;
+  for (int dy = -1; dy <= 1; dy++)
+    sum += weights[which][dy + 1] *
+           (level(views, view, column + 1, y + dy) - level(views, view, column - 1, y + dy));
+  return CLAMP(in_bytes(views, sum), -127, 127);
+}
+
+static int cost_at(const Views *views, int gain, int x, int y, int d) {
+  if (!is_inside(views, x - d, y))
+    return 22;
+  int census = 0;
+  for (int dy = -2; dy <= 2; dy++) {
+    for (int dx = -2; dx <= 2; dx++) {
+      const int contrast = abs(level(views, 0, x + dx, y + dy) - level(views, 0, x, y));
+      if (MAX(abs(dx), abs(dy)) == 1 || in_bytes(views, contrast) < 12)
+        census += is_darker(views, 0, x, y, dx, dy) != is_darker(views, 1, x - d, y, dx, dy);
+    }
+  }
+  int gradients = 0;
+  for (int which = 0; which < 4; which++)
+    gradients += abs(gradient_at(views, 0, x, y, which) - gradient_at(views, 1, x - d, y, which));
+  const int right = in_bytes(views, floor(level(views, 1, x - d, y) * (gain / 1024.0) + 0.5));
+  const int intensities = abs(top_byte_at(views, 0, x, y) - MIN(right, 255)) / 4;
+  return census + MIN(gradients, 12) + MIN(intensities, 8);
+}
+
+static int rise_of(const Matcher *matcher, const int *before, int index, int p1, int p2) {
+  int least = G_MAXINT;
+  int best = G_MAXINT;
+  for (int other = 0; other < matcher->disparities; other++) {
+    const int penalty = other == index ? 0 : abs(other - index) == 1 ? p1 : p2;
+    least = MIN(least, before[other]);
+    best = MIN(best, before[other] + penalty);
+  }
+  return best - least;
+}
+
+static void add_path(const Volume *volume, int dx, int dy) {
+  const Views *views = volume->views;
+  const Matcher *matcher = volume->matcher;
+  g_autofree int *path = g_new0(int, (size_t)views->width * views->height * matcher->disparities);
+  for (int n = 0; n < views->width * views->height; n++) {
+    const int x = dx < 0 ? views->width - 1 - n % views->width : n % views->width;
+    const int y = dy < 0 ? views->height - 1 - n / views->width : n / views->width;
+    const int edge = abs(guide_at(views, x, y) - guide_at(views, x - dx, y - dy));
+    const int p1 = matcher->p1 * 16 / (16 + edge);
+    const int p2 = MAX(matcher->p2 * 8 / (8 + edge), p1);
+    for (int i = 0; i < matcher->disparities; i++) {
+      int total = cells_at(volume, volume->costs, x, y)[i];
+      if (is_inside(views, x - dx, y - dy))
+        total += rise_of(matcher, cells_at(volume, path, x - dx, y - dy), i, p1, p2);
+      cells_at(volume, path, x, y)[i] = total;
+      cells_at(volume, volume->sums, x, y)[i] += total;
+    }
+  }
+}
+
+/* The index that the right pixel prefers which left pixel x meets at `index`. */
+static int right_choice(const Volume *volume, int x, int y, int index) {
+  int choice = 0;
+  int least = G_MAXINT;
+  for (int i = 0; i < volume->matcher->disparities; i++) {
+    if (is_inside(volume->views, x - index + i, y) &&
+        cells_at(volume, volume->sums, x - index + i, y)[i] < least) {
+      least = cells_at(volume, volume->sums, x - index + i, y)[i];
+      choice = i;
+    }
+  }
+  return choice;
+}
+
+static int refine(const Views *views, int x, int y, int d, int guess) {
+  gint64 errors[25];
+  gint64 slopes[25];
+  for (int i = 0; i < 25; i++) {
+    const int u = x + i % 5 - 2;
+    const int v = y + i / 5 - 2;
+    errors[i] = in_bytes(views, level(views, 0, u, v) - level(views, 1, u - d, v));
+    slopes[i] = in_bytes(views, level(views, 0, u + 1, v) - level(views, 0, u - 1, v) +
+                                    level(views, 1, u - d + 1, v) - level(views, 1, u - d - 1, v));
+  }
+  gint64 variance = 0;
+  gint64 covariance = 0;
+  gint64 steepness = 0;
+  for (int i = 0; i < 25; i++) {
+    for (int j = 0; j < i; j++) {
+      variance += (errors[i] - errors[j]) * (errors[i] - errors[j]);
+      covariance += (errors[i] - errors[j]) * (slopes[i] - slopes[j]);
+      steepness += (slopes[i] - slopes[j]) * (slopes[i] - slopes[j]);
+    }
+  }
+  const gint64 doubt = 100 * (1 + variance - covariance * covariance / (steepness + 1));
+  return (int)CLAMP((doubt * guess - 512 * covariance) / (doubt + steepness), -63, 63);
+}
+
+static int choose(const Volume *volume, int x, int y) {
+  const Matcher *matcher = volume->matcher;
+  const int *sums = cells_at(volume, volume->sums, x, y);
+  int best = 0;
+  for (int i = 0; i < matcher->disparities; i++)
+    best = sums[i] < sums[best] ? i : best;
+  for (int i = 0; i < matcher->disparities; i++)
+    if (abs(i - best) > 1 && sums[i] * (100 - matcher->uniqueness) < sums[best] * 100)
+      return INVALID;
+  if (!is_inside(volume->views, x - matcher->min_disparity - best, y) ||
+      abs(right_choice(volume, x, y, best) - best) > 1)
+    return INVALID;
+  const int last = matcher->disparities - 1;
+  const int guess = best == 0 || best == last
+                        ? 0
+                        : 63 * (sums[best - 1] - sums[best + 1]) /
+                              (MAX(sums[best - 1], sums[best + 1]) - sums[best]);
+  const int value = best * UNIT + refine(volume->views, x, y, matcher->min_disparity + best, guess);
+  return CLAMP(value, 0, last * UNIT);
+}
+
+/* Labels spread between joined neighbours until nothing changes. */
+static void remove_speckles(Picture *map, int largest) {
+  const int count = map->width[0] * map->height[0];
+  const int *values = map->codes[0];
+  g_autoptr(Picture) labels = picture_like(map);
+  g_autofree int *sizes = g_new0(int, count);
+  for (int n = 0; n < count; n++)
+    labels->codes[0][n] = n;
+  for (bool changed = true; changed;) {
+    changed = false;
+    FOR_EACH_PIXEL (map, 0, x, y) {
+      for (int down = 0; down <= 1; down++) {
+        const int u = MIN(x + 1 - down, map->width[0] - 1);
+        const int v = MIN(y + down, map->height[0] - 1);
+        const int own = *picture_at(map, 0, x, y);
+        const int other = *picture_at(map, 0, u, v);
+        int *a = picture_at(labels, 0, x, y);
+        int *b = picture_at(labels, 0, u, v);
+        if (MIN(own, other) != INVALID && abs(own - other) <= UNIT && *a != *b) {
+          *a = *b = MIN(*a, *b);
+          changed = true;
+        }
+      }
+    }
+  }
+  for (int n = 0; n < count; n++)
+    sizes[labels->codes[0][n]]++;
+  for (int n = 0; n < count; n++)
+    map->codes[0][n] = sizes[labels->codes[0][n]] <= largest ? INVALID : values[n];
+}
+
+static int filled_value(const Picture *map, int x, int y) {
+  int least = G_MAXINT;
+  for (int step = -1; step <= 1; step += 2) {
+    int u = x;
+    while (u >= 0 && u < map->width[0] && *picture_at(map, 0, u, y) == INVALID)
+      u += step;
+    if (u >= 0 && u < map->width[0])
+      least = MIN(least, *picture_at(map, 0, u, y));
+  }
+  return least == G_MAXINT ? INVALID : least;
+}
+
+static int compare_ints(const void *a, const void *b) {
+  return *(const int *)a - *(const int *)b;
+}
+
+static int mended_value(const Views *views, const Picture *map, int x, int y) {
+  int similar[25];
+  int count = 0;
+  int valid = 0;
+  for (int i = 0; i < 25; i++) {
+    const int dx = 3 * (i % 5 - 2);
+    const int dy = 3 * (i / 5 - 2);
+    const int value = picture_near(map, 0, x, y, dx, dy);
+    valid += value != INVALID;
+    if (value != INVALID && abs(guide_at(views, x + dx, y + dy) - guide_at(views, x, y)) <= 8)
+      similar[count++] = value;
+  }
+  qsort(similar, count, sizeof *similar, compare_ints);
+  return valid >= 11 && count > 0 ? similar[(count - 1) / 2] : INVALID;
+}
+
+static void fill_holes(const Views *views, Picture *map) {
+  g_autoptr(Picture) mended = picture_like(map);
+  FOR_EACH_PIXEL (map, 0, x, y) {
+    const int value = *picture_at(map, 0, x, y);
+    *picture_at(mended, 0, x, y) = value == INVALID ? mended_value(views, map, x, y) : value;
+  }
+  FOR_EACH_PIXEL (map, 0, x, y)
+    *picture_at(map, 0, x, y) = filled_value(mended, x, y);
+}
+
+Picture *match_by_definition(const Views *views, const Matcher *matcher) {
+  const size_t cells = (size_t)views->width * views->height * matcher->disparities;
+  g_autofree int *costs = g_new0(int, cells);
+  g_autofree int *sums = g_new0(int, cells);
+  const int gain = gain_of(views);
+  const Volume volume = {views, matcher, costs, sums};
+  g_autoptr(Picture) map = picture_new("GRAY16_LE", views->width, views->height);
+  FOR_EACH_PIXEL (map, 0, x, y)
+    for (int i = 0; i < matcher->disparities; i++)
+      cells_at(&volume, costs, x, y)[i] = cost_at(views, gain, x, y, matcher->min_disparity + i);
+  for (int dy = -1; dy <= 1; dy++)
+    for (int dx = -1; dx <= 1; dx++)
+      if (abs(dx) + abs(dy) == 1 || (dx * dy != 0 && matcher->paths == 8))
+        add_path(&volume, dx, dy);
+  FOR_EACH_PIXEL (map, 0, x, y)
+    *picture_at(map, 0, x, y) = choose(&volume, x, y);
+  remove_speckles(map, matcher->speckle_size);
+  if (matcher->fills_holes)
+    fill_holes(views, map);
+
+  Picture *out = picture_like(map);
+  FOR_EACH_PIXEL (out, 0, x, y) {
+    int window[25];
+    for (int i = 0; i < 25; i++)
+      window[i] = picture_near(map, 0, x, y, i % 5 - 2, i / 5 - 2);
+    qsort(window, 25, sizeof *window, compare_ints);
+    *picture_at(out, 0, x, y) = window[12] == INVALID ? 0 : MAX(window[12], 1);
+  }
+  return out;
+}

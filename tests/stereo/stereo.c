@@ -1,0 +1,155 @@
+/* cudastereo, on scenes whose disparity is known and against a plain twin. */
+#include "tests/stereo/matcher.h"
+
+enum { WIDTH = 200, HEIGHT = 60 };
+
+/* A texture that can be sampled between pixels. */
+static double texture(double x, int y, int seed) {
+  double sum = 0;
+  for (int i = 1; i <= 12; i++)
+    sum +=
+        sin(x * (0.11 + 0.083 * i) + 1.7 * i * i + y * 0.37 * ((i * 5 + seed) % 7 - 3) + seed * i);
+  return 0.5 + sum / 26;
+}
+
+/* A wall at one disparity, and from x = 100 to 149 of the left view a post at another. */
+static Picture *scene_new(const char *format, double wall, double post) {
+  Picture *frame = picture_new(format, 2 * WIDTH, HEIGHT);
+  const Views views = views_of(frame, false);
+  for (int i = 0; i < 2 * WIDTH * HEIGHT; i++) {
+    const int view = i % 2;
+    const int x = i / 2 % WIDTH;
+    const int y = i / 2 / WIDTH;
+    const bool on_post = x + view * post >= 100 && x + view * post < 150;
+    const double level = texture(x + view * (on_post ? post : wall), y, on_post);
+    *intensity_at(&views, view, x, y) = (int)lround(level * frame->max_code);
+  }
+  return frame;
+}
+
+static void expect_columns(const Picture *map, int first, int last, double value,
+                           double tolerance) {
+  for (int y = 0; y < HEIGHT; y++)
+    for (int x = first; x <= last; x++)
+      expect(fabs(*picture_at(map, 0, x, y) - value) <= tolerance, "(%d, %d) is %d, not %g", x, y,
+             *picture_at(map, 0, x, y), value);
+}
+
+static void half_a_pixel_is_found_and_an_occlusion_reads_zero(void) {
+  static const char *const formats[] = {"GRAY8", "GRAY16_LE", "BGRx"};
+  for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+    g_autoptr(Picture) in = scene_new(formats[i], 12.5, 32);
+    g_autoptr(Picture) holes = filter_once("cudastereo disparities=48 fill-holes=false", in);
+    expect_columns(holes, 20, 74, 12.5 * 256, 0.25 * 256);
+    expect_columns(holes, 86, 94, 0, 0);
+    expect_columns(holes, 105, 145, 32 * 256, 0.25 * 256);
+    expect_columns(holes, 156, 195, 12.5 * 256, 0.25 * 256);
+    g_autoptr(Picture) filled = filter_once("cudastereo disparities=48", in);
+    expect_columns(filled, 86, 94, 12.5 * 256, 1.5 * 256);
+  }
+}
+
+static void a_known_shift_gives_the_known_depth(void) {
+  g_autoptr(Picture) in = scene_new("GRAY8", 20, 20);
+  g_autoptr(Rig) rig = rig_new("cudastereo disparities=40 output=depth");
+  element_set(rig->element, "focal-length=700 baseline=60 min-disparity=-5");
+  g_autoptr(Picture) near = rig_filter(rig, in);
+  expect_columns(near, 30, 90, 700 * 60 / 20.0, 25);
+  element_set(rig->element, "baseline=6000");
+  g_autoptr(Picture) too_far = rig_filter(rig, in);
+  expect_columns(too_far, 30, 90, 0, 0);
+}
+
+static void negative_and_zero_disparities(void) {
+  g_autoptr(Picture) in = scene_new("GRAY8", -7, 0);
+  g_autoptr(Rig) rig = rig_new("cudastereo disparities=300 min-disparity=-10");
+  g_autoptr(Picture) shifted = rig_filter(rig, in);
+  expect_columns(shifted, 10, 80, 3 * 128, 32);
+  element_set(rig->element, "disparities=8 min-disparity=0");
+  g_autoptr(Picture) from_zero = rig_filter(rig, in);
+  expect_columns(from_zero, 110, 140, 1, 0);
+  element_set(rig->element, "min-disparity=-10 output=depth focal-length=1 baseline=1");
+  g_autoptr(Picture) behind = rig_filter(rig, in);
+  expect_columns(behind, 10, 80, 0, 0);
+}
+
+static void colour_rises_with_disparity_and_is_black_where_invalid(void) {
+  g_autoptr(Picture) in = scene_new("GRAY8", 10, 40);
+  g_autoptr(Rig) rig = rig_new("cudastereo disparities=41 fill-holes=false");
+  gst_harness_set_sink_caps_str(rig->harness, "video/x-raw, format={GRAY16_LE, BGRA}");
+  picture_free(rig_filter(rig, in));
+  element_set(rig->element, "output=color");
+  g_autoptr(Picture) out = rig_filter(rig, in);
+  static const int expected[3][5] = {
+      {40, 0x3b, 0x52, 0x8b, 255}, {85, 0, 0, 0, 255}, {125, 0xfd, 0xe7, 0x25, 255}};
+  for (int i = 0; i < 3; i++)
+    for (int c = 0; c < 4; c++)
+      expect(abs(*picture_at(out, c, expected[i][0], 30) - expected[i][1 + c]) <= 2,
+             "component %d at x = %d is %d", c, expected[i][0],
+             *picture_at(out, c, expected[i][0], 30));
+}
+
+static void check_against_twin(const char *format, int width, int height, const Matcher *matcher,
+                               GRand *random) {
+  g_autoptr(Picture) in = picture_random(format, 2 * width, height, random);
+  const Views views = views_of(in, false);
+  for (int y = 0; y < height; y++)
+    for (int x = 0; x < width; x++)
+      if (g_rand_int_range(random, 0, 4) > 0)
+        *intensity_at(&views, 1, x, y) = *intensity_at(
+            &views, 0, x + matcher->min_disparity + (x / 9 + y / 7) * 5 % matcher->disparities, y);
+  g_autofree char *description = g_strdup_printf(
+      "cudastereo disparity-scale=128 disparities=%d min-disparity=%d paths=%d p1=%d p2=%d "
+      "uniqueness=%d speckle-size=%d fill-holes=%d",
+      matcher->disparities, matcher->min_disparity, matcher->paths, matcher->p1, matcher->p2,
+      matcher->uniqueness, matcher->speckle_size, matcher->fills_holes);
+  g_autoptr(Rig) rig = rig_new(description);
+  rig->strides = random;
+  g_autoptr(Picture) actual = rig_filter(rig, in);
+  g_autoptr(Picture) expected = match_by_definition(&views, matcher);
+  expect_close(actual, expected, 0, description);
+}
+
+static void the_matcher_equals_its_plain_twin(void) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(81);
+  for (int i = 0; all_formats[i]; i++) {
+    Matcher matcher = {.paths = i % 2 ? 4 : 8, .fills_holes = i % 3 == 0};
+    matcher.disparities = g_rand_int_range(random, 1, i % 4 ? 40 : 5);
+    matcher.min_disparity = g_rand_int_range(random, -9, 4);
+    matcher.p2 = i % 5 ? g_rand_int_range(random, 0, 86) : 85;
+    matcher.p1 = g_rand_int_range(random, 0, matcher.p2 + 1);
+    matcher.uniqueness = g_rand_int_range(random, 0, 20);
+    matcher.speckle_size = g_rand_int_range(random, 0, 30);
+    const int width = g_rand_int_range(random, 1, 114);
+    check_against_twin(all_formats[i], width, g_rand_int_range(random, 1, 76), &matcher, random);
+  }
+}
+
+static void every_count_of_disparities_a_lane(void) {
+  static const int counts[] = {127, 128, 129, 256, 257, 512};
+  g_autoptr(GRand) random = g_rand_new_with_seed(82);
+  for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
+    check_against_twin("GRAY8", i == 0 ? 801 : 150, i == 0 ? 4 : 9,
+                       &(Matcher){counts[i], -counts[i] / 2, i % 2 ? 8 : 4, 10, 85, 5, 6, i % 2},
+                       random);
+  check_against_twin("GRAY8", 1, 1, &(Matcher){1, 0, 8, 0, 0, 0, 0, true}, random);
+  check_against_twin("GRAY8", 3, 70, &(Matcher){2, 0, 8, 5, 9, 0, 0, true}, random);
+}
+
+static void the_back_ends_agree_on_a_large_pair(void) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(83);
+  g_autoptr(Picture) clean = picture_scene("GRAY8", 1282, 481, 0);
+  g_autoptr(Picture) in = picture_with_noise(clean, 3, random);
+  expect_same_on_cpu("cudastereo paths=8 speckle-size=400", in, 0);
+}
+
+const Test stereo_tests[] = {
+    TEST(half_a_pixel_is_found_and_an_occlusion_reads_zero, ON_BOTH),
+    TEST(a_known_shift_gives_the_known_depth, ON_BOTH),
+    TEST(negative_and_zero_disparities, ON_BOTH),
+    TEST(colour_rises_with_disparity_and_is_black_where_invalid, ON_BOTH),
+    TEST(the_matcher_equals_its_plain_twin, ON_BOTH),
+    TEST(every_count_of_disparities_a_lane, ON_BOTH),
+    TEST(the_back_ends_agree_on_a_large_pair, ON_GPU),
+    {0},
+};

@@ -1,0 +1,152 @@
+#include "tests/support/faults.h"
+
+#include <unistd.h>
+
+static GMutex lock;
+static GHashTable *sizes;
+static Usage usage;
+static int countdown = -1;
+static gboolean injected;
+
+Usage take_usage(void) {
+  g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+  const Usage taken = usage;
+  usage.peak_bytes = usage.live_bytes;
+  return taken;
+}
+
+void fail_after(int successes) {
+  countdown = successes;
+  injected = FALSE;
+}
+
+gboolean fault_was_injected(void) {
+  return injected;
+}
+
+size_t resident_bytes(void) {
+  g_autofree char *text = NULL;
+  g_file_get_contents("/proc/self/statm", &text, NULL, NULL);
+  return g_ascii_strtoull(strchr(text, ' '), NULL, 10) * sysconf(_SC_PAGESIZE);
+}
+
+static gboolean must_fail(void) {
+  g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+  const gboolean fails = countdown == 0;
+  countdown = MAX(countdown - 1, -1);
+  injected |= fails;
+  return fails;
+}
+
+static void note_allocation(void *data, size_t size) {
+  g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+  if (!sizes)
+    sizes = g_hash_table_new(NULL, NULL);
+  if (!data)
+    return;
+  g_hash_table_insert(sizes, data, GSIZE_TO_POINTER(size));
+  usage.allocations++;
+  usage.live++;
+  usage.live_bytes += size;
+  usage.peak_bytes = MAX(usage.peak_bytes, usage.live_bytes);
+}
+
+static void note_release(void *data) {
+  g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+  void *size = NULL;
+  if (sizes && g_hash_table_steal_extended(sizes, data, NULL, &size)) {
+    usage.live--;
+    usage.live_bytes -= GPOINTER_TO_SIZE(size);
+  }
+}
+
+static _Thread_local int heap_calls;
+
+int heap_allocations(void) {
+  return heap_calls;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the tools fix these names. */
+#ifdef __SANITIZE_ADDRESS__
+void __sanitizer_malloc_hook(const volatile void *data, size_t size);
+void __sanitizer_malloc_hook(const volatile void *data G_GNUC_UNUSED, size_t size G_GNUC_UNUSED) {
+  heap_calls++;
+}
+#else
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t count, size_t size);
+
+void *malloc(size_t size) {
+  heap_calls++;
+  return __libc_malloc(size);
+}
+
+void *calloc(size_t count, size_t size) {
+  heap_calls++;
+  return __libc_calloc(count, size);
+}
+#endif
+
+#define WRAP(type, name, ...)                                                                      \
+  type __real_##name(__VA_ARGS__);                                                                 \
+  type __wrap_##name(__VA_ARGS__);                                                                 \
+  type __wrap_##name(__VA_ARGS__)
+
+WRAP(void *, g_try_malloc, size_t size) {
+  void *data = must_fail() ? NULL : __real_g_try_malloc(size);
+  note_allocation(data, size);
+  return data;
+}
+
+WRAP(void, g_free, void *data) {
+  note_release(data);
+  __real_g_free(data);
+}
+
+#ifdef CF_HAVE_CUDA
+#include <cuda_runtime_api.h>
+#include <cufft.h>
+
+WRAP(cudaError_t, cudaMalloc, void **data, size_t size) {
+  const cudaError_t status =
+      must_fail() ? cudaErrorMemoryAllocation : __real_cudaMalloc(data, size);
+  note_allocation(status ? NULL : *data, size);
+  return status;
+}
+
+WRAP(cudaError_t, cudaHostAlloc, void **data, size_t size, unsigned flags) {
+  const cudaError_t status =
+      must_fail() ? cudaErrorMemoryAllocation : __real_cudaHostAlloc(data, size, flags);
+  note_allocation(status ? NULL : *data, 0); /* counted, but not the device's bytes */
+  return status;
+}
+
+WRAP(cudaError_t, cudaFree, void *data) {
+  note_release(data);
+  return __real_cudaFree(data);
+}
+
+WRAP(cudaError_t, cudaFreeHost, void *data) {
+  note_release(data);
+  return __real_cudaFreeHost(data);
+}
+
+WRAP(cudaError_t, cudaStreamCreate, cudaStream_t *stream) {
+  return must_fail() ? cudaErrorMemoryAllocation : __real_cudaStreamCreate(stream);
+}
+
+WRAP(cudaError_t, cudaLaunchKernel, const void *kernel, dim3 blocks, dim3 threads, void **arguments,
+     size_t shared, cudaStream_t stream) {
+  return must_fail() ? cudaErrorLaunchOutOfResources
+                     : __real_cudaLaunchKernel(kernel, blocks, threads, arguments, shared, stream);
+}
+
+WRAP(cufftResult, cufftCreate, cufftHandle *plan) {
+  return must_fail() ? CUFFT_ALLOC_FAILED : __real_cufftCreate(plan);
+}
+
+WRAP(cufftResult, cufftExecC2C, cufftHandle plan, cufftComplex *in, cufftComplex *out, int way) {
+  return must_fail() ? CUFFT_EXEC_FAILED : __real_cufftExecC2C(plan, in, out, way);
+}
+#endif
+/* NOLINTEND(bugprone-reserved-identifier) */

@@ -1,0 +1,180 @@
+#include "tests/support/rig.h"
+
+const char *const typical_elements[] = {
+    "cudablur radius=2",
+    "cudablur sigma=9 border=copy",
+    "cudamedian3d frames=3 lookahead=1",
+    "cudanlm search-radius=2 patch-radius=1 frames=2",
+    "cudaflare kernel=tent threshold=0.2",
+    "cudaflare kernel=star threshold=0.2 ghosts=2",
+    "cudastereocost disparities=6 cost=census",
+    "cudastereo disparities=12 output=color",
+    NULL,
+};
+
+void element_set(GstElement *element, const char *assignments) {
+  g_auto(GStrv) words = g_strsplit(assignments, " ", -1);
+  for (char **word = words; *word; word++) {
+    g_auto(GStrv) sides = g_strsplit(*word, "=", 2);
+    if (!sides[0] || !sides[1])
+      continue;
+    expect(g_object_class_find_property(G_OBJECT_GET_CLASS(element), sides[0]), "no %s", *word);
+    gst_util_set_object_arg(G_OBJECT(element), sides[0], sides[1]);
+  }
+}
+
+GstElement *element_new(const char *description) {
+  g_autofree char *name = g_strndup(description, strcspn(description, " "));
+  GstElement *element = gst_element_factory_make(name, NULL);
+  expect(element, "no element %s", name);
+  gst_util_set_object_arg(G_OBJECT(element), "backend", test_backend);
+  element_set(element, description);
+  return element;
+}
+
+static GstBusSyncReply keep_problems(GstBus *bus G_GNUC_UNUSED, GstMessage *message,
+                                     void *unused G_GNUC_UNUSED) {
+  if (GST_MESSAGE_TYPE(message) & (GST_MESSAGE_ERROR | GST_MESSAGE_WARNING))
+    return GST_BUS_PASS;
+  gst_message_unref(message);
+  return GST_BUS_DROP;
+}
+
+GstBus *watch_for_problems(GstElement *element) {
+  GstBus *bus = gst_bus_new();
+  gst_bus_set_sync_handler(bus, keep_problems, NULL, NULL);
+  gst_element_set_bus(element, bus);
+  return bus;
+}
+
+Rig *rig_new(const char *description) {
+  GstElement *element = element_new(description);
+  Rig *rig = g_new0(Rig, 1);
+  rig->element = gst_object_ref_sink(element);
+  rig->bus = watch_for_problems(element);
+  rig->harness = gst_harness_new_with_element(element, "sink", "src");
+  return rig;
+}
+
+void rig_free(Rig *rig) {
+  gst_harness_teardown(rig->harness);
+  gst_bus_set_flushing(rig->bus, TRUE);
+  gst_object_unref(rig->bus);
+  gst_object_unref(rig->element);
+  g_free(rig);
+}
+
+void rig_set_caps(Rig *rig, const Picture *picture) {
+  g_autoptr(GstCaps) caps = gst_video_info_to_caps(&picture->info);
+  g_autoptr(GstCaps) current = gst_pad_get_current_caps(rig->harness->srcpad);
+  if (!current)
+    gst_harness_set_src_caps(rig->harness, gst_caps_ref(caps));
+  else if (!gst_caps_is_equal(caps, current))
+    gst_harness_push_event(rig->harness, gst_event_new_caps(caps));
+}
+
+GstBuffer *rig_buffer(Rig *rig, const Picture *picture) {
+  GstBuffer *buffer = picture_to_buffer(picture, rig->strides);
+  GST_BUFFER_PTS(buffer) = (GstClockTime)rig->pushed++ * FRAME_NS;
+  GST_BUFFER_DURATION(buffer) = FRAME_NS;
+  return buffer;
+}
+
+GstFlowReturn rig_try_push(Rig *rig, const Picture *picture) {
+  rig_set_caps(rig, picture);
+  return gst_harness_push(rig->harness, rig_buffer(rig, picture));
+}
+
+void rig_push(Rig *rig, const Picture *picture) {
+  const GstFlowReturn flow = rig_try_push(rig, picture);
+  expect(flow == GST_FLOW_OK, "%s %dx%d gave %s: %s", GST_VIDEO_INFO_NAME(&picture->info),
+         picture->info.width, picture->info.height, gst_flow_get_name(flow),
+         pop_message(rig->bus, GST_MESSAGE_ERROR));
+}
+
+void rig_end(Rig *rig) {
+  gst_harness_push_event(rig->harness, gst_event_new_eos());
+}
+
+int rig_waiting(const Rig *rig) {
+  return (int)gst_harness_buffers_in_queue(rig->harness);
+}
+
+Picture *rig_pull(Rig *rig) {
+  g_autoptr(GstBuffer) buffer = gst_harness_try_pull(rig->harness);
+  expect(buffer, "no output: %s", pop_message(rig->bus, GST_MESSAGE_ERROR));
+  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(rig->harness->sinkpad);
+  return picture_from_buffer(buffer, caps);
+}
+
+Picture *rig_filter(Rig *rig, const Picture *picture) {
+  rig_push(rig, picture);
+  return rig_pull(rig);
+}
+
+char *pop_message(GstBus *bus, GstMessageType type) {
+  g_autoptr(GstMessage) message = gst_bus_pop_filtered(bus, type);
+  g_autoptr(GError) error = NULL;
+  if (!message)
+    return NULL;
+  (type == GST_MESSAGE_ERROR ? gst_message_parse_error : gst_message_parse_warning)(message, &error,
+                                                                                    NULL);
+  return g_strdup(error->message);
+}
+
+void expect_error(GstBus *bus, ...) {
+  g_autofree char *text = pop_message(bus, GST_MESSAGE_ERROR);
+  const char *missing = text ? NULL : "anything";
+  va_list words;
+  va_start(words, bus);
+  for (const char *word = va_arg(words, const char *); text && word;
+       word = va_arg(words, const char *))
+    missing = strstr(text, word) ? missing : word;
+  va_end(words);
+  expect(!missing, "the error \"%s\" does not say %s", text ? text : "", missing);
+}
+
+Picture *filter_once(const char *description, const Picture *picture) {
+  g_autoptr(Rig) rig = rig_new(description);
+  rig_push(rig, picture);
+  rig_end(rig);
+  return rig_pull(rig);
+}
+
+GPtrArray *clip_new(void) {
+  return g_ptr_array_new_with_free_func((GDestroyNotify)picture_free);
+}
+
+GPtrArray *clip_random(const char *format, int width, int height, int frames, GRand *random) {
+  GPtrArray *clip = clip_new();
+  for (int i = 0; i < frames; i++)
+    g_ptr_array_add(clip, picture_random(format, width, height, random));
+  return clip;
+}
+
+void expect_same_on_cpu(const char *description, const Picture *picture, int tolerance) {
+  g_autofree char *on_cpu = g_strconcat(description, " backend=cpu", NULL);
+  g_autoptr(Picture) actual = filter_once(description, picture);
+  g_autoptr(Picture) expected = filter_once(on_cpu, picture);
+  expect_close(actual, expected, tolerance, description);
+}
+
+GPtrArray *filter_clip(const char *description, const GPtrArray *clip, GRand *strides) {
+  g_autoptr(Rig) rig = rig_new(description);
+  rig->strides = strides;
+  for (guint i = 0; i < clip->len; i++)
+    rig_push(rig, clip->pdata[i]);
+  rig_end(rig);
+  expect(rig_waiting(rig) == (int)clip->len, "%s: %d frames out of %u", description,
+         rig_waiting(rig), clip->len);
+  GPtrArray *outputs = clip_new();
+  for (guint i = 0; i < clip->len; i++)
+    g_ptr_array_add(outputs, rig_pull(rig));
+  return outputs;
+}
+
+Window window_of(const GPtrArray *clip, int current, int frames, int lookahead) {
+  const int first = MAX(current + lookahead + 1 - frames, 0);
+  const int last = MIN(current + lookahead, (int)clip->len - 1);
+  return (Window){(Picture **)clip->pdata + first, last - first + 1, clip->pdata[current]};
+}
