@@ -9,55 +9,71 @@ cuda_runtime = [
   cc.find_library('stdc++'),
 ]
 
-cuda_args = ['-std=c++17', '-Xcompiler=-fno-exceptions,-Wno-missing-field-initializers',
-  '-Xfatbin=-compress-all', '--threads=0']
+nvcc = [meson.get_compiler('cuda').cmd_array(), '-std=c++17', '-I' + meson.project_source_root(),
+  '-isystem', glib.get_variable('includedir') / 'glib-2.0',
+  '-isystem', glib.get_variable('libdir') / 'glib-2.0' / 'include',
+  '-Xcompiler=-O2,-fPIC,-fvisibility=hidden,-fno-exceptions',
+  '-Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers', '-Xfatbin=-compress-all', '--threads=0']
+if get_option('werror')
+  nvcc += ['-Werror=all-warnings', '-Xcompiler=-Werror']
+endif
+if get_option('debug')
+  nvcc += ['-g', '-lineinfo']
+endif
 archs = get_option('gpu_archs')
 if archs == ['release']
   archs = ['75', '80', '86', '89', '90', '100', '120', '75-ptx']
 endif
 foreach arch : archs
   number = arch.split('-')[0]
-  cuda_args += '-gencode=arch=compute_@0@,code=@1@_@0@'.format(
+  nvcc += '-gencode=arch=compute_@0@,code=@1@_@0@'.format(
     number, arch.endswith('-ptx') ? 'compute' : 'sm')
 endforeach
 
-cuda_libraries += static_library('cf-cuda',
-  files(
-    'blur/box-float.cu',
-    'blur/box.cu',
-    'blur/convolve-bytes.cu',
-    'blur/convolve.cu',
-    'blur/pyramid.cu',
-    'border.cu',
-    'denoise/nlm-registers.cu',
-    'denoise/nlm-tensor.cu',
-    'denoise/nlm.cu',
-    'denoise/noise.cu',
-    'device.cu',
-    'flare/fft-columns.cu',
-    'flare/fft.cu',
-    'flare/flare.cu',
-    'flare/light.cu',
-    'flare/tent.cu',
-    'median/bits.cu',
-    'median/columns.cu',
-    'median/median.cu',
-    'median/network.cu',
-    'median/sliding.cu',
-    'median/small.cu',
-    'staging.c',
-    'stereo/cost.cu',
-    'stereo/finish.cu',
-    'stereo/sgm-costs.cu',
-    'stereo/sgm-paths.cu',
-    'stereo/sgm-select.cu',
-    'stereo/sgm.cu',
-    'stereo/speckles.cu',
-    'stereo/views.cu',
-    'transfer.cu',
-    'uplink.cu',
-  ),
-  cuda_args: cuda_args,
+kernel_sources = [
+  'blur/box-float.cu',
+  'blur/box.cu',
+  'blur/convolve-bytes.cu',
+  'blur/convolve.cu',
+  'blur/pyramid.cu',
+  'border.cu',
+  'denoise/nlm-registers.cu',
+  'denoise/nlm-tensor.cu',
+  'denoise/nlm.cu',
+  'denoise/noise.cu',
+  'device.cu',
+  'flare/fft-columns.cu',
+  'flare/fft.cu',
+  'flare/flare.cu',
+  'flare/light.cu',
+  'flare/tent.cu',
+  'median/bits.cu',
+  'median/columns.cu',
+  'median/median.cu',
+  'median/network.cu',
+  'median/sliding.cu',
+  'median/small.cu',
+  'stereo/cost.cu',
+  'stereo/finish.cu',
+  'stereo/sgm-costs.cu',
+  'stereo/sgm-paths.cu',
+  'stereo/sgm-select.cu',
+  'stereo/sgm.cu',
+  'stereo/speckles.cu',
+  'stereo/views.cu',
+  'transfer.cu',
+  'uplink.cu',
+]
+
+# Meson's own rule for CUDA does not know which headers a file includes.
+kernels = []
+foreach source : kernel_sources
+  kernels += custom_target(input: source, output: source.underscorify() + '.o',
+    depfile: source.underscorify() + '.d',
+    command: [nvcc, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+endforeach
+
+cuda_libraries += static_library('cf-cuda', 'staging.c', kernels,
   include_directories: root,
   dependencies: [glib, cuda_runtime],
   gnu_symbol_visibility: 'hidden',
