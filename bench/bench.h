@@ -1,7 +1,7 @@
 /* What the parts of the benchmark share. */
 #pragma once
 
-#include "core/filter.h"
+#include "lib/filters.h"
 
 typedef enum { NO_YARDSTICK, COPY, MEMSET, NPP } Yardstick;
 
@@ -14,6 +14,7 @@ typedef struct {
 } Work;
 
 void work_parse(Work *work, const char *description);
+bool work_is(const Work *work, const char *filter);
 double work_setting(const Work *work, const char *name);
 
 G_NORETURN void die(const char *format, ...) G_GNUC_PRINTF(1, 2);

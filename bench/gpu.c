@@ -14,7 +14,7 @@ static void check(cudaError_t status) {
 
 CfDevice *gpu_open(void) {
   GError *error = NULL;
-  CfDevice *device = cf_cuda_device_new(&error);
+  CfDevice *device = cf_open_cuda(&error);
   if (!device)
     die("%s (--cpu times the CPU back end.)", error->message);
   struct cudaDeviceProp properties;
@@ -80,7 +80,7 @@ static void npp_step(Stage *stage, int index, void *data) {
     npp->status = nppiFilterGaussAdvancedBorder_8u_C4R_Ctx(in.data, step, size, origin, out.data,
                                                            step, size, mask.width, npp->taps,
                                                            NPP_BORDER_REPLICATE, npp->context);
-  else if (stage->work->klass == &cf_blur)
+  else if (work_is(stage->work, "blur"))
     npp->status = nppiFilterBoxBorder_8u_C4R_Ctx(in.data, step, size, origin, out.data, step, size,
                                                  mask, anchor, NPP_BORDER_REPLICATE, npp->context);
   else if (in.type == CF_U8)
@@ -119,7 +119,7 @@ static float *gaussian_taps(int radius, double sigma) {
 static double time_npp(Stage *stage) {
   enum { WIDEST_BLUR = 63, WIDEST_MEDIAN = 17 }; /* beyond these it takes seconds */
   const Work *work = stage->work;
-  const bool is_median = work->klass == &cf_median;
+  const bool is_median = work_is(work, "median");
   const double sigma = is_median ? -1 : work_setting(work, "sigma");
   Npp npp = {npp_context(stage->device),
              .radius = (int)lround(sigma < 0 ? work_setting(work, "radius") : 3 * sigma)};

@@ -1,7 +1,6 @@
 /* Timing a filter on frames that are already on its device, and checking what it made. */
 #include "bench/bench.h"
 #include "core/backend.h"
-#include "cpu/device.h"
 
 #include <stdlib.h>
 
@@ -110,9 +109,9 @@ static void filter_first_window(Stage *stage) {
 }
 
 static float tolerance_of(const Work *work, const CfPlane *plane) {
-  const bool is_blur = work->klass == &cf_blur;
-  const bool is_exact = is_blur ? work_setting(work, "sigma") < 0
-                                : work->klass != &cf_nlm && work->klass != &cf_flare;
+  const bool is_blur = work_is(work, "blur");
+  const bool is_exact =
+      is_blur ? work_setting(work, "sigma") < 0 : !work_is(work, "nlm") && !work_is(work, "flare");
   if (plane->type == CF_F32)
     return 0.0005F;
   return is_exact ? 0 : MAX(1, 0.0005F * (float)cf_max_code(plane));
@@ -120,7 +119,7 @@ static float tolerance_of(const Work *work, const CfPlane *plane) {
 
 static void check_against_cpu(Stage *stage, uint8_t *inputs) {
   const Work *work = stage->work;
-  CfDevice *cpu = cf_cpu_device_new();
+  CfDevice *cpu = cf_open_cpu();
   Stage twin = stage_new(work, cpu, inputs, MIN(stage->count, work->span.frames));
   filter_first_window(&twin);
   g_autofree uint8_t *data = g_malloc(frame_bytes(&work->out));

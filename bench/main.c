@@ -3,7 +3,6 @@
  * Prints CSV. A CASE is a name from the table below, "pipelines", "sweep" (time against radius), or
  * any work at all, such as blur:NV12:1920x1080:sigma=3,border=copy. */
 #include "bench/bench.h"
-#include "cpu/device.h"
 
 #include <stdlib.h>
 
@@ -133,11 +132,11 @@ int main(int argc, char **argv) {
   if (!g_option_context_parse(context, &argc, &argv, &error))
     die("%s", error->message);
 #ifdef CF_HAVE_CUDA
-  device = on_cpu ? cf_cpu_device_new() : gpu_open();
+  device = on_cpu ? cf_open_cpu() : gpu_open();
 #else
   if (!on_cpu)
     die("this build has no CUDA back end; use --cpu");
-  device = cf_cpu_device_new();
+  device = cf_open_cpu();
 #endif
 
   g_print("case,us,yardstick,yardstick_us\n");

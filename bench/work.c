@@ -36,17 +36,13 @@ static void apply_settings(Work *work, const char *assignments) {
 }
 
 void work_parse(Work *work, const char *description) {
-  static const CfFilterClass *const classes[] = {&cf_blur,        &cf_median, &cf_nlm, &cf_flare,
-                                                 &cf_stereo_cost, &cf_stereo, NULL};
   gst_init(NULL, NULL);
   g_auto(GStrv) parts = g_strsplit(description, ":", 4);
-  const CfFilterClass *const *klass = classes;
-  while (*klass && g_strcmp0((*klass)->name, parts[0]) != 0)
-    klass++;
-  if (!*klass || g_strv_length(parts) != 4)
+  const CfFilterClass *klass = cf_filter_find(parts[0]);
+  if (!klass || g_strv_length(parts) != 4)
     die("\"%s\" is neither a case nor filter:FORMAT:WIDTHxHEIGHT:name=value,...", description);
 
-  *work = (Work){.klass = *klass, .settings = cf_settings_new(*klass)};
+  *work = (Work){.klass = klass, .settings = cf_settings_new(klass)};
   apply_settings(work, parts[3]);
   work->span = cf_settings_span(work->klass, work->settings);
   work->span.lookahead = 0; /* it only moves the window */
@@ -65,6 +61,10 @@ void work_parse(Work *work, const char *description) {
   GError *error = NULL;
   if (!work->klass->output_size(work->settings, &work->in, &work->out, &error))
     die("%s", error->message);
+}
+
+bool work_is(const Work *work, const char *filter) {
+  return g_str_equal(work->klass->name, filter);
 }
 
 double work_setting(const Work *work, const char *name) {

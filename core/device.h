@@ -19,8 +19,12 @@ typedef struct {
   size_t size;
 } CfBuffer;
 
+struct CfFilterClass;
+
 typedef struct CfDevice {
   const struct CfBackend *backend;
+  /* The back end's table of operations for a filter's family. */
+  const void *(*operations_of)(const struct CfFilterClass *filter);
   GError *error;
   CfBuffer scratch;      /* a back end's own, valid for one operation */
   const char *algorithm; /* the latest choice, for logs */

@@ -34,27 +34,28 @@ typedef struct {
   bool starts_stream;
 } CfTask;
 
-typedef struct {
-  const char *name;
+typedef struct CfFilterClass {
+  const char *name, *title, *summary;
   const CfParam *params; /* ends with a NULL name */
   size_t settings_size;
   size_t state_size; /* zeroed at first and after release() */
   void (*run)(const CfTask *task);
 
   /* The rest is optional. */
+  bool takes_floats;
   void (*release)(CfDevice *device, void *state);
   CfSpan (*span)(const void *settings);
   bool (*check)(const void *settings, GError **error);
   bool (*changes_nothing)(const void *settings);
   /* A figure that the filter measures, valid once a pulled frame is finished. */
   double (*reading)(const void *state);
+  const char *reading_name, *reading_meaning;
   /* For a filter whose output is unlike its input: its formats, ending with NULL (without settings,
    * all that it ever has), and the size that goes with out->format. */
   const char *const *(*output_formats)(const void *settings);
   bool (*output_size)(const void *settings, const CfVideo *in, CfVideo *out, GError **error);
+  bool output_is_left_view;
 } CfFilterClass;
-
-extern const CfFilterClass cf_blur, cf_median, cf_nlm, cf_flare, cf_stereo_cost, cf_stereo;
 
 /* Settings at their defaults. Free with g_free(). */
 void *cf_settings_new(const CfFilterClass *klass);

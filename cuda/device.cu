@@ -69,50 +69,23 @@ void clear(CfDevice *device, const CfPlane *plane) {
               "clear memory");
 }
 
-constexpr CfBackend make_backend() {
-  CfBackend backend = {};
-  backend.name = "cuda";
-  backend.has_tensor_cores = true;
-  backend.close = close_device;
-  backend.wait = wait;
-  backend.available_memory = available_memory;
-  backend.allocate = allocate;
-  backend.release = release;
-  backend.clear = clear;
-  backend.copy = copy;
-  backend.copy_aligned = copy_aligned;
-  backend.upload = upload;
-  backend.download = download;
-  backend.await_download = await_download;
-  backend.box = box;
-  backend.convolve = convolve;
-  backend.halve = halve;
-  backend.enlarge = enlarge;
-  backend.paint_border = paint_border;
-  backend.select_rank = select_rank;
-  backend.estimate_noise = estimate_noise;
-  backend.find_cuts = find_cuts;
-  backend.nlm = nlm;
-  backend.extract_light = extract_light;
-  backend.add_light = add_light;
-  backend.add_ghosts = add_ghosts;
-  backend.tent = tent;
-  backend.draw_kernel = draw_kernel;
-  backend.find_peak = find_peak;
-  backend.fft_new = fft_new;
-  backend.fft_free = fft_free;
-  backend.fft_kernel = fft_kernel;
-  backend.fft_convolve = fft_convolve;
-  backend.cost_volume = cost_volume;
-  backend.prepare_views = prepare_views;
-  backend.match = match;
-  backend.remove_speckles = remove_speckles;
-  backend.fill_holes = fill_holes;
-  backend.render_disparity = render_disparity;
-  return backend;
-}
-
-constexpr CfBackend BACKEND = make_backend();
+const CfBackend BACKEND = {
+    .name = "cuda",
+    .on_host = false,
+    .has_tensor_cores = true,
+    .close = close_device,
+    .wait = wait,
+    .available_memory = available_memory,
+    .allocate = allocate,
+    .release = release,
+    .clear = clear,
+    .copy = copy,
+    .copy_aligned = copy_aligned,
+    .upload = upload,
+    .download = download,
+    .await_download = await_download,
+    .paint_border = paint_border,
+};
 
 void measure(Gpu *self) {
   constexpr int TURING = 75;

@@ -2,9 +2,7 @@
 #include "lib/cudafilters.h"
 
 #include "core/backend.h"
-#include "core/filter.h"
-#include "cpu/device.h"
-#include "cuda/device.h"
+#include "lib/filters.h"
 
 struct CudaFilters {
   const CfFilterClass *klass;
@@ -42,25 +40,13 @@ static CudaFiltersStatus refuse(const char *message) {
   return report(g_error_new_literal(CF_ERROR, CF_ERROR_SETTINGS, message));
 }
 
-static CfDevice *open_cuda(GError **error) {
-#ifdef CF_HAVE_CUDA
-  return cf_cuda_device_new(error);
-#else
-  g_set_error(error, CF_ERROR, CF_ERROR_DEVICE, "This build has no CUDA back end.");
-  return NULL;
-#endif
-}
-
 CudaFiltersStatus cudafilters_open(CudaFilters **handle, const char *filter,
                                    CudaFiltersBackend backend) {
-  static const CfFilterClass *const classes[] = {&cf_blur, &cf_nlm, &cf_flare, NULL};
   if (!handle)
     return refuse("There is nowhere to put the handle.");
   *handle = NULL;
-  const CfFilterClass *const *klass = classes;
-  while (*klass && g_strcmp0((*klass)->name, filter) != 0)
-    klass++;
-  if (!*klass)
+  const CfFilterClass *klass = cf_filter_find(filter);
+  if (!klass || !klass->takes_floats)
     return refuse("The filter must be \"blur\", \"nlm\" or \"flare\".");
   if (backend > CUDAFILTERS_BACKEND_CPU)
     return refuse("There is no such back end.");
@@ -68,13 +54,13 @@ CudaFiltersStatus cudafilters_open(CudaFilters **handle, const char *filter,
   GError *error = NULL;
   CfDevice *device = NULL;
   if (backend != CUDAFILTERS_BACKEND_CPU)
-    device = open_cuda(backend == CUDAFILTERS_BACKEND_CUDA ? &error : NULL);
+    device = cf_open_cuda(backend == CUDAFILTERS_BACKEND_CUDA ? &error : NULL);
   if (error)
     return report(error);
   *handle = g_new(CudaFilters, 1);
-  **handle = (CudaFilters){.klass = *klass,
-                           .settings = cf_settings_new(*klass),
-                           .device = device ? device : cf_cpu_device_new()};
+  **handle = (CudaFilters){.klass = klass,
+                           .settings = cf_settings_new(klass),
+                           .device = device ? device : cf_open_cpu()};
   return CUDAFILTERS_OK;
 }
 

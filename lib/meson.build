@@ -1,5 +1,11 @@
+list_library = static_library('cf-list', 'filters.c',
+  include_directories: root,
+  dependencies: glib,
+  gnu_symbol_visibility: 'hidden',
+  pic: true)
+
 filters = declare_dependency(
-  link_with: [filters_library, cpu_library, cuda_libraries, core_library],
+  link_with: [list_library, filters_library, cpu_library, cuda_libraries, core_library],
   include_directories: root,
   dependencies: [glib, libm, png, cuda_runtime])
 

@@ -1,5 +1,5 @@
 /* Choosing the back end, and holding its device. */
-#include "cpu/device.h"
+#include "lib/filters.h"
 #include "plugin/element.h"
 
 static void set_backend(CfElement *self, CfGpu *gpu, CfDevice *device) {
@@ -42,7 +42,7 @@ bool cf_element_open_backend(CfElement *self, GError **error) {
     GST_ELEMENT_WARNING(self, RESOURCE, NOT_FOUND, ("Running on the CPU. %s", reason->message),
                         (NULL));
   }
-  set_backend(self, NULL, cf_cpu_device_new());
+  set_backend(self, NULL, cf_open_cpu());
   GST_INFO_OBJECT(self, "back end: cpu, on %u cores", g_get_num_processors());
   return true;
 }

@@ -196,7 +196,7 @@ static gboolean transform_meta(GstBaseTransform *transform, GstBuffer *out, GstM
   if (!cf_element_filter_class(self)->output_size)
     return TRUE;
   if (meta->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)
-    return cf_element_kind(self)->output_is_left_view &&
+    return cf_element_filter_class(self)->output_is_left_view &&
            lies_in_left_view(self, (const GstVideoRegionOfInterestMeta *)meta);
   return parent_class->transform_meta(transform, out, meta, in);
 }
@@ -240,18 +240,20 @@ GType cf_element_get_type(void) {
   return type;
 }
 
-static void kind_class_init(void *klass, void *data) {
-  const CfElementKind *kind = data;
-  ((CfElementClass *)klass)->kind = kind;
-  gst_element_class_set_static_metadata(klass, kind->long_name, kind->classification,
-                                        kind->description, "The gst-cuda-filters authors");
-  cf_element_add_pad_templates(klass, kind->filter);
-  cf_element_install_filter_properties(klass, kind);
+static void filter_class_init(void *klass, void *data) {
+  const CfFilterClass *filter = data;
+  ((CfElementClass *)klass)->filter = filter;
+  g_autofree char *long_name = g_strconcat("CUDA ", filter->title, NULL);
+  gst_element_class_set_metadata(
+      klass, long_name, filter->output_size ? "Filter/Analyzer/Video" : "Filter/Effect/Video",
+      filter->summary, "The gst-cuda-filters authors");
+  cf_element_add_pad_templates(klass, filter);
+  cf_element_install_filter_properties(klass, filter);
 }
 
 static void instance_init(GTypeInstance *instance, void *klass) {
   CfElement *self = (CfElement *)instance;
-  const CfFilterClass *filter = ((const CfElementClass *)klass)->kind->filter;
+  const CfFilterClass *filter = ((const CfElementClass *)klass)->filter;
   self->device_id = -1;
   self->requested = cf_settings_new(filter);
   self->active = cf_settings_new(filter);
@@ -259,13 +261,14 @@ static void instance_init(GTypeInstance *instance, void *klass) {
   gst_base_transform_set_gap_aware(GST_BASE_TRANSFORM(self), TRUE);
 }
 
-gboolean cf_element_register(GstPlugin *plugin, const CfElementKind *kind) {
+gboolean cf_element_register(GstPlugin *plugin, const CfListedFilter *listed) {
   const GTypeInfo info = {.class_size = sizeof(CfElementClass),
-                          .class_init = kind_class_init,
-                          .class_data = kind,
+                          .class_init = filter_class_init,
+                          .class_data = listed->klass,
                           .instance_size = sizeof(CfElement),
                           .instance_init = instance_init};
-  return gst_element_register(
-      plugin, kind->name, GST_RANK_NONE,
-      g_type_register_static(cf_element_get_type(), kind->type_name, &info, 0));
+  g_autofree char *type_name = g_strconcat("GstCuda", listed->element, NULL);
+  g_autofree char *name = g_ascii_strdown(type_name + strlen("Gst"), -1);
+  return gst_element_register(plugin, name, GST_RANK_NONE,
+                              g_type_register_static(cf_element_get_type(), type_name, &info, 0));
 }

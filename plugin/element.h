@@ -2,7 +2,7 @@
  * pixels: properties, caps, memory, the CUDA context, delay and errors. */
 #pragma once
 
-#include "core/filter.h"
+#include "lib/filters.h"
 #include "plugin/delay.h"
 #include "plugin/gpu.h"
 
@@ -41,41 +41,27 @@ typedef struct {
   const char *algorithm;
 } CfElement;
 
-/* What makes one element of the base class. */
-typedef struct {
-  const char *name, *type_name;
-  const char *long_name, *classification, *description;
-  const CfFilterClass *filter;
-  /* A read-only property for the filter's reading, if it has one. */
-  const char *reading_name, *reading_meaning;
-  bool output_is_left_view;
-} CfElementKind;
-
 typedef struct {
   GstVideoFilterClass parent;
-  const CfElementKind *kind;
+  const CfFilterClass *filter;
 } CfElementClass;
 
 GType cf_element_get_type(void);
 
 #define CF_ELEMENT(object) G_TYPE_CHECK_INSTANCE_CAST(object, cf_element_get_type(), CfElement)
 
-static inline const CfElementKind *cf_element_kind(const CfElement *self) {
-  return G_TYPE_INSTANCE_GET_CLASS(self, cf_element_get_type(), CfElementClass)->kind;
-}
-
 static inline const CfFilterClass *cf_element_filter_class(const CfElement *self) {
-  return cf_element_kind(self)->filter;
+  return G_TYPE_INSTANCE_GET_CLASS(self, cf_element_get_type(), CfElementClass)->filter;
 }
 
-gboolean cf_element_register(GstPlugin *plugin, const CfElementKind *kind);
+gboolean cf_element_register(GstPlugin *plugin, const CfListedFilter *listed);
 
 /* Posts the error on the bus and frees it. */
 GstFlowReturn cf_element_fail(CfElement *self, GError *error);
 
 /* properties.c */
 void cf_element_install_shared_properties(GObjectClass *klass);
-void cf_element_install_filter_properties(GObjectClass *klass, const CfElementKind *kind);
+void cf_element_install_filter_properties(GObjectClass *klass, const CfFilterClass *filter);
 /* Makes the requested settings the active ones, all but those fixed while running. */
 void cf_element_take_settings(CfElement *self);
 

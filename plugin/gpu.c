@@ -1,6 +1,7 @@
 #include "plugin/gpu.h"
 
 #include "cuda/device.h"
+#include "lib/filters.h"
 #include "plugin/pinned.h"
 
 #include <gst/cuda/gstcudabufferpool.h>
@@ -133,7 +134,7 @@ char *cf_gpu_describe(CfGpu *gpu) {
 
 CfDevice *cf_gpu_device_new(CfGpu *gpu, GError **error) {
   cf_gpu_enter(gpu, gpu);
-  CfDevice *device = cf_cuda_device_new(error);
+  CfDevice *device = cf_open_cuda(error);
   cf_gpu_leave(gpu);
   return device;
 }

@@ -150,15 +150,15 @@ static GParamSpec *spec_of(const CfParam *param) {
   }
 }
 
-void cf_element_install_filter_properties(GObjectClass *klass, const CfElementKind *kind) {
+void cf_element_install_filter_properties(GObjectClass *klass, const CfFilterClass *filter) {
   klass->set_property = set_param;
   klass->get_property = get_param;
-  for (int i = 0; kind->filter->params[i].name; i++)
-    g_object_class_install_property(klass, FIRST_PARAM + i, spec_of(&kind->filter->params[i]));
-  if (kind->reading_name)
+  for (int i = 0; filter->params[i].name; i++)
+    g_object_class_install_property(klass, FIRST_PARAM + i, spec_of(&filter->params[i]));
+  if (filter->reading_name)
     g_object_class_install_property(klass, PROP_READING,
-                                    g_param_spec_double(kind->reading_name, NULL,
-                                                        kind->reading_meaning, 0, G_MAXDOUBLE, 0,
+                                    g_param_spec_double(filter->reading_name, NULL,
+                                                        filter->reading_meaning, 0, G_MAXDOUBLE, 0,
                                                         G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
 }
 

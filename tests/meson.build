@@ -11,6 +11,7 @@ endforeach
 
 tests = executable('cudafilters-tests',
   files(
+    'main.c',
     'blur/blur.c',
     'denoise/blind.c',
     'denoise/nlm.c',
@@ -18,7 +19,6 @@ tests = executable('cudafilters-tests',
     'flare/light.c',
     'flare/psf.c',
     'lib/library.c',
-    'main.c',
     'median/median.c',
     'plugin/element.c',
     'plugin/failure.c',

@@ -1,5 +1,6 @@
 /* The box blur by running sums: down each column, then along each row. */
-#include "cpu/cpu.h"
+#include "cpu/blur/operations.h"
+#include "cpu/blur/rows.h"
 
 #include <string.h>
 

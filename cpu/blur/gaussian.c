@@ -1,5 +1,6 @@
 /* Separable taps, and the steps down and up the Gaussian's pyramid. */
-#include "cpu/cpu.h"
+#include "cpu/blur/operations.h"
+#include "cpu/blur/rows.h"
 
 typedef struct {
   CfPlane src, dst, original;

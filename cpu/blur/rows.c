@@ -1,5 +1,6 @@
-/* Rows of any sample type to floats and back, so that the loops in between need only one type. */
-#include "cpu/cpu.h"
+#include "cpu/blur/rows.h"
+
+#include "filters/blur/formulas.h"
 
 #include <string.h>
 

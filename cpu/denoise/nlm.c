@@ -1,6 +1,6 @@
 /* Non-local means, a tile and an offset at a time, so that patches share their sums and all the
  * data stays in cache. */
-#include "cpu/cpu.h"
+#include "cpu/denoise/operations.h"
 
 enum {
   WIDTH = 128,

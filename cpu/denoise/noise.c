@@ -1,4 +1,4 @@
-#include "cpu/cpu.h"
+#include "cpu/denoise/operations.h"
 
 typedef struct {
   const CfNoiseProbe *probe;

@@ -1,5 +1,5 @@
 /* Convolution by KissFFT. See filters/flare/spectrum.h. */
-#include "cpu/cpu.h"
+#include "cpu/flare/operations.h"
 
 #include <kiss_fft.h>
 

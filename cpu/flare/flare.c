@@ -1,5 +1,5 @@
 /* The flare's work on single pixels. */
-#include "cpu/cpu.h"
+#include "cpu/flare/operations.h"
 
 typedef struct {
   const CfLightCodec *codec;

@@ -1,5 +1,5 @@
 /* The tent filter in linear time, along the rows and then down the columns, in place. */
-#include "cpu/cpu.h"
+#include "cpu/flare/operations.h"
 
 enum { TENT_LINES = 16 };
 

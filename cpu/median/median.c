@@ -5,6 +5,7 @@
  * histogram along the row (Huang 1979). In time alone, windows share nothing, and each answer is
  * found bit by bit, many pixels at once. */
 #include "cpu/cpu.h"
+#include "filters/median/operations.h"
 
 #include <string.h>
 
@@ -226,7 +227,7 @@ CF_VECTORISED static void select_in_time(const void *data, int begin, int end,
   }
 }
 
-void cf_cpu_select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst, CfRadius radius,
+static void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst, CfRadius radius,
                         int rank) {
   const Job job = {*src, *dst, radius, rank};
   if (radius.x == 0) {
@@ -242,3 +243,5 @@ void cf_cpu_select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst
                select_by_sliding, &job);
   }
 }
+
+const CfMedianOperations cf_cpu_median = {.select_rank = select_rank};

@@ -1,4 +1,4 @@
-#include "cpu/cpu.h"
+#include "cpu/stereo/operations.h"
 
 typedef struct {
   CfStereoPair pair;

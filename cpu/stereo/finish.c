@@ -1,5 +1,5 @@
 /* The last stages of the matcher: filling holes, and writing the output. */
-#include "cpu/cpu.h"
+#include "cpu/stereo/operations.h"
 
 typedef struct {
   const CfPlane *disparity, *dst;

@@ -1,5 +1,5 @@
 /* Semi-global matching: a volume of costs, and one of their sums over the paths. */
-#include "cpu/cpu.h"
+#include "cpu/stereo/operations.h"
 
 typedef struct {
   CfSgmViews views;

@@ -1,5 +1,5 @@
 /* Removes small islands from a disparity map, by flooding each surface in turn. */
-#include "cpu/cpu.h"
+#include "cpu/stereo/operations.h"
 
 typedef struct {
   uint16_t x, y;

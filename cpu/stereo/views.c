@@ -1,4 +1,4 @@
-#include "cpu/cpu.h"
+#include "cpu/stereo/operations.h"
 
 CF_VECTORISED static void prepare_rows(const void *data, int begin, int end,
                                        void *scratch G_GNUC_UNUSED) {

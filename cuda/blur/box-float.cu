@@ -2,7 +2,7 @@
 //
 // A thread takes one block of 2 * radius + 1 samples along a line; see cf_box_block(). No shared
 // memory. The pass along rows is bound by its scattered accesses.
-#include "cuda/operations.cuh"
+#include "cuda/blur/operations.cuh"
 
 namespace cf {
 namespace {

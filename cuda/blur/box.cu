@@ -4,8 +4,8 @@
 // registers. For every row the block turns them into a prefix sum in shared memory, of which a
 // window is the difference of two entries. A tall window starts from a table of sums down to every
 // 16th row, rather than from all its rows. Bound by memory, then by the two barriers of a row.
-#include "cuda/operations.cuh"
-#include "cuda/samples.cuh"
+#include "cuda/blur/operations.cuh"
+#include "cuda/blur/weighting.cuh"
 #include "cuda/warp.cuh"
 
 namespace cf {

@@ -8,7 +8,7 @@
 //
 // Factors are 16-bit floats. With samples centred on 0 and the middle tap 1, they are exact for a
 // box of up to 15 rows, and within a quarter of a code for a Gaussian.
-#include "cuda/operations.cuh"
+#include "cuda/blur/operations.cuh"
 #include "cuda/tensor.cuh"
 
 namespace cf {

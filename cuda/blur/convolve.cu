@@ -5,8 +5,8 @@
 // it across, eight neighbouring lanes on eight rows so that their banks differ. The loops unroll
 // for a bound on the radius, with the weights as constant operands. Bound by memory up to a radius
 // of about 2, then by multiply-adds.
-#include "cuda/operations.cuh"
-#include "cuda/samples.cuh"
+#include "cuda/blur/operations.cuh"
+#include "cuda/blur/weighting.cuh"
 
 namespace cf {
 namespace {

@@ -2,8 +2,8 @@
 //
 // A thread makes a few pixels of one output column. It filters each input row across as it reads
 // it, through the L1 cache, and combines those rows in registers. Bound by memory.
-#include "cuda/operations.cuh"
-#include "cuda/samples.cuh"
+#include "cuda/blur/operations.cuh"
+#include "cuda/blur/weighting.cuh"
 
 namespace cf {
 namespace {

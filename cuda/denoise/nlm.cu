@@ -1,5 +1,5 @@
 #include "cuda/denoise/nlm.cuh"
-#include "cuda/operations.cuh"
+#include "cuda/denoise/operations.cuh"
 
 namespace cf {
 

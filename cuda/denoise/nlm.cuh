@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/launch.cuh"
+#include "filters/denoise/nlm.h"
 
 namespace cf {
 

@@ -2,7 +2,7 @@
 //
 // A warp measures a block of the picture, and one thread reads the level off the histograms. Both
 // look at a bounded sample of the frame, so they are bound by latency.
-#include "cuda/operations.cuh"
+#include "cuda/denoise/operations.cuh"
 #include "cuda/warp.cuh"
 
 namespace cf {

@@ -1,7 +1,7 @@
 // Convolution by FFT: cuFFT along the rows that hold the picture, and fft-columns.cu in between.
 #include "cuda/flare/fft.cuh"
 
-#include "cuda/operations.cuh"
+#include "cuda/flare/operations.cuh"
 
 #include <cufft.h>
 

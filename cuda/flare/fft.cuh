@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cuda/launch.cuh"
+#include "filters/flare/spectrum.h"
 
 namespace cf {
 

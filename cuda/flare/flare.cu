@@ -2,7 +2,7 @@
 //
 // A thread for each pixel, but for the peak a warp for each row. No shared memory. The first two
 // are bound by arithmetic, the peak by memory.
-#include "cuda/operations.cuh"
+#include "cuda/flare/operations.cuh"
 #include "cuda/samples.cuh"
 
 namespace cf {

@@ -3,7 +3,7 @@
 // A thread for each pixel, or where chroma is subsampled, for each chroma sample. Packed pixels
 // move as one vector. Each kernel sets the colour model that it is for, which drops the code of the
 // others. No shared memory. Bound by memory, or by the look-ups of a transfer function.
-#include "cuda/operations.cuh"
+#include "cuda/flare/operations.cuh"
 #include "cuda/samples.cuh"
 
 namespace cf {

@@ -3,7 +3,7 @@
 // A line is cut into segments, a thread for each. Seen from outside, a segment is only its sum and
 // its first moment, and what all other segments add to a thread's own is a straight line. Every
 // weight is positive, so highlights never cancel. Bound by memory.
-#include "cuda/operations.cuh"
+#include "cuda/flare/operations.cuh"
 #include "cuda/samples.cuh"
 #include "cuda/warp.cuh"
 

@@ -1,10 +1,10 @@
 #include "cuda/median/median.cuh"
-#include "cuda/operations.cuh"
+#include "filters/median/operations.h"
 
 namespace cf {
 
-void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst, CfRadius radius,
-                 int rank) {
+static void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst, CfRadius radius,
+                        int rank) {
   // Column histograms cost about as much as this many words of bit planes.
   constexpr int BREAK_EVEN_WORDS = 8;
   const Selection job = {*src, *dst, radius, rank};
@@ -29,3 +29,5 @@ void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst, CfRad
 }
 
 } // namespace cf
+
+extern "C" const CfMedianOperations cf_cuda_median = {.select_rank = cf::select_rank};

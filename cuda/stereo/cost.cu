@@ -4,8 +4,8 @@
 // second, a thread keeps 4 left pixels and walks through a few disparities 4 at a time, which takes
 // one new vector of right features for 16 cells. Blocks run in the order of the volume's memory. No
 // shared memory. Bound by writing the volume.
-#include "cuda/operations.cuh"
 #include "cuda/samples.cuh"
+#include "cuda/stereo/operations.cuh"
 
 namespace cf {
 namespace {

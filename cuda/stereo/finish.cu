@@ -3,7 +3,7 @@
 // Mending and writing take a thread for each pixel. Filling takes a block for each row, with a bit
 // for each valid pixel in shared memory, in which a hole's pixels look for their neighbours 32 at
 // a time. All are short, and bound by integer instructions.
-#include "cuda/operations.cuh"
+#include "cuda/stereo/operations.cuh"
 
 namespace cf {
 namespace {

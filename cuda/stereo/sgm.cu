@@ -1,5 +1,5 @@
 // Semi-global matching: its memory, and its stages in order.
-#include "cuda/operations.cuh"
+#include "cuda/stereo/operations.cuh"
 #include "cuda/stereo/sgm.cuh"
 
 namespace cf {

@@ -3,6 +3,7 @@
 
 #include "cuda/samples.cuh"
 #include "cuda/warp.cuh"
+#include "filters/stereo/sgm.h"
 
 namespace cf {
 

@@ -3,7 +3,7 @@
 // A thread for each pixel. A warp's pixels start as runs, so only the ends of runs, and the places
 // where runs first touch the row above, need joining. Which pixel becomes a root depends on timing,
 // but the sizes do not. No shared memory. Bound by the latency of following parents.
-#include "cuda/operations.cuh"
+#include "cuda/stereo/operations.cuh"
 
 namespace cf {
 namespace {

@@ -2,7 +2,7 @@
 //
 // A thread for each pixel, margins included. The first block also compares the views' brightness,
 // adding up in shared memory. Bound by the launch.
-#include "cuda/operations.cuh"
+#include "cuda/stereo/operations.cuh"
 #include "cuda/warp.cuh"
 
 namespace cf {

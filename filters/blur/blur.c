@@ -1,6 +1,7 @@
 /* Box and Gaussian blur. A wide Gaussian is a narrow one at the top of a pyramid. */
 #include "core/backend.h"
 #include "core/border.h"
+#include "filters/blur/operations.h"
 
 typedef struct {
   int radius;
@@ -61,11 +62,12 @@ static int most_taps(const CfBackend *backend, const CfPlane *plane, bool is_rou
 static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst, double sigma_x,
                      double sigma_y) {
   CfDevice *device = task->device;
-  const CfBackend *backend = device->backend;
+  const CfBlurOperations *blur = cf_blur_operations(device);
 
   CfPlane levels[MAX_LEVELS + 2] = {*src};
   int top = 0;
-  for (; gaussian_radius(sigma_y) > most_taps(backend, &levels[top], sigma_x == sigma_y); top++) {
+  for (; gaussian_radius(sigma_y) > most_taps(device->backend, &levels[top], sigma_x == sigma_y);
+       top++) {
     sigma_x = sigma_after_halving(sigma_x);
     sigma_y = sigma_after_halving(sigma_y);
     levels[top + 1] = cf_plane_describe(cf_coarse_size(levels[top].width),
@@ -75,7 +77,7 @@ static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst,
   sample_gaussian(sigma_x, taps.radius.x, taps.x);
   sample_gaussian(sigma_y, taps.radius.y, taps.y);
   if (top == 0) {
-    backend->convolve(device, src, dst, &taps);
+    blur->convolve(device, src, dst, &taps);
     return;
   }
 
@@ -88,11 +90,11 @@ static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst,
     return;
 
   for (int i = 0; i < top; i++)
-    backend->halve(device, &levels[i], &levels[i + 1]);
-  backend->convolve(device, &levels[top], &levels[top + 1], &taps);
+    blur->halve(device, &levels[i], &levels[i + 1]);
+  blur->convolve(device, &levels[top], &levels[top + 1], &taps);
   levels[top] = levels[top + 1];
   for (int i = top; i > 0; i--)
-    backend->enlarge(device, &levels[i], &levels[i - 1], i > 1 ? &levels[i - 1] : dst);
+    blur->enlarge(device, &levels[i], &levels[i - 1], i > 1 ? &levels[i - 1] : dst);
   device->algorithm = "Gaussian pyramid";
 }
 
@@ -107,7 +109,7 @@ static int widest_box_by_taps(const CfPlane *plane) {
 
 static void box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius) {
   if (radius.y > widest_box_by_taps(src)) {
-    device->backend->box(device, src, dst, radius);
+    cf_blur_operations(device)->box(device, src, dst, radius);
     return;
   }
   CfTaps taps = {.radius = radius};
@@ -115,7 +117,7 @@ static void box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadi
     taps.x[i] = i <= radius.x ? 1.0F / (float)(2 * radius.x + 1) : 0.0F;
     taps.y[i] = 1.0F / (float)(2 * radius.y + 1);
   }
-  device->backend->convolve(device, src, dst, &taps);
+  cf_blur_operations(device)->convolve(device, src, dst, &taps);
 }
 
 static void run(const CfTask *task) {
@@ -145,10 +147,13 @@ static void release(CfDevice *device, void *state) {
 
 const CfFilterClass cf_blur = {
     .name = "blur",
+    .title = "blur",
+    .summary = "Box and Gaussian blur, at a cost that hardly grows with their size",
     .params = params,
     .settings_size = sizeof(Settings),
     .state_size = sizeof(State),
     .run = run,
     .release = release,
     .changes_nothing = changes_nothing,
+    .takes_floats = true,
 };

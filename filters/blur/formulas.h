@@ -1,4 +1,4 @@
-/* What the back ends need to know of blurs and borders. */
+/* What the back ends need to know of blurs. */
 #pragma once
 
 #include "core/plane.h"
@@ -55,24 +55,5 @@ CF_FORMULA void cf_box_block(const float *in, ptrdiff_t in_step, float *out, ptr
   for (int i = 1; i < count; i++) {
     sum += scale * cf_finite(in[cf_min(first + radius + i, length - 1) * in_step]);
     out[(first + i) * out_step] += sum;
-  }
-}
-
-typedef struct {
-  CfRadius radius;
-  bool copies;    /* the source, or else */
-  float color[4]; /* these codes */
-} CfBorderPaint;
-
-CF_FORMULA bool cf_window_leaves(int position, int radius, int size) {
-  return position < radius || position >= size - radius;
-}
-
-CF_FORMULA void cf_paint_pixel(const CfPlane *src, const CfPlane *dst, const CfBorderPaint *paint,
-                               int x, int y) {
-  for (int channel = 0; channel < dst->channels; channel++) {
-    const int index = x * dst->channels + channel;
-    cf_write(dst, cf_row(dst, y), index,
-             paint->copies ? cf_read(src, cf_row(src, y), index) : paint->color[channel]);
   }
 }

@@ -1,6 +1,6 @@
 /* Non-local means (Buades, Coll and Morel 2005): the classic filter, and a self-tuning one. */
 #include "core/backend.h"
-#include "core/filter.h"
+#include "filters/denoise/operations.h"
 
 typedef struct {
   double noise, strength, chroma_strength;
@@ -84,7 +84,8 @@ static void estimate_noise(const CfTask *task, const CfPicture *pictures, Findin
     probe->restarts = task->starts_stream || !state->was_estimating;
   }
   for (int group = 0; group < GROUPS && probes[group].count > 0; group++)
-    task->device->backend->estimate_noise(task->device, &probes[group], &findings->noise[group]);
+    cf_denoise_operations(task->device)
+        ->estimate_noise(task->device, &probes[group], &findings->noise[group]);
 }
 
 static Findings *reserve_findings(const CfTask *task) {
@@ -117,7 +118,7 @@ static void denoise(const CfTask *task, const CfPicture *picture, CfNlmJob job) 
   job.temporal = settings->span.frames > 1;
   job.sigma_r = is_classic(settings) ? (float)settings->sigma_r : 0.0F;
   job.strength = (float)(group == LUMA ? settings->strength : settings->chroma_strength);
-  task->device->backend->nlm(task->device, &picture->src, &picture->dst, &job);
+  cf_denoise_operations(task->device)->nlm(task->device, &picture->src, &picture->dst, &job);
 }
 
 static void run(const CfTask *task) {
@@ -142,8 +143,8 @@ static void run(const CfTask *task) {
   if (minds_cuts) {
     const CfFormat *format = task->video->format;
     const int channel = format->model == CF_RGB ? format->components[1].channel : 0;
-    task->device->backend->find_cuts(task->device, &pictures[0].src, channel, noise[LUMA],
-                                     findings->other_scene);
+    cf_denoise_operations(task->device)
+        ->find_cuts(task->device, &pictures[0].src, channel, noise[LUMA], findings->other_scene);
   }
   for (const CfPicture *picture = pictures; picture < pictures + count; picture++)
     denoise(task, picture,
@@ -166,6 +167,8 @@ static void release(CfDevice *device, void *state) {
 
 const CfFilterClass cf_nlm = {
     .name = "nlm",
+    .title = "non-local means",
+    .summary = "Removes noise by averaging similar patches, and measures the noise itself",
     .params = params,
     .settings_size = sizeof(Settings),
     .state_size = sizeof(State),
@@ -174,4 +177,7 @@ const CfFilterClass cf_nlm = {
     .span = span,
     .changes_nothing = changes_nothing,
     .reading = reading,
+    .reading_name = "estimated-noise",
+    .reading_meaning = "The standard deviation of luma noise in use, in 8-bit code values",
+    .takes_floats = true,
 };

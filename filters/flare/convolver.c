@@ -16,7 +16,7 @@ static int friendly_size(int least) {
 
 static void free_fft(CfDevice *device, struct CfFft **fft) {
   if (*fft)
-    device->backend->fft_free(g_steal_pointer(fft));
+    cf_flare_operations(device)->fft_free(g_steal_pointer(fft));
 }
 
 static bool make_canvas(CfDevice *device, CfConvolver *self, int width, int height,
@@ -35,7 +35,7 @@ static bool make_canvas(CfDevice *device, CfConvolver *self, int width, int heig
   kernel.terms = (CfTwins *)terms.data;
   self->kernel = kernel;
   self->picture = (CfLight){(float *)canvas.data, width, height, canvas.width};
-  self->fft = device->backend->fft_new(device, &kernel, height);
+  self->fft = cf_flare_operations(device)->fft_new(device, &kernel, height);
   return self->fft != NULL;
 }
 
@@ -82,8 +82,8 @@ bool cf_convolver_prepare(CfDevice *device, CfConvolver *self, int width, int he
     if (psf_path)
       place_psf(device, &psf, &canvas);
     else
-      device->backend->draw_kernel(device, shape, &canvas);
-    device->backend->fft_kernel(device, self->fft, &canvas, &self->kernel);
+      cf_flare_operations(device)->draw_kernel(device, shape, &canvas);
+    cf_flare_operations(device)->fft_kernel(device, self->fft, &canvas, &self->kernel);
   }
   g_free(psf.light.data);
   self->is_ready = !device->error;
@@ -92,7 +92,8 @@ bool cf_convolver_prepare(CfDevice *device, CfConvolver *self, int width, int he
 
 void cf_convolver_run(CfDevice *device, const CfConvolver *self) {
   cf_light_clear_from(device, &self->picture, self->picture.width);
-  device->backend->fft_convolve(device, self->fft, &self->picture, &self->kernel, !self->psf_path);
+  cf_flare_operations(device)->fft_convolve(device, self->fft, &self->picture, &self->kernel,
+                                            !self->psf_path);
 }
 
 void cf_convolver_release(CfDevice *device, CfConvolver *self) {

@@ -1,5 +1,5 @@
 /* Lens flare: the bright part of the picture, spread by a kernel and added back in linear light. */
-#include "core/filter.h"
+#include "filters/blur/operations.h"
 #include "filters/flare/convolver.h"
 
 typedef struct {
@@ -117,7 +117,7 @@ static CfGhosts make_ghosts(const CfTask *task, const CfLight *bright) {
     levels[0] = cf_light_plane(bright, c, 0, 0, bright->width, bright->height);
     levels[top] = cf_light_plane(&state->ghosts.picture, c, 0, 0, width, height);
     for (int i = 0; i < top; i++)
-      device->backend->halve(device, &levels[i], &levels[i + 1]);
+      cf_blur_operations(device)->halve(device, &levels[i], &levels[i + 1]);
   }
   cf_convolver_run(device, &state->ghosts);
   return (CfGhosts){.count = settings->ghosts,
@@ -162,20 +162,20 @@ static void run(const CfTask *task) {
   if (device->error)
     return;
 
-  device->backend->extract_light(device, &codec, &task->in, &mix.flare);
+  cf_flare_operations(device)->extract_light(device, &codec, &task->in, &mix.flare);
   const CfGhosts ghosts = settings->ghosts > 0 ? make_ghosts(task, &mix.flare) : (CfGhosts){0};
   if (is_tent(settings)) {
-    device->backend->tent(device, &mix.flare);
+    cf_flare_operations(device)->tent(device, &mix.flare);
     device->algorithm = "tent by running sums";
   } else {
     cf_convolver_run(device, &state->flare);
-    device->backend->find_peak(device, &mix.flare, peak);
+    cf_flare_operations(device)->find_peak(device, &mix.flare, peak);
     mix.peak = peak;
     device->algorithm = "convolution by FFT";
   }
   if (ghosts.count > 0)
-    device->backend->add_ghosts(device, &ghosts, &mix.flare);
-  device->backend->add_light(device, &codec, &mix, &task->in, &task->out);
+    cf_flare_operations(device)->add_ghosts(device, &ghosts, &mix.flare);
+  cf_flare_operations(device)->add_light(device, &codec, &mix, &task->in, &task->out);
 }
 
 static void release(CfDevice *device, void *data) {
@@ -190,10 +190,13 @@ static void release(CfDevice *device, void *data) {
 
 const CfFilterClass cf_flare = {
     .name = "flare",
+    .title = "lens flare",
+    .summary = "A lens flare from every bright pixel, in linear light, for SDR and HDR",
     .params = params,
     .settings_size = sizeof(Settings),
     .state_size = sizeof(State),
     .run = run,
     .release = release,
     .changes_nothing = changes_nothing,
+    .takes_floats = true,
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/backend.h"
+#include "filters/flare/operations.h"
 
 /* Places light in `buffer`. Its data is NULL on failure. */
 CfLight cf_light_reserve(CfDevice *device, CfBuffer *buffer, int width, int height);

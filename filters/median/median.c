@@ -1,6 +1,6 @@
 /* The median, or any percentile, of a window in space and time. */
-#include "core/backend.h"
 #include "core/border.h"
+#include "filters/median/operations.h"
 
 typedef struct {
   int radius;
@@ -36,14 +36,17 @@ static void run(const CfTask *task) {
   for (const CfPicture *picture = pictures; picture < pictures + count; picture++) {
     const CfRadius radius = cf_picture_radius(picture, settings->radius);
     const int samples = cf_window_area(radius) * picture->src.count;
-    task->device->backend->select_rank(task->device, &picture->src, &picture->dst, radius,
-                                       settings->percentile * (samples - 1) / 100);
+    cf_median_operations(task->device)
+        ->select_rank(task->device, &picture->src, &picture->dst, radius,
+                      settings->percentile * (samples - 1) / 100);
     cf_border_apply(task, picture, settings->border, radius);
   }
 }
 
 const CfFilterClass cf_median = {
     .name = "median",
+    .title = "median in space and time",
+    .summary = "The exact median, or any percentile, of a window in space and time",
     .params = params,
     .settings_size = sizeof(Settings),
     .run = run,

@@ -1,5 +1,5 @@
 /* The cost volume of a stereo pair. */
-#include "core/backend.h"
+#include "filters/stereo/operations.h"
 #include "filters/stereo/views.h"
 
 typedef struct {
@@ -64,11 +64,13 @@ static void run(const CfTask *task) {
   const CfStereoPair pair = cf_split_views(&settings->views, task);
   task->device->algorithm = costs[settings->cost].name;
   const CfCost cost = {settings->cost, settings->cost == CF_COST_AD ? 0 : settings->window / 2};
-  task->device->backend->cost_volume(task->device, &pair, cost, &task->out.planes[0]);
+  cf_stereo_operations(task->device)->cost_volume(task->device, &pair, cost, &task->out.planes[0]);
 }
 
 const CfFilterClass cf_stereo_cost = {
     .name = "stereocost",
+    .title = "stereo cost volume",
+    .summary = "The cost of every disparity at every pixel of a rectified stereo pair",
     .params = params,
     .settings_size = sizeof(Settings),
     .run = run,

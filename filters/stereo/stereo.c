@@ -1,5 +1,6 @@
 /* The stereo matcher: semi-global matching, and the stages that clean its result. */
-#include "core/backend.h"
+#include "filters/median/operations.h"
+#include "filters/stereo/operations.h"
 #include "filters/stereo/views.h"
 
 typedef struct {
@@ -115,22 +116,23 @@ static bool lay_out(const CfTask *task, CfSgmViews *views, CfPlane maps[2]) {
 static void run(const CfTask *task) {
   const Settings *settings = task->settings;
   CfDevice *device = task->device;
-  const CfBackend *backend = device->backend;
+  const CfStereoOperations *stereo = cf_stereo_operations(device);
   CfSgmViews views = {.pair = cf_split_views(&settings->views, task)};
   CfPlane maps[2];
   if (!lay_out(task, &views, maps))
     return;
 
-  backend->prepare_views(device, &views);
-  backend->match(device, &views, &settings->sgm, &maps[0]);
+  stereo->prepare_views(device, &views);
+  stereo->match(device, &views, &settings->sgm, &maps[0]);
   if (settings->speckle_size > 0)
-    backend->remove_speckles(device, &maps[0], settings->speckle_size);
+    stereo->remove_speckles(device, &maps[0], settings->speckle_size);
   if (settings->fill_holes)
-    backend->fill_holes(device, &views, &maps[0], &maps[1]);
+    stereo->fill_holes(device, &views, &maps[0], &maps[1]);
   const CfStack rough = cf_stack_of_one(&maps[settings->fill_holes ? 1 : 0]);
   const CfPlane smoothed = maps[settings->fill_holes ? 0 : 1];
   const CfRadius radius = {MEDIAN_RADIUS, MEDIAN_RADIUS};
-  backend->select_rank(device, &rough, &smoothed, radius, cf_window_area(radius) / 2);
+  cf_median_operations(device)->select_rank(device, &rough, &smoothed, radius,
+                                            cf_window_area(radius) / 2);
 
   CfRendering rendering = {
       .output = settings->output,
@@ -140,7 +142,7 @@ static void run(const CfTask *task) {
       .depth_at_one_subpixel = (float)(settings->focal_length * settings->baseline * CF_SUBPIXELS),
   };
   memcpy(rendering.components, task->out_format->components, sizeof rendering.components);
-  backend->render_disparity(device, &smoothed, &rendering, &task->out.planes[0]);
+  stereo->render_disparity(device, &smoothed, &rendering, &task->out.planes[0]);
   device->algorithm = "semi-global matching";
 }
 
@@ -150,6 +152,8 @@ static void release(CfDevice *device, void *state) {
 
 const CfFilterClass cf_stereo = {
     .name = "stereo",
+    .title = "stereo matcher",
+    .summary = "Disparity or depth from a rectified stereo pair, by semi-global matching",
     .params = params,
     .settings_size = sizeof(Settings),
     .state_size = sizeof(State),
@@ -158,4 +162,5 @@ const CfFilterClass cf_stereo = {
     .check = check,
     .output_formats = output_formats,
     .output_size = output_size,
+    .output_is_left_view = true,
 };

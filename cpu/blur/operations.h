@@ -1,0 +1,11 @@
+/* See filters/blur/operations.h. */
+#pragma once
+
+#include "cpu/cpu.h"
+#include "filters/blur/operations.h"
+
+void cf_cpu_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius);
+void cf_cpu_convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps);
+void cf_cpu_halve(CfDevice *device, const CfPlane *src, const CfPlane *coarse);
+void cf_cpu_enlarge(CfDevice *device, const CfPlane *coarse, const CfPlane *original,
+                    const CfPlane *dst);

@@ -1,0 +1,20 @@
+/* See filters/flare/operations.h. */
+#pragma once
+
+#include "cpu/cpu.h"
+#include "filters/flare/operations.h"
+
+void cf_cpu_extract_light(CfDevice *device, const CfLightCodec *codec, const CfFrame *src,
+                          const CfLight *bright);
+void cf_cpu_add_light(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mix,
+                      const CfFrame *src, const CfFrame *dst);
+void cf_cpu_add_ghosts(CfDevice *device, const CfGhosts *ghosts, const CfLight *flare);
+void cf_cpu_tent(CfDevice *device, const CfLight *light);
+void cf_cpu_draw_kernel(CfDevice *device, const CfKernelShape *shape, const CfLight *canvas);
+void cf_cpu_find_peak(CfDevice *device, const CfLight *light, float *peak);
+struct CfFft *cf_cpu_fft_new(CfDevice *device, const CfSpectrum *spectrum, int picture_rows);
+void cf_cpu_fft_free(struct CfFft *fft);
+void cf_cpu_fft_kernel(CfDevice *device, struct CfFft *fft, const CfLight *canvas,
+                       const CfSpectrum *kernel);
+void cf_cpu_fft_convolve(CfDevice *device, struct CfFft *fft, const CfLight *picture,
+                         const CfSpectrum *kernel, bool normalise);

@@ -1,0 +1,14 @@
+// See filters/denoise/operations.h.
+#pragma once
+
+#include "cuda/launch.cuh"
+#include "filters/denoise/operations.h"
+
+namespace cf {
+
+void estimate_noise(CfDevice *device, const CfNoiseProbe *probe, CfNoiseState *state);
+void find_cuts(CfDevice *device, const CfStack *src, int channel, CfNoiseLevel noise,
+               bool *other_scene);
+void nlm(CfDevice *device, const CfStack *src, const CfPlane *dst, const CfNlmJob *job);
+
+} // namespace cf

@@ -1,0 +1,23 @@
+// See filters/flare/operations.h.
+#pragma once
+
+#include "cuda/launch.cuh"
+#include "filters/flare/operations.h"
+
+namespace cf {
+
+void extract_light(CfDevice *device, const CfLightCodec *codec, const CfFrame *src,
+                   const CfLight *bright);
+void add_light(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mix,
+               const CfFrame *src, const CfFrame *dst);
+void add_ghosts(CfDevice *device, const CfGhosts *ghosts, const CfLight *flare);
+void tent(CfDevice *device, const CfLight *light);
+void draw_kernel(CfDevice *device, const CfKernelShape *shape, const CfLight *canvas);
+void find_peak(CfDevice *device, const CfLight *light, float *peak);
+CfFft *fft_new(CfDevice *device, const CfSpectrum *spectrum, int picture_rows);
+void fft_free(CfFft *fft);
+void fft_kernel(CfDevice *device, CfFft *fft, const CfLight *canvas, const CfSpectrum *kernel);
+void fft_convolve(CfDevice *device, CfFft *fft, const CfLight *picture, const CfSpectrum *kernel,
+                  bool normalise);
+
+} // namespace cf

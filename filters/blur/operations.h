@@ -1,0 +1,24 @@
+/* What the blur family asks of a back end. */
+#pragma once
+
+#include "core/filter.h"
+#include "filters/blur/formulas.h"
+
+G_BEGIN_DECLS
+
+typedef struct {
+  /* halve() and enlarge() go down and up the Gaussian's pyramid. */
+  void (*box)(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius);
+  void (*convolve)(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps);
+  void (*halve)(CfDevice *device, const CfPlane *src, const CfPlane *coarse);
+  void (*enlarge)(CfDevice *device, const CfPlane *coarse, const CfPlane *original,
+                  const CfPlane *dst);
+} CfBlurOperations;
+
+extern const CfFilterClass cf_blur;
+
+static inline const CfBlurOperations *cf_blur_operations(const CfDevice *device) {
+  return (const CfBlurOperations *)device->operations_of(&cf_blur);
+}
+
+G_END_DECLS
