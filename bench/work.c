@@ -15,9 +15,9 @@ static CfVideo video_of(const char *format_name, int width, int height) {
                           width, "height", G_TYPE_INT, height, NULL);
   if (format->depth == 10)
     gst_caps_set_simple(caps, "colorimetry", G_TYPE_STRING, "bt2100-pq", NULL);
-  GstVideoInfo info;
-  cf_video_from_caps(caps, &info, &video, NULL);
-  return video;
+  CfPort port;
+  cf_port_from_caps(&port, caps, NULL);
+  return port.video;
 }
 
 static void apply_settings(Work *work, const char *assignments) {

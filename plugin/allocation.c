@@ -1,8 +1,8 @@
 /* Buffer pools: the one offered upstream, and the one that output comes from. */
-#include "plugin/element.h"
+#include "plugin/engine.h"
 
 /* On the GPU, system memory is pinned, so that it crosses the bus without a copy. */
-static GstBufferPool *new_pool(const CfElement *self, const GstCaps *caps) {
+static GstBufferPool *new_pool(const CfEngine *self, const GstCaps *caps) {
   return self->gpu ? cf_gpu_pool_new(self->gpu, cf_caps_are_cuda(caps))
                    : gst_video_buffer_pool_new();
 }
@@ -23,30 +23,28 @@ static bool configure(GstBufferPool *pool, GstCaps *caps, guint *size, guint lea
 }
 
 /* Downstream's metas are not passed on: with a crop meta, upstream would send uncropped frames. */
-gboolean cf_element_propose_allocation(GstBaseTransform *transform, GstQuery *decided G_GNUC_UNUSED,
-                                       GstQuery *query) {
+bool cf_engine_propose_allocation(CfEngine *self, GstQuery *query) {
   GstCaps *caps = NULL;
   gboolean needs_pool = FALSE;
   GstVideoInfo info;
   gst_query_parse_allocation(query, &caps, &needs_pool);
   if (!caps || !gst_video_info_from_caps(&info, caps))
-    return FALSE;
+    return false;
 
   guint size = info.size;
-  g_autoptr(GstBufferPool) pool = needs_pool ? new_pool(CF_ELEMENT(transform), caps) : NULL;
+  g_autoptr(GstBufferPool) pool = needs_pool ? new_pool(self, caps) : NULL;
   if (pool && !configure(pool, caps, &size, 0, 0, false))
-    return FALSE;
+    return false;
   gst_query_add_allocation_pool(query, pool, size, 0, 0);
   gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
-  return TRUE;
+  return true;
 }
 
-gboolean cf_element_decide_allocation(GstBaseTransform *transform, GstQuery *query) {
-  CfElement *self = CF_ELEMENT(transform);
+bool cf_engine_decide_allocation(CfEngine *self, GstQuery *query) {
   GstCaps *caps = NULL;
   gst_query_parse_allocation(query, &caps, NULL);
   self->downstream_reads_video_meta =
-      self->output_is_cuda || gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
+      self->out.is_cuda || gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
 
   g_autoptr(GstBufferPool) pool = NULL;
   guint size = 0;
@@ -55,24 +53,24 @@ gboolean cf_element_decide_allocation(GstBaseTransform *transform, GstQuery *que
   if (gst_query_get_n_allocation_pools(query) == 0)
     gst_query_add_allocation_pool(query, NULL, 0, 0, 0);
   gst_query_parse_nth_allocation_pool(query, 0, &pool, &size, &least, &most);
-  size = MAX(size, GST_VIDEO_FILTER(self)->out_info.size);
+  size = MAX(size, self->out.info.size);
 
   const bool suits = pool && (!self->gpu || cf_gpu_owns_pool(self->gpu, pool));
   if (!suits || !configure(pool, caps, &size, least, most, self->downstream_reads_video_meta)) {
     gst_clear_object(&pool);
     pool = new_pool(self, caps);
-    size = GST_VIDEO_FILTER(self)->out_info.size;
+    size = self->out.info.size;
     if (!configure(pool, caps, &size, least, most, self->downstream_reads_video_meta)) {
-      cf_element_fail(self, cf_output_memory_error(self));
-      return FALSE;
+      cf_engine_fail(self, cf_engine_output_memory_error(self));
+      return false;
     }
   }
   gst_query_set_nth_allocation_pool(query, 0, pool, size, least, most);
-  return TRUE;
+  return true;
 }
 
-GError *cf_output_memory_error(const CfElement *self) {
-  g_autofree char *size = g_format_size_full(self->parent.out_info.size, G_FORMAT_SIZE_IEC_UNITS);
+GError *cf_engine_output_memory_error(const CfEngine *self) {
+  g_autofree char *size = g_format_size_full(self->out.info.size, G_FORMAT_SIZE_IEC_UNITS);
   return g_error_new(CF_ERROR, CF_ERROR_MEMORY,
                      "Not enough memory for an output frame of %s. Use a smaller picture, or hold "
                      "fewer frames downstream.",

@@ -1,8 +1,5 @@
 /* Negotiation: which formats and kinds of memory go in and come out. */
-#include "plugin/element.h"
-#include "plugin/video.h"
-
-#define CUDA_FEATURE "memory:CUDAMemory"
+#include "plugin/engine.h"
 
 static bool cuda_memory_has(const CfFormat *format) {
   static const char *const lacking[] = {"GRAY8", "GRAY16_LE", "RGBA64_LE", "xRGB", "xBGR", NULL};
@@ -31,25 +28,16 @@ static void append_template(GstCaps *caps, const CfFilterClass *filter, bool is_
                     is_output && filter->output_size ? G_MAXINT : CF_MAX_SIZE, "framerate",
                     GST_TYPE_FRACTION_RANGE, 0, 1, G_MAXINT, 1, NULL);
   gst_caps_append_structure_full(caps, structure,
-                                 cuda ? gst_caps_features_from_string(CUDA_FEATURE) : NULL);
+                                 cuda ? gst_caps_features_from_string(CF_CUDA_FEATURE) : NULL);
 }
 
-void cf_element_add_pad_templates(GstElementClass *klass, const CfFilterClass *filter) {
-  for (int is_output = 0; is_output <= 1; is_output++) {
-    g_autoptr(GstCaps) caps = gst_caps_new_empty();
-    if (cf_gpu_is_built_in)
-      append_template(caps, filter, is_output, true);
-    append_template(caps, filter, is_output, false);
-    GST_MINI_OBJECT_FLAG_SET(caps, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
-    gst_element_class_add_pad_template(
-        klass, gst_pad_template_new(is_output ? "src" : "sink",
-                                    is_output ? GST_PAD_SRC : GST_PAD_SINK, GST_PAD_ALWAYS, caps));
-  }
-}
-
-bool cf_caps_are_cuda(const GstCaps *caps) {
-  const GstCapsFeatures *features = gst_caps_get_features(caps, 0);
-  return !gst_caps_features_is_any(features) && gst_caps_features_contains(features, CUDA_FEATURE);
+GstCaps *cf_template_caps(const CfFilterClass *filter, GstPadDirection direction) {
+  GstCaps *caps = gst_caps_new_empty();
+  if (cf_gpu_is_built_in)
+    append_template(caps, filter, direction == GST_PAD_SRC, true);
+  append_template(caps, filter, direction == GST_PAD_SRC, false);
+  GST_MINI_OBJECT_FLAG_SET(caps, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  return caps;
 }
 
 static void copy_field(GstStructure *to, const GstStructure *from, const char *name) {
@@ -83,9 +71,9 @@ static void append_outputs(GstCaps *caps, const CfFilterClass *filter, const voi
 }
 
 /* In system memory, and not yet limited to the template. */
-static GstCaps *pictures_on_other_pad(CfElement *self, GstPadDirection direction,
+static GstCaps *pictures_on_other_pad(CfEngine *self, GstPadDirection direction,
                                       const GstCaps *caps) {
-  const CfFilterClass *filter = cf_element_filter_class(self);
+  const CfFilterClass *filter = self->klass;
   GstCaps *pictures = gst_caps_new_empty();
   for (guint i = 0; i < gst_caps_get_size(caps); i++) {
     const GstStructure *structure = gst_caps_get_structure(caps, i);
@@ -100,42 +88,31 @@ static GstCaps *pictures_on_other_pad(CfElement *self, GstPadDirection direction
   return pictures;
 }
 
-GstCaps *cf_element_transform_caps(GstBaseTransform *transform, GstPadDirection direction,
-                                   GstCaps *caps, GstCaps *filter) {
-  CfElement *self = CF_ELEMENT(transform);
-  GstPad *other_pad = direction == GST_PAD_SINK ? transform->srcpad : transform->sinkpad;
-  g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(other_pad);
-
-  GST_OBJECT_LOCK(self);
+GstCaps *cf_engine_caps_across(CfEngine *self, GstPadDirection direction, const GstCaps *caps) {
+  GST_OBJECT_LOCK(self->owner);
   g_autoptr(GstCaps) pictures = pictures_on_other_pad(self, direction, caps);
   const bool offers_cuda = self->gpu || (!self->is_on_cpu && self->backend != CF_BACKEND_CPU);
-  GST_OBJECT_UNLOCK(self);
+  GST_OBJECT_UNLOCK(self->owner);
 
-  g_autoptr(GstCaps) both = offers_cuda ? gst_caps_copy(pictures) : gst_caps_new_empty();
+  GstCaps *both = offers_cuda ? gst_caps_copy(pictures) : gst_caps_new_empty();
   if (offers_cuda)
-    gst_caps_set_features_simple(both, gst_caps_features_from_string(CUDA_FEATURE));
+    gst_caps_set_features_simple(both, gst_caps_features_from_string(CF_CUDA_FEATURE));
   gst_caps_append(both, g_steal_pointer(&pictures));
-  g_autoptr(GstCaps) result = gst_caps_intersect_full(both, template, GST_CAPS_INTERSECT_FIRST);
-  return filter ? gst_caps_intersect_full(filter, result, GST_CAPS_INTERSECT_FIRST)
-                : g_steal_pointer(&result);
+  return both;
 }
 
-/* So that what is upstream keeps its frames on the device. GstBaseTransform answers a caps query
- * with downstream's own caps first. */
 void cf_rank_cuda_first(GstQuery *query) {
   GstCaps *answer = NULL;
   gst_query_parse_caps_result(query, &answer);
-  g_autoptr(GstCaps) cuda = gst_caps_from_string("video/x-raw(" CUDA_FEATURE ")");
+  g_autoptr(GstCaps) cuda = gst_caps_from_string("video/x-raw(" CF_CUDA_FEATURE ")");
   g_autoptr(GstCaps) ranked = gst_caps_merge(
       gst_caps_intersect_full(answer, cuda, GST_CAPS_INTERSECT_FIRST), gst_caps_ref(answer));
   gst_query_set_caps_result(query, ranked);
 }
 
-/* Takes what downstream ranks highest, reading "any memory" as system memory. */
-GstCaps *cf_element_fixate_caps(GstBaseTransform *transform,
-                                GstPadDirection direction G_GNUC_UNUSED,
-                                GstCaps *caps G_GNUC_UNUSED, GstCaps *candidates) {
-  g_autoptr(GstCaps) downstream = gst_pad_peer_query_caps(transform->srcpad, NULL);
+/* "Any memory" is read as system memory. */
+GstCaps *cf_fixate_output_caps(GstPad *source, GstCaps *candidates) {
+  g_autoptr(GstCaps) downstream = gst_pad_peer_query_caps(source, NULL);
   g_autoptr(GstCaps) ranking = gst_caps_new_empty();
   for (guint i = 0; i < gst_caps_get_size(downstream); i++) {
     const GstCapsFeatures *features = gst_caps_get_features(downstream, i);

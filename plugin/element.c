@@ -1,51 +1,55 @@
 /* The base class's life cycle, events and queries. */
 #include "plugin/element.h"
 
-#include "plugin/video.h"
-
 enum { FALLBACK_FRAME_RATE = 25 };
+
+typedef struct {
+  GstVideoFilterClass parent;
+  const CfFilterClass *filter;
+} CfElementClass;
 
 static GstBaseTransformClass *parent_class;
 
-GstFlowReturn cf_element_fail(CfElement *self, GError *error) {
-  static const GstResourceError codes[] = {
-      [CF_ERROR_SETTINGS] = GST_RESOURCE_ERROR_SETTINGS,
-      [CF_ERROR_MEMORY] = GST_RESOURCE_ERROR_NO_SPACE_LEFT,
-      [CF_ERROR_DEVICE] = GST_RESOURCE_ERROR_FAILED,
-      [CF_ERROR_FILE] = GST_RESOURCE_ERROR_OPEN_READ,
-  };
-  gst_element_message_full(GST_ELEMENT(self), GST_MESSAGE_ERROR, GST_RESOURCE_ERROR,
-                           (int)codes[error->code], g_strdup(error->message), NULL, __FILE__,
-                           G_STRFUNC, __LINE__);
-  g_error_free(error);
-  return GST_FLOW_ERROR;
-}
-
 static gboolean start(GstBaseTransform *transform) {
   CfElement *self = CF_ELEMENT(transform);
-  const CfFilterClass *filter = cf_element_filter_class(self);
   GST_OBJECT_LOCK(self);
-  memcpy(self->active, self->requested, filter->settings_size);
-  self->span = cf_settings_span(filter, self->active);
   self->frame_duration = GST_SECOND / FALLBACK_FRAME_RATE;
   GST_OBJECT_UNLOCK(self);
-
-  GError *error = NULL;
-  if (cf_element_open_backend(self, &error))
-    return TRUE;
-  cf_element_fail(self, error);
-  return FALSE;
+  return cf_engine_start(&self->engine);
 }
 
 static gboolean stop(GstBaseTransform *transform) {
   CfElement *self = CF_ELEMENT(transform);
-  cf_element_close_backend(self);
+  cf_element_forget(self);
+  cf_engine_stop(&self->engine);
   gst_clear_caps(&self->refused_caps);
-  GST_OBJECT_LOCK(self);
-  self->is_streaming = false;
-  GST_OBJECT_UNLOCK(self);
-  GST_VIDEO_FILTER(self)->negotiated = FALSE;
+  self->parent.negotiated = FALSE;
   return TRUE;
+}
+
+static GstCaps *transform_caps(GstBaseTransform *transform, GstPadDirection direction,
+                               GstCaps *caps, GstCaps *filter) {
+  GstPad *other_pad = direction == GST_PAD_SINK ? transform->srcpad : transform->sinkpad;
+  g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(other_pad);
+  g_autoptr(GstCaps) across =
+      cf_engine_caps_across(&CF_ELEMENT(transform)->engine, direction, caps);
+  g_autoptr(GstCaps) result = gst_caps_intersect_full(across, template, GST_CAPS_INTERSECT_FIRST);
+  return filter ? gst_caps_intersect_full(filter, result, GST_CAPS_INTERSECT_FIRST)
+                : g_steal_pointer(&result);
+}
+
+static GstCaps *fixate_caps(GstBaseTransform *transform, GstPadDirection direction G_GNUC_UNUSED,
+                            GstCaps *caps G_GNUC_UNUSED, GstCaps *candidates) {
+  return cf_fixate_output_caps(transform->srcpad, candidates);
+}
+
+static gboolean propose_allocation(GstBaseTransform *transform, GstQuery *decided G_GNUC_UNUSED,
+                                   GstQuery *query) {
+  return cf_engine_propose_allocation(&CF_ELEMENT(transform)->engine, query);
+}
+
+static gboolean decide_allocation(GstBaseTransform *transform, GstQuery *query) {
+  return cf_engine_decide_allocation(&CF_ELEMENT(transform)->engine, query);
 }
 
 static void set_frame_rate(CfElement *self, const GstVideoInfo *info) {
@@ -53,29 +57,11 @@ static void set_frame_rate(CfElement *self, const GstVideoInfo *info) {
       info->fps_n > 0 ? gst_util_uint64_scale_int_ceil(GST_SECOND, info->fps_d, info->fps_n)
                       : GST_SECOND / FALLBACK_FRAME_RATE;
   GST_OBJECT_LOCK(self);
-  const bool changes_latency = self->span.lookahead > 0 && duration != self->frame_duration;
+  const bool changes_latency = self->engine.span.lookahead > 0 && duration != self->frame_duration;
   self->frame_duration = duration;
   GST_OBJECT_UNLOCK(self);
   if (changes_latency)
     gst_element_post_message(GST_ELEMENT(self), gst_message_new_latency(GST_OBJECT(self)));
-}
-
-static bool read_caps(CfElement *self, GstCaps *in, GstCaps *out, GError **error) {
-  GstVideoFilter *video_filter = GST_VIDEO_FILTER(self);
-  const CfFilterClass *filter = cf_element_filter_class(self);
-  if (!cf_video_from_caps(in, &video_filter->in_info, &self->in, error) ||
-      !cf_video_from_caps(out, &video_filter->out_info, &self->out, error))
-    return false;
-  /* Where there is no right size, any is negotiated, so that the reason can be given here. */
-  CfVideo expected = self->out;
-  if (filter->output_size && !filter->output_size(self->active, &self->in, &expected, error))
-    return false;
-  self->output_is_cuda = cf_caps_are_cuda(out);
-  self->caps_are_equal = gst_caps_is_equal(in, out);
-  /* GStreamer aborts where it cannot allocate a buffer. */
-  if (!self->gpu)
-    cf_device_has_room(self->device, video_filter->out_info.size, "the output frame");
-  return cf_device_check(self->device, error);
 }
 
 /* GStreamer offers refused caps again with the next buffer. One message is enough. */
@@ -83,7 +69,7 @@ static void refuse_caps(CfElement *self, GstCaps *caps, GError *error) {
   if (self->refused_caps && gst_caps_is_equal(self->refused_caps, caps))
     g_error_free(error);
   else
-    cf_element_fail(self, error);
+    cf_engine_fail(&self->engine, error);
   gst_caps_replace(&self->refused_caps, caps);
 }
 
@@ -91,13 +77,15 @@ static gboolean set_caps(GstBaseTransform *transform, GstCaps *in, GstCaps *out)
   CfElement *self = CF_ELEMENT(transform);
   GstVideoFilter *video_filter = GST_VIDEO_FILTER(self);
   GError *error = NULL;
-  video_filter->negotiated =
-      read_caps(self, in, out, &error) && cf_element_open_filter(self, &error);
+  video_filter->negotiated = cf_engine_configure(&self->engine, in, out, &error);
   if (!video_filter->negotiated) {
     refuse_caps(self, in, error);
     return FALSE;
   }
   gst_clear_caps(&self->refused_caps);
+  video_filter->in_info = self->engine.in.info;
+  video_filter->out_info = self->engine.out.info;
+  self->caps_are_equal = gst_caps_is_equal(in, out);
   set_frame_rate(self, &video_filter->in_info);
   return TRUE;
 }
@@ -115,9 +103,10 @@ static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
   case GST_EVENT_CAPS:
     if (brings_new_caps(transform, event)) {
       cf_element_drain(self);
-      cf_element_close_filter(self);
+      cf_element_forget(self);
+      cf_engine_close_filter(&self->engine);
     }
-    cf_element_take_settings(self);
+    cf_engine_take_settings(&self->engine);
     break;
   case GST_EVENT_SEGMENT:
     cf_element_drain(self);
@@ -145,7 +134,7 @@ static void add_latency(CfElement *self, GstQuery *query) {
   GstClockTime most = 0;
   gst_query_parse_latency(query, &live, &least, &most);
   GST_OBJECT_LOCK(self);
-  const GstClockTime delay = self->span.lookahead * self->frame_duration;
+  const GstClockTime delay = self->engine.span.lookahead * self->frame_duration;
   GST_OBJECT_UNLOCK(self);
   gst_query_set_latency(query, live, least + delay,
                         GST_CLOCK_TIME_IS_VALID(most) ? most + delay : most);
@@ -153,15 +142,12 @@ static void add_latency(CfElement *self, GstQuery *query) {
 
 static gboolean query(GstBaseTransform *transform, GstPadDirection direction, GstQuery *query) {
   CfElement *self = CF_ELEMENT(transform);
-  if (GST_QUERY_TYPE(query) == GST_QUERY_CONTEXT) {
-    GST_OBJECT_LOCK(self);
-    g_autoptr(GstObject) gpu = self->gpu ? gst_object_ref(self->gpu) : NULL;
-    GST_OBJECT_UNLOCK(self);
-    if (gpu && cf_gpu_answer_query(gpu, GST_ELEMENT(self), query))
-      return TRUE;
-  }
+  if (GST_QUERY_TYPE(query) == GST_QUERY_CONTEXT &&
+      cf_engine_answer_context_query(&self->engine, query))
+    return TRUE;
   if (!parent_class->query(transform, direction, query))
     return FALSE;
+  /* GstBaseTransform answers with downstream's own caps first. */
   if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS && direction == GST_PAD_SINK)
     cf_rank_cuda_first(query);
   if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY && direction == GST_PAD_SRC)
@@ -183,44 +169,53 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *transform, gboolean i
 }
 
 static bool lies_in_left_view(const CfElement *self, const GstVideoRegionOfInterestMeta *region) {
-  const CfPacking *packing = &self->in.packing;
+  const CfPacking *packing = &self->engine.in.video.packing;
   return !packing->right_first && !packing->flipped[0] && !packing->flopped[0] &&
-         region->x + region->w <= (guint)self->out.width &&
-         region->y + region->h <= (guint)self->out.height;
+         region->x + region->w <= (guint)self->engine.out.video.width &&
+         region->y + region->h <= (guint)self->engine.out.video.height;
 }
 
 /* A picture that keeps its shape keeps all that describes it. */
 static gboolean transform_meta(GstBaseTransform *transform, GstBuffer *out, GstMeta *meta,
                                GstBuffer *in) {
   const CfElement *self = CF_ELEMENT(transform);
-  if (!cf_element_filter_class(self)->output_size)
+  if (!self->engine.klass->output_size)
     return TRUE;
   if (meta->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)
-    return cf_element_filter_class(self)->output_is_left_view &&
+    return self->engine.klass->output_is_left_view &&
            lies_in_left_view(self, (const GstVideoRegionOfInterestMeta *)meta);
   return parent_class->transform_meta(transform, out, meta, in);
 }
 
+static void set_property(GObject *object, guint id, const GValue *value,
+                         GParamSpec *spec G_GNUC_UNUSED) {
+  cf_engine_set_property(&CF_ELEMENT(object)->engine, id, value);
+}
+
+static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec G_GNUC_UNUSED) {
+  cf_engine_get_property(&CF_ELEMENT(object)->engine, id, value);
+}
+
 static void finalize(GObject *object) {
-  CfElement *self = CF_ELEMENT(object);
-  g_free(self->requested);
-  g_free(self->active);
+  cf_engine_clear(&CF_ELEMENT(object)->engine);
   G_OBJECT_CLASS(parent_class)->finalize(object);
 }
 
 static void base_class_init(void *klass, void *unused G_GNUC_UNUSED) {
   parent_class = g_type_class_peek_parent(klass);
   G_OBJECT_CLASS(klass)->finalize = finalize;
-  cf_element_install_shared_properties(klass);
+  G_OBJECT_CLASS(klass)->set_property = set_property;
+  G_OBJECT_CLASS(klass)->get_property = get_property;
+  cf_engine_install_shared_properties(klass);
 
   GstBaseTransformClass *transform = klass;
   transform->start = start;
   transform->stop = stop;
-  transform->transform_caps = cf_element_transform_caps;
-  transform->fixate_caps = cf_element_fixate_caps;
+  transform->transform_caps = transform_caps;
+  transform->fixate_caps = fixate_caps;
   transform->set_caps = set_caps;
-  transform->propose_allocation = cf_element_propose_allocation;
-  transform->decide_allocation = cf_element_decide_allocation;
+  transform->propose_allocation = propose_allocation;
+  transform->decide_allocation = decide_allocation;
   transform->sink_event = sink_event;
   transform->query = query;
   transform->submit_input_buffer = submit_input_buffer;
@@ -240,6 +235,13 @@ GType cf_element_get_type(void) {
   return type;
 }
 
+static void add_pad_template(GstElementClass *klass, const CfFilterClass *filter, const char *name,
+                             GstPadDirection direction) {
+  g_autoptr(GstCaps) caps = cf_template_caps(filter, direction);
+  gst_element_class_add_pad_template(klass,
+                                     gst_pad_template_new(name, direction, GST_PAD_ALWAYS, caps));
+}
+
 static void filter_class_init(void *klass, void *data) {
   const CfFilterClass *filter = data;
   ((CfElementClass *)klass)->filter = filter;
@@ -247,16 +249,16 @@ static void filter_class_init(void *klass, void *data) {
   gst_element_class_set_metadata(
       klass, long_name, filter->output_size ? "Filter/Analyzer/Video" : "Filter/Effect/Video",
       filter->summary, "The gst-cuda-filters authors");
-  cf_element_add_pad_templates(klass, filter);
-  cf_element_install_filter_properties(klass, filter);
+  add_pad_template(klass, filter, "sink", GST_PAD_SINK);
+  add_pad_template(klass, filter, "src", GST_PAD_SRC);
+  G_OBJECT_CLASS(klass)->set_property = set_property;
+  G_OBJECT_CLASS(klass)->get_property = get_property;
+  cf_engine_install_filter_properties(klass, filter);
 }
 
 static void instance_init(GTypeInstance *instance, void *klass) {
   CfElement *self = (CfElement *)instance;
-  const CfFilterClass *filter = ((const CfElementClass *)klass)->filter;
-  self->device_id = -1;
-  self->requested = cf_settings_new(filter);
-  self->active = cf_settings_new(filter);
+  cf_engine_init(&self->engine, GST_ELEMENT(self), ((const CfElementClass *)klass)->filter);
   gst_base_transform_set_qos_enabled(GST_BASE_TRANSFORM(self), FALSE);
   gst_base_transform_set_gap_aware(GST_BASE_TRANSFORM(self), TRUE);
 }

@@ -4,6 +4,7 @@ plugin_sources = files(
   'caps.c',
   'delay.c',
   'element.c',
+  'engine.c',
   'plugin.c',
   'properties.c',
   'stream.c',

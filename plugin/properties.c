@@ -1,10 +1,8 @@
 /* GObject properties: the two that all elements share, and those made from a filter's table. */
-#include "plugin/element.h"
-
-enum { PROP_BACKEND = 1, PROP_DEVICE_ID };
+#include "plugin/engine.h"
 
 /* A filter's parameter i is property FIRST_PARAM + i. */
-enum { PROP_READING = 1, FIRST_PARAM };
+enum { PROP_BACKEND = 1, PROP_DEVICE_ID, PROP_READING, FIRST_PARAM };
 
 static const GParamFlags WHEN_READY =
     G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY;
@@ -24,36 +22,13 @@ static GType enum_type(const char *name, const CfChoice *choices) {
   return g_enum_register_static(type_name, (GEnumValue *)g_array_free(values, FALSE));
 }
 
-static void set_shared(GObject *object, guint id, const GValue *value,
-                       GParamSpec *spec G_GNUC_UNUSED) {
-  CfElement *self = CF_ELEMENT(object);
-  GST_OBJECT_LOCK(self);
-  if (id == PROP_BACKEND)
-    self->backend = g_value_get_enum(value);
-  else
-    self->device_id = g_value_get_int(value);
-  GST_OBJECT_UNLOCK(self);
-}
-
-static void get_shared(GObject *object, guint id, GValue *value, GParamSpec *spec G_GNUC_UNUSED) {
-  CfElement *self = CF_ELEMENT(object);
-  GST_OBJECT_LOCK(self);
-  if (id == PROP_BACKEND)
-    g_value_set_enum(value, (int)self->backend);
-  else
-    g_value_set_int(value, self->device_id);
-  GST_OBJECT_UNLOCK(self);
-}
-
-void cf_element_install_shared_properties(GObjectClass *klass) {
+void cf_engine_install_shared_properties(GObjectClass *klass) {
   static const CfChoice backends[] = {
       {"auto", "CUDA where a device works, else the CPU with a warning"},
       {"cuda", "CUDA, or an error"},
       {"cpu", "The CPU"},
       {0},
   };
-  klass->set_property = set_shared;
-  klass->get_property = get_shared;
   g_object_class_install_property(klass, PROP_BACKEND,
                                   g_param_spec_enum("backend", NULL, "Where the filter runs",
                                                     enum_type("backend", backends), CF_BACKEND_AUTO,
@@ -65,32 +40,27 @@ void cf_element_install_shared_properties(GObjectClass *klass) {
                        G_MAXINT, -1, WHEN_READY));
 }
 
-static void set_param(GObject *object, guint id, const GValue *value,
-                      GParamSpec *spec G_GNUC_UNUSED) {
-  CfElement *self = CF_ELEMENT(object);
-  const CfParam *param = &cf_element_filter_class(self)->params[id - FIRST_PARAM];
-  GST_OBJECT_LOCK(self);
+static void write_param(const CfParam *param, void *settings, const GValue *value) {
   switch (param->type) {
   case CF_PARAM_INT:
-    cf_param_set(param, self->requested, g_value_get_int(value));
+    cf_param_set(param, settings, g_value_get_int(value));
     break;
   case CF_PARAM_COLOR: /* GStreamer's colours often come with alpha on top */
-    cf_param_set(param, self->requested, g_value_get_uint(value) & 0xffffff);
+    cf_param_set(param, settings, g_value_get_uint(value) & 0xffffff);
     break;
   case CF_PARAM_BOOL:
-    cf_param_set(param, self->requested, g_value_get_boolean(value));
+    cf_param_set(param, settings, g_value_get_boolean(value));
     break;
   case CF_PARAM_CHOICE:
-    cf_param_set(param, self->requested, g_value_get_enum(value));
+    cf_param_set(param, settings, g_value_get_enum(value));
     break;
   case CF_PARAM_DOUBLE:
-    cf_param_set(param, self->requested, g_value_get_double(value));
+    cf_param_set(param, settings, g_value_get_double(value));
     break;
   case CF_PARAM_PATH:
-    cf_param_set_path(param, self->requested, g_value_get_string(value));
+    cf_param_set_path(param, settings, g_value_get_string(value));
     break;
   }
-  GST_OBJECT_UNLOCK(self);
 }
 
 static void read_param(const CfParam *param, const void *settings, GValue *value) {
@@ -116,14 +86,28 @@ static void read_param(const CfParam *param, const void *settings, GValue *value
   }
 }
 
-static void get_param(GObject *object, guint id, GValue *value, GParamSpec *spec G_GNUC_UNUSED) {
-  CfElement *self = CF_ELEMENT(object);
-  GST_OBJECT_LOCK(self);
-  if (id == PROP_READING)
+void cf_engine_set_property(CfEngine *self, guint id, const GValue *value) {
+  GST_OBJECT_LOCK(self->owner);
+  if (id == PROP_BACKEND)
+    self->backend = g_value_get_enum(value);
+  else if (id == PROP_DEVICE_ID)
+    self->device_id = g_value_get_int(value);
+  else
+    write_param(&self->klass->params[id - FIRST_PARAM], self->requested, value);
+  GST_OBJECT_UNLOCK(self->owner);
+}
+
+void cf_engine_get_property(CfEngine *self, guint id, GValue *value) {
+  GST_OBJECT_LOCK(self->owner);
+  if (id == PROP_BACKEND)
+    g_value_set_enum(value, (int)self->backend);
+  else if (id == PROP_DEVICE_ID)
+    g_value_set_int(value, self->device_id);
+  else if (id == PROP_READING)
     g_value_set_double(value, self->reading);
   else
-    read_param(&cf_element_filter_class(self)->params[id - FIRST_PARAM], self->requested, value);
-  GST_OBJECT_UNLOCK(self);
+    read_param(&self->klass->params[id - FIRST_PARAM], self->requested, value);
+  GST_OBJECT_UNLOCK(self->owner);
 }
 
 static GParamSpec *spec_of(const CfParam *param) {
@@ -150,9 +134,7 @@ static GParamSpec *spec_of(const CfParam *param) {
   }
 }
 
-void cf_element_install_filter_properties(GObjectClass *klass, const CfFilterClass *filter) {
-  klass->set_property = set_param;
-  klass->get_property = get_param;
+void cf_engine_install_filter_properties(GObjectClass *klass, const CfFilterClass *filter) {
   for (int i = 0; filter->params[i].name; i++)
     g_object_class_install_property(klass, FIRST_PARAM + i, spec_of(&filter->params[i]));
   if (filter->reading_name)
@@ -162,14 +144,14 @@ void cf_element_install_filter_properties(GObjectClass *klass, const CfFilterCla
                                                         G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
 }
 
-void cf_element_take_settings(CfElement *self) {
-  GST_OBJECT_LOCK(self);
-  for (const CfParam *param = cf_element_filter_class(self)->params; param->name; param++) {
+void cf_engine_take_settings(CfEngine *self) {
+  GST_OBJECT_LOCK(self->owner);
+  for (const CfParam *param = self->klass->params; param->name; param++) {
     if (param->type == CF_PARAM_PATH)
       cf_param_set_path(param, self->active, cf_param_get_path(param, self->requested));
     else if (!param->fixed_while_running)
       cf_param_set(param, self->active, cf_param_get(param, self->requested));
   }
   self->is_streaming = true;
-  GST_OBJECT_UNLOCK(self);
+  GST_OBJECT_UNLOCK(self->owner);
 }

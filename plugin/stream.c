@@ -1,29 +1,10 @@
-/* The way of a frame through an element. */
+/* When frames go into the engine, and when they come out. */
 #include "plugin/element.h"
-#include "plugin/video.h"
-
-bool cf_element_open_filter(CfElement *self, GError **error) {
-  if (!self->filter) {
-    cf_gpu_enter(self->gpu, self);
-    self->filter =
-        cf_filter_new(cf_element_filter_class(self), self->device, &self->in, self->span, error);
-    cf_gpu_leave(self->gpu);
-  }
-  return self->filter != NULL;
-}
-
-void cf_element_close_filter(CfElement *self) {
-  cf_element_forget(self);
-  cf_gpu_enter(self->gpu, self);
-  g_clear_pointer(&self->filter, cf_filter_free);
-  cf_gpu_leave(self->gpu);
-}
 
 void cf_element_forget(CfElement *self) {
   cf_delay_clear(&self->delayed);
   self->follows_drop = false;
-  if (self->filter)
-    cf_filter_forget(self->filter);
+  cf_engine_forget(&self->engine);
 }
 
 static void take_settings_for(CfElement *self, GstBuffer *buffer) {
@@ -34,68 +15,19 @@ static void take_settings_for(CfElement *self, GstBuffer *buffer) {
     if (GST_CLOCK_TIME_IS_VALID(time))
       gst_object_sync_values(GST_OBJECT(self), time);
   }
-  cf_element_take_settings(self);
-}
-
-static bool output_caps_still_fit(const CfElement *self) {
-  const CfFilterClass *filter = cf_element_filter_class(self);
-  CfVideo out = self->out;
-  return !filter->output_size ||
-         (g_strv_contains(filter->output_formats(self->active), out.format->name) &&
-          filter->output_size(self->active, &self->in, &out, NULL) &&
-          out.width == self->out.width && out.height == self->out.height);
+  cf_engine_take_settings(&self->engine);
 }
 
 GstFlowReturn cf_element_before_frame(CfElement *self, GstBuffer *in) {
+  CfEngine *engine = &self->engine;
+  const CfGpu *context = engine->gpu;
   GError *error = NULL;
-  if (!cf_element_follow_context(self, in, &error))
-    return cf_element_fail(self, error);
-  if (self->span.lookahead == 0)
+  if (!cf_engine_follow_context(engine, in, &error))
+    return cf_engine_fail(engine, error);
+  if (engine->span.lookahead == 0)
     take_settings_for(self, in);
-  if (self->parent.negotiated && !output_caps_still_fit(self))
+  if (engine->gpu != context || (self->parent.negotiated && !cf_engine_output_fits(engine)))
     gst_base_transform_reconfigure_src(GST_BASE_TRANSFORM(self));
-  return GST_FLOW_OK;
-}
-
-static void report_frame(CfElement *self) {
-  if (self->algorithm != self->device->algorithm) {
-    self->algorithm = self->device->algorithm;
-    GST_INFO_OBJECT(self, "algorithm: %s", self->algorithm);
-  }
-  if (cf_element_filter_class(self)->reading) {
-    GST_OBJECT_LOCK(self);
-    self->reading = cf_filter_reading(self->filter);
-    GST_OBJECT_UNLOCK(self);
-  }
-}
-
-/* Pushes `in` into the filter and pulls `out` from it; either may be NULL. Only the download of
- * `out` can still be running when this returns. */
-static GstFlowReturn run_filter(CfElement *self, GstBuffer *in, GstBuffer *out) {
-  GError *error = NULL;
-  if (!cf_element_open_filter(self, &error))
-    return cf_element_fail(self, error);
-
-  CfMappedFrame source = {0};
-  CfMappedFrame result = {0};
-  cf_gpu_enter(self->gpu, self);
-  if (in && cf_frame_map(&source, in, GST_MAP_READ, &self->parent.in_info, &self->in, self->gpu,
-                         self->device))
-    cf_filter_push(self->filter, &source.frame);
-  if (out && cf_frame_map(&result, out, GST_MAP_WRITE, &self->parent.out_info, &self->out,
-                          self->gpu, self->device)) {
-    result.frame.fence = self->gpu ? cf_gpu_arm_fence(self->gpu, out) : NULL;
-    cf_filter_pull(self->filter, self->active, self->out.format, &result.frame);
-  }
-  const bool succeeded = cf_device_finish(self->device, &error);
-  cf_frame_unmap(&source);
-  cf_frame_unmap(&result);
-  cf_gpu_leave(self->gpu);
-
-  if (!succeeded)
-    return cf_element_fail(self, error);
-  if (out)
-    report_frame(self);
   return GST_FLOW_OK;
 }
 
@@ -106,9 +38,9 @@ static GstFlowReturn make_output(CfElement *self, GstBuffer *in, GstBuffer *orig
   GstFlowReturn flow =
       GST_BASE_TRANSFORM_GET_CLASS(self)->prepare_output_buffer(transform, original, out);
   if (flow == GST_FLOW_ERROR)
-    cf_element_fail(self, cf_output_memory_error(self));
+    cf_engine_fail(&self->engine, cf_engine_output_memory_error(&self->engine));
   if (flow == GST_FLOW_OK)
-    flow = run_filter(self, in, *out);
+    flow = cf_engine_process(&self->engine, in, *out);
   if (flow != GST_FLOW_OK) {
     gst_clear_buffer(out);
     cf_element_forget(self);
@@ -139,10 +71,10 @@ static GstFlowReturn delay(CfElement *self, GstBuffer *in) {
   if (self->follows_drop)
     GST_BUFFER_FLAG_SET(metadata, GST_BUFFER_FLAG_DISCONT);
   self->follows_drop = false;
-  if (self->delayed.count > self->span.lookahead)
+  if (self->delayed.count > self->engine.span.lookahead)
     return push_oldest(self, in);
 
-  const GstFlowReturn flow = run_filter(self, in, NULL);
+  const GstFlowReturn flow = cf_engine_process(&self->engine, in, NULL);
   if (flow != GST_FLOW_OK)
     cf_element_forget(self);
   return flow;
@@ -157,11 +89,11 @@ void cf_element_drain(CfElement *self) {
 /* Decided frame by frame rather than by GstBaseTransform's passthrough mode, which would
  * renegotiate the pools each time an animated property crosses its neutral value. */
 static bool can_pass_through(const CfElement *self, GstBuffer *in) {
-  const CfFilterClass *filter = cf_element_filter_class(self);
-  return self->caps_are_equal && self->span.frames == 1 && filter->changes_nothing &&
-         filter->changes_nothing(self->active) &&
-         (self->downstream_reads_video_meta ||
-          !cf_buffer_needs_video_meta(in, &self->parent.in_info));
+  const CfFilterClass *filter = self->engine.klass;
+  return self->caps_are_equal && self->engine.span.frames == 1 && filter->changes_nothing &&
+         filter->changes_nothing(self->engine.active) &&
+         (self->engine.downstream_reads_video_meta ||
+          !cf_buffer_needs_video_meta(in, &self->engine.in.info));
 }
 
 GstFlowReturn cf_element_generate_output(GstBaseTransform *transform, GstBuffer **out) {
@@ -169,7 +101,7 @@ GstFlowReturn cf_element_generate_output(GstBaseTransform *transform, GstBuffer 
   g_autoptr(GstBuffer) in = g_steal_pointer(&transform->queued_buf);
   if (!in)
     return GST_FLOW_OK;
-  if (self->span.lookahead > 0)
+  if (self->engine.span.lookahead > 0)
     return delay(self, in);
   if (!can_pass_through(self, in))
     return make_output(self, in, in, out);

@@ -51,18 +51,26 @@ CfPacking cf_packing_from_structure(const GstStructure *structure) {
   };
 }
 
-bool cf_video_from_caps(const GstCaps *caps, GstVideoInfo *info, CfVideo *video, GError **error) {
+bool cf_caps_are_cuda(const GstCaps *caps) {
+  const GstCapsFeatures *features = gst_caps_get_features(caps, 0);
+  return !gst_caps_features_is_any(features) &&
+         gst_caps_features_contains(features, CF_CUDA_FEATURE);
+}
+
+bool cf_port_from_caps(CfPort *port, const GstCaps *caps, GError **error) {
+  GstVideoInfo *info = &port->info;
   if (!gst_video_info_from_caps(info, caps)) {
     g_autofree char *text = gst_caps_to_string(caps);
     g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS,
                 "GStreamer cannot carry frames of %s. They must be valid and under 4 GiB.", text);
     return false;
   }
-  *video = (CfVideo){.format = cf_format_find(GST_VIDEO_INFO_NAME(info)),
-                     .width = info->width,
-                     .height = info->height,
-                     .color = colorimetry_of(info),
-                     .packing = cf_packing_from_structure(gst_caps_get_structure(caps, 0))};
+  port->is_cuda = cf_caps_are_cuda(caps);
+  port->video = (CfVideo){.format = cf_format_find(GST_VIDEO_INFO_NAME(info)),
+                          .width = info->width,
+                          .height = info->height,
+                          .color = colorimetry_of(info),
+                          .packing = cf_packing_from_structure(gst_caps_get_structure(caps, 0))};
   return true;
 }
 
@@ -93,10 +101,11 @@ static bool meta_matches(GstBuffer *buffer, const GstVideoInfo *info) {
                    (int)meta->height >= info->height);
 }
 
-bool cf_frame_map(CfMappedFrame *mapped, GstBuffer *buffer, GstMapFlags access,
-                  const GstVideoInfo *info, const CfVideo *video, CfGpu *gpu, CfDevice *device) {
+bool cf_frame_map(CfMappedFrame *mapped, GstBuffer *buffer, GstMapFlags access, const CfPort *port,
+                  CfGpu *gpu, CfDevice *device) {
+  const GstVideoInfo *info = &port->info;
   const GstMapFlags on_device = gpu ? cf_gpu_prepare_map(gpu, device, buffer) : 0;
-  mapped->frame = cf_frame_describe(video);
+  mapped->frame = cf_frame_describe(&port->video);
   mapped->frame.memory = on_device ? CF_MEMORY_DEVICE_PADDED : CF_MEMORY_HOST;
   if (!meta_matches(buffer, info) ||
       !gst_video_frame_map(&mapped->mapping, info, buffer, access | on_device))
@@ -108,7 +117,7 @@ bool cf_frame_map(CfMappedFrame *mapped, GstBuffer *buffer, GstMapFlags access,
   cf_device_fail(device, CF_ERROR_SETTINGS,
                  "A buffer of %" G_GSIZE_FORMAT " bytes cannot be mapped as a %dx%d %s frame. "
                  "Check that the caps and any video meta describe it.",
-                 gst_buffer_get_size(buffer), info->width, info->height, video->format->name);
+                 gst_buffer_get_size(buffer), info->width, info->height, GST_VIDEO_INFO_NAME(info));
   return false;
 }
 

@@ -6,8 +6,17 @@
 
 #include <gst/video/video.h>
 
-bool cf_video_from_caps(const GstCaps *caps, GstVideoInfo *info, CfVideo *video, GError **error);
+#define CF_CUDA_FEATURE "memory:CUDAMemory"
 
+/* The frames on one side of an element. */
+typedef struct {
+  GstVideoInfo info;
+  CfVideo video;
+  bool is_cuda;
+} CfPort;
+
+bool cf_port_from_caps(CfPort *port, const GstCaps *caps, GError **error);
+bool cf_caps_are_cuda(const GstCaps *caps);
 CfPacking cf_packing_from_structure(const GstStructure *structure);
 
 typedef struct {
@@ -17,8 +26,8 @@ typedef struct {
 
 /* Maps on the device what lives in `gpu`, and anything else on the host. Fails `device` if the
  * buffer does not hold the frame. */
-bool cf_frame_map(CfMappedFrame *mapped, GstBuffer *buffer, GstMapFlags access,
-                  const GstVideoInfo *info, const CfVideo *video, CfGpu *gpu, CfDevice *device);
+bool cf_frame_map(CfMappedFrame *mapped, GstBuffer *buffer, GstMapFlags access, const CfPort *port,
+                  CfGpu *gpu, CfDevice *device);
 
 /* Does nothing to one that is zeroed or failed to map. */
 void cf_frame_unmap(CfMappedFrame *mapped);

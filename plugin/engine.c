@@ -1,0 +1,131 @@
+/* The engine's life cycle, and the way of a frame through it. */
+#include "plugin/engine.h"
+
+void cf_engine_init(CfEngine *self, GstElement *owner, const CfFilterClass *klass) {
+  *self = (CfEngine){.owner = owner,
+                     .klass = klass,
+                     .device_id = -1,
+                     .requested = cf_settings_new(klass),
+                     .active = cf_settings_new(klass)};
+}
+
+void cf_engine_clear(CfEngine *self) {
+  g_free(self->requested);
+  g_free(self->active);
+}
+
+GstFlowReturn cf_engine_fail(CfEngine *self, GError *error) {
+  static const GstResourceError codes[] = {
+      [CF_ERROR_SETTINGS] = GST_RESOURCE_ERROR_SETTINGS,
+      [CF_ERROR_MEMORY] = GST_RESOURCE_ERROR_NO_SPACE_LEFT,
+      [CF_ERROR_DEVICE] = GST_RESOURCE_ERROR_FAILED,
+      [CF_ERROR_FILE] = GST_RESOURCE_ERROR_OPEN_READ,
+  };
+  gst_element_message_full(self->owner, GST_MESSAGE_ERROR, GST_RESOURCE_ERROR,
+                           (int)codes[error->code], g_strdup(error->message), NULL, __FILE__,
+                           G_STRFUNC, __LINE__);
+  g_error_free(error);
+  return GST_FLOW_ERROR;
+}
+
+bool cf_engine_start(CfEngine *self) {
+  GST_OBJECT_LOCK(self->owner);
+  memcpy(self->active, self->requested, self->klass->settings_size);
+  self->span = cf_settings_span(self->klass, self->active);
+  GST_OBJECT_UNLOCK(self->owner);
+
+  GError *error = NULL;
+  if (cf_engine_open_backend(self, &error))
+    return true;
+  cf_engine_fail(self, error);
+  return false;
+}
+
+void cf_engine_stop(CfEngine *self) {
+  cf_engine_close_backend(self);
+  GST_OBJECT_LOCK(self->owner);
+  self->is_streaming = false;
+  GST_OBJECT_UNLOCK(self->owner);
+}
+
+static bool open_filter(CfEngine *self, GError **error) {
+  if (!self->filter) {
+    cf_gpu_enter(self->gpu, self->owner);
+    self->filter = cf_filter_new(self->klass, self->device, &self->in.video, self->span, error);
+    cf_gpu_leave(self->gpu);
+  }
+  return self->filter != NULL;
+}
+
+void cf_engine_close_filter(CfEngine *self) {
+  cf_gpu_enter(self->gpu, self->owner);
+  g_clear_pointer(&self->filter, cf_filter_free);
+  cf_gpu_leave(self->gpu);
+}
+
+void cf_engine_forget(CfEngine *self) {
+  if (self->filter)
+    cf_filter_forget(self->filter);
+}
+
+bool cf_engine_configure(CfEngine *self, const GstCaps *in, const GstCaps *out, GError **error) {
+  if (!cf_port_from_caps(&self->in, in, error) || !cf_port_from_caps(&self->out, out, error))
+    return false;
+  /* Where there is no right size, any is negotiated, so that the reason can be given here. */
+  CfVideo expected = self->out.video;
+  if (self->klass->output_size &&
+      !self->klass->output_size(self->active, &self->in.video, &expected, error))
+    return false;
+  /* GStreamer aborts where it cannot allocate a buffer. */
+  if (!self->gpu)
+    cf_device_has_room(self->device, self->out.info.size, "the output frame");
+  return cf_device_check(self->device, error) && open_filter(self, error);
+}
+
+bool cf_engine_output_fits(const CfEngine *self) {
+  const CfFilterClass *filter = self->klass;
+  const CfVideo *negotiated = &self->out.video;
+  CfVideo out = *negotiated;
+  return !filter->output_size ||
+         (g_strv_contains(filter->output_formats(self->active), out.format->name) &&
+          filter->output_size(self->active, &self->in.video, &out, NULL) &&
+          out.width == negotiated->width && out.height == negotiated->height);
+}
+
+static void report_frame(CfEngine *self) {
+  if (self->algorithm != self->device->algorithm) {
+    self->algorithm = self->device->algorithm;
+    GST_INFO_OBJECT(self->owner, "algorithm: %s", self->algorithm);
+  }
+  if (self->klass->reading) {
+    GST_OBJECT_LOCK(self->owner);
+    self->reading = cf_filter_reading(self->filter);
+    GST_OBJECT_UNLOCK(self->owner);
+  }
+}
+
+GstFlowReturn cf_engine_process(CfEngine *self, GstBuffer *in, GstBuffer *out) {
+  GError *error = NULL;
+  if (!open_filter(self, &error))
+    return cf_engine_fail(self, error);
+
+  CfMappedFrame source = {0};
+  CfMappedFrame result = {0};
+  cf_gpu_enter(self->gpu, self->owner);
+  if (in && cf_frame_map(&source, in, GST_MAP_READ, &self->in, self->gpu, self->device))
+    cf_filter_push(self->filter, &source.frame);
+  if (out && cf_frame_map(&result, out, GST_MAP_WRITE, &self->out, self->gpu, self->device)) {
+    result.frame.fence = self->gpu ? cf_gpu_arm_fence(self->gpu, out) : NULL;
+    cf_filter_pull(self->filter, self->active, self->out.video.format, &result.frame);
+  }
+  const bool succeeded = cf_device_finish(self->device, &error);
+  cf_frame_unmap(&source);
+  cf_frame_unmap(&result);
+  cf_gpu_leave(self->gpu);
+
+  if (!succeeded)
+    return cf_engine_fail(self, error);
+  if (out)
+    report_frame(self);
+  return GST_FLOW_OK;
+}

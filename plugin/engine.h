@@ -1,0 +1,100 @@
+/* Runs one filter for an element, and holds everything that is not about pixels or pads: the
+ * properties, the back end and its CUDA context, the pools and the errors.
+ *
+ * It is a plain struct, so that an element of any base class can embed it. */
+#pragma once
+
+#include "lib/filters.h"
+#include "plugin/gpu.h"
+#include "plugin/video.h"
+
+GST_DEBUG_CATEGORY_EXTERN(cf_debug);
+#define GST_CAT_DEFAULT cf_debug
+
+typedef enum { CF_BACKEND_AUTO, CF_BACKEND_CUDA, CF_BACKEND_CPU } CfBackendChoice;
+
+typedef struct {
+  GstElement *owner;
+  const CfFilterClass *klass;
+
+  /* Under the owner's object lock. The streaming thread, which alone writes the second group, reads
+   * it without. */
+  CfBackendChoice backend;
+  int device_id;
+  void *requested; /* the settings as the properties left them */
+
+  void *active;      /* the settings of the frame at hand */
+  bool is_streaming; /* caps follow `active`, not `requested` */
+  bool is_on_cpu;
+  CfGpu *gpu;
+  CfSpan span;
+  double reading;
+
+  /* The streaming thread's. */
+  CfDevice *device;
+  CfFilter *filter;
+  CfPort in, out;
+  bool downstream_reads_video_meta;
+  const char *algorithm;
+} CfEngine;
+
+/* engine.c */
+void cf_engine_init(CfEngine *self, GstElement *owner, const CfFilterClass *klass);
+void cf_engine_clear(CfEngine *self);
+
+/* Between READY and PAUSED. A failure is posted. */
+bool cf_engine_start(CfEngine *self);
+void cf_engine_stop(CfEngine *self);
+
+/* Takes fixed caps, and the memory for their window in time. After other input caps,
+ * cf_engine_close_filter() must come first. */
+bool cf_engine_configure(CfEngine *self, const GstCaps *in, const GstCaps *out, GError **error);
+void cf_engine_close_filter(CfEngine *self);
+
+/* Whether the active settings still make the output that was negotiated. */
+bool cf_engine_output_fits(const CfEngine *self);
+
+/* Pushes `in` into the filter and pulls `out` from it; either may be NULL. Only the download of
+ * `out` can still be running when this returns. A failure is posted. */
+GstFlowReturn cf_engine_process(CfEngine *self, GstBuffer *in, GstBuffer *out);
+
+/* Empties the ring. */
+void cf_engine_forget(CfEngine *self);
+
+/* Posts the error on the bus and frees it. */
+GstFlowReturn cf_engine_fail(CfEngine *self, GError *error);
+
+/* backend.c */
+bool cf_engine_open_backend(CfEngine *self, GError **error);
+void cf_engine_close_backend(CfEngine *self);
+bool cf_engine_answer_context_query(CfEngine *self, GstQuery *query);
+
+/* Moves to the CUDA context that `buffer` lives in, if that is allowed and loses no history. The
+ * output pool must then be decided again. */
+bool cf_engine_follow_context(CfEngine *self, GstBuffer *buffer, GError **error);
+
+/* properties.c: the owner's set_property() and get_property() hand all of these on. */
+void cf_engine_install_shared_properties(GObjectClass *klass);
+void cf_engine_install_filter_properties(GObjectClass *klass, const CfFilterClass *filter);
+void cf_engine_set_property(CfEngine *self, guint id, const GValue *value);
+void cf_engine_get_property(CfEngine *self, guint id, GValue *value);
+
+/* Makes the requested settings the active ones, all but those fixed while running. */
+void cf_engine_take_settings(CfEngine *self);
+
+/* caps.c */
+GstCaps *cf_template_caps(const CfFilterClass *filter, GstPadDirection direction);
+
+/* What the other side may have, where the side of `direction` has `caps`. */
+GstCaps *cf_engine_caps_across(CfEngine *self, GstPadDirection direction, const GstCaps *caps);
+
+/* Takes the candidates, and returns the one that the pad's peer ranks highest. */
+GstCaps *cf_fixate_output_caps(GstPad *source, GstCaps *candidates);
+
+/* Reorders the answer to a caps query, so that upstream keeps its frames on the device. */
+void cf_rank_cuda_first(GstQuery *query);
+
+/* allocation.c */
+bool cf_engine_propose_allocation(CfEngine *self, GstQuery *query);
+bool cf_engine_decide_allocation(CfEngine *self, GstQuery *query);
+GError *cf_engine_output_memory_error(const CfEngine *self);
