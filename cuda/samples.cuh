@@ -1,6 +1,7 @@
 // Typed, vectorised access to planes.
 #pragma once
 
+#include "cuda/bytes.cuh"
 #include "cuda/launch.cuh"
 
 namespace cf {
@@ -58,12 +59,12 @@ struct Packed {
 
   uint32_t words[WORDS];
 
-  // A sample's bits, below `top` if that is 0x4B000000: the float 2^23 plus the sample.
+  // A sample's bits, under the top byte of `top`. With that of the float 2^23, it is their sum.
   __device__ uint32_t bits(int i, uint32_t top = 0) const {
     if constexpr (sizeof(T) == 1)
-      return __byte_perm(words[i / 4], top, 0x7440 + i % 4);
+      return pick_bytes(words[i / 4], top, A0 + i % 4, B0, B0, B3);
     else if constexpr (sizeof(T) == 2)
-      return __byte_perm(words[i / 2], top, i % 2 ? 0x7432 : 0x7410);
+      return pick_bytes(words[i / 2], top, A0 + i % 2 * 2, A1 + i % 2 * 2, B0, B3);
     else
       return words[i];
   }
@@ -90,10 +91,9 @@ struct Packed {
     for (int w = 0; w < WORDS; w++) {
       const uint32_t *s = samples + w * PER_WORD;
       if constexpr (sizeof(T) == 1)
-        packed.words[w] =
-            __byte_perm(__byte_perm(s[0], s[1], 0x40), __byte_perm(s[2], s[3], 0x40), 0x5410);
+        packed.words[w] = zip_halves(zip_bytes(s[0], s[1]), zip_bytes(s[2], s[3]));
       else if constexpr (sizeof(T) == 2)
-        packed.words[w] = __byte_perm(s[0], s[1], 0x5410);
+        packed.words[w] = zip_halves(s[0], s[1]);
       else
         packed.words[w] = s[0];
     }

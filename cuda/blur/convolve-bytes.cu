@@ -58,8 +58,8 @@ struct Strip {
 
 // Byte i of two words, each plus BYTE_BIAS.
 __device__ Halves biased_pair(uint32_t first, uint32_t second, int i) {
-  const uint32_t four = __byte_perm(first, second, i < 2 ? 0x5140 : 0x7362);
-  return __byte_perm(four, 0x64, i % 2 ? 0x4342 : 0x4140);
+  constexpr uint32_t TOP_OF_BIAS = 0x64; // as a 16-bit float
+  return widen_bytes(zip_bytes(first, second, i >= 2), i % 2, TOP_OF_BIAS);
 }
 
 // The tile whose first pixel is `left`. What lies outside the picture comes out unspecified.

@@ -70,9 +70,9 @@ __device__ Pair pair_at(const Packed<T, RUN> *vectors, int index) {
   const uint32_t low = vectors[index / RUN].words[index % RUN / PER_WORD];
   const uint32_t high = vectors[next / RUN].words[next % RUN / PER_WORD];
   if constexpr (sizeof(T) == 1) // Doubling a byte keeps the order.
-    return __byte_perm(low, high, index % 4 * 0x11 + (next % 4 + 4) * 0x1100);
+    return pick_bytes(low, high, A0 + index % 4, A0 + index % 4, B0 + next % 4, B0 + next % 4);
   else
-    return index % 2 ? __byte_perm(low, high, 0x5432) : low;
+    return index % 2 ? straddle(low, high) : low;
 }
 
 template <class T, int C, int R>

@@ -76,12 +76,10 @@ __global__ void small_kernel(Selection job, Frames frames) {
 #pragma unroll
     for (int i = 0; i < BITS; i++) {
       if constexpr (sizeof(T) == 1) { // The inner pairs serve two output samples each.
-        const int pairs = s < 2 ? 0x5140 : 0x7362;
-        planes[i] =
-            __byte_perm(__byte_perm(words[i], words[i + 8], pairs),
-                        __byte_perm(words[i + 16], words[i + 24], pairs), s % 2 ? 0x7632 : 0x5410);
+        planes[i] = zip_halves(zip_bytes(words[i], words[i + 8], s >= 2),
+                               zip_bytes(words[i + 16], words[i + 24], s >= 2), s % 2);
       } else {
-        planes[i] = __byte_perm(words[i], words[i + 16], s ? 0x7632 : 0x5410);
+        planes[i] = zip_halves(words[i], words[i + 16], s);
       }
     }
     transpose_bits(planes);

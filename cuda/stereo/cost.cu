@@ -51,12 +51,12 @@ __device__ void mark_outside(const CfStereoPair &pair, int x, int index, Cells &
 }
 
 __device__ uint4 transposed(const Cells &cells) {
-  const uint32_t low01 = __byte_perm(cells[0], cells[1], 0x5140);
-  const uint32_t low23 = __byte_perm(cells[2], cells[3], 0x5140);
-  const uint32_t high01 = __byte_perm(cells[0], cells[1], 0x7362);
-  const uint32_t high23 = __byte_perm(cells[2], cells[3], 0x7362);
-  return {__byte_perm(low01, low23, 0x5410), __byte_perm(low01, low23, 0x7632),
-          __byte_perm(high01, high23, 0x5410), __byte_perm(high01, high23, 0x7632)};
+  const uint32_t low01 = zip_bytes(cells[0], cells[1]);
+  const uint32_t low23 = zip_bytes(cells[2], cells[3]);
+  const uint32_t high01 = zip_bytes(cells[0], cells[1], true);
+  const uint32_t high23 = zip_bytes(cells[2], cells[3], true);
+  return {zip_halves(low01, low23), zip_halves(low01, low23, true), zip_halves(high01, high23),
+          zip_halves(high01, high23, true)};
 }
 
 // Rows of Four<Feature>. The right view's start `groups` entries early.

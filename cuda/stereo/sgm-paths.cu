@@ -36,7 +36,7 @@ __global__ void __launch_bounds__(WARPS *WARP, 16)
         recurrence.advance(loaded.costs.as_costs(volumes), penalties, rises);
 #pragma unroll
         for (int i = 0; i < WORDS; i++)
-          loaded.rises.words[i] += __byte_perm(rises[2 * i], rises[2 * i + 1], 0x6420);
+          loaded.rises.words[i] += unzip_bytes(rises[2 * i], rises[2 * i + 1]);
         if (exists && Cells::exist(volumes))
           Cells::at(volume, volumes, pixel) = loaded.rises;
       },

@@ -29,8 +29,7 @@ struct Chooser {
   __device__ void take(int slot, Vector<uint32_t, 2 * WORDS> sums, bool exists) {
 #pragma unroll
     for (int i = 0; i < CELLS; i++)
-      keys[slot][i] = __byte_perm(sums[i / 2], 0, i % 2 ? 0x3244 : 0x1044) | indices[i] |
-                      (exists ? 0 : CF_NO_KEY);
+      keys[slot][i] = zip_halves(0, sums[i / 2], i % 2) | indices[i] | (exists ? 0 : CF_NO_KEY);
   }
 
   // Lane i gets the best key of the batch's step i, and its rival.

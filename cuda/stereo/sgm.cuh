@@ -56,7 +56,7 @@ struct LaneCells {
   }
   // Two cells in 16-bit lanes.
   __device__ uint32_t pair(int i) const {
-    return __byte_perm(words[i / 2], 0, i % 2 ? 0x4342 : 0x4140);
+    return widen_bytes(words[i / 2], i % 2);
   }
 };
 
@@ -102,25 +102,25 @@ struct Recurrence {
 
   __device__ void advance(const LaneCells<WORDS> &costs, uint32_t penalties,
                           uint32_t (&rises)[PAIRS]) {
-    const uint32_t p1 = __byte_perm(penalties, 0, 0x1010);
-    const uint32_t p2 = __byte_perm(penalties, 0, 0x3232);
+    const uint32_t p1 = zip_halves(penalties, penalties);
+    const uint32_t p2 = zip_halves(penalties, penalties, true);
     constexpr uint32_t NEVER = 0x0fff0fff;
     const uint32_t from_below = __shfl_up_sync(ALL_LANES, previous[PAIRS - 1], 1);
     const uint32_t from_above = __shfl_down_sync(ALL_LANES, previous[0], 1);
-    uint32_t lower = __byte_perm(lane_index() > 0 ? from_below : NEVER, previous[0], 0x5432);
+    uint32_t lower = straddle(lane_index() > 0 ? from_below : NEVER, previous[0]);
     uint32_t least = NEVER;
 #pragma unroll
     for (int i = 0; i < PAIRS; i++) {
       const uint32_t next =
           i + 1 < PAIRS ? previous[i + 1] : (lane_index() < WARP - 1 ? from_above : NEVER);
-      const uint32_t upper = __byte_perm(previous[i], next, 0x5432);
+      const uint32_t upper = straddle(previous[i], next);
       rises[i] = __vimin3_u16x2(__vminu2(lower, upper) + p1, previous[i], p2);
       lower = upper;
       previous[i] = costs.pair(i) + rises[i];
       least = __vminu2(least, previous[i]);
     }
     // With the minimum in both halves, whole words order as their halves do.
-    least = warp_min(__vminu2(least, __byte_perm(least, 0, 0x1032)));
+    least = warp_min(__vminu2(least, straddle(least, least)));
 #pragma unroll
     for (int i = 0; i < PAIRS; i++)
       previous[i] -= least;
