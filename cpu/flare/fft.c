@@ -23,7 +23,7 @@ struct CfFft *cf_cpu_fft_new(CfDevice *device, const CfSpectrum *spectrum,
                              int picture_rows G_GNUC_UNUSED) {
   struct CfFft *fft = g_new(struct CfFft, 1);
   for (int way = FORWARD; way <= INVERSE; way++) {
-    fft->along_rows[way] = kiss_fft_alloc(spectrum->row_terms, way, NULL, NULL);
+    fft->along_rows[way] = kiss_fft_alloc(spectrum->row_bins, way, NULL, NULL);
     fft->along_columns[way] = kiss_fft_alloc(spectrum->height, way, NULL, NULL);
     if (!fft->along_rows[way] || !fft->along_columns[way])
       cf_device_fail(device, CF_ERROR_MEMORY, "Not enough memory to plan the flare's FFT.");
@@ -53,33 +53,33 @@ static void transform_rows(const void *data, int begin, int end, void *scratch) 
 /* A few neighbouring columns of one channel, out of the rows. */
 typedef struct {
   int count, height;
-  CfTangle tangles[COLUMNS];
-  CfTwins *twins; /* by column */
+  CfPackedColumn packed[COLUMNS];
+  CfBinPair *pairs; /* by column */
 } Batch;
 
-static Batch gather(const Job *job, int channel, int first, int end, CfTwins *scratch) {
-  Batch batch = {cf_min(COLUMNS, end - first), job->kernel->height, .twins = scratch};
+static Batch gather(const Job *job, int channel, int first, int end, CfBinPair *scratch) {
+  Batch batch = {cf_min(COLUMNS, end - first), job->kernel->height, .pairs = scratch};
   for (int i = 0; i < batch.count; i++) {
-    const double angle = -G_PI * (first + i) / job->kernel->row_terms;
-    batch.tangles[i] = cf_tangle_of(job->rows, channel, first + i,
-                                    cf_complex((float)cos(angle), (float)sin(angle)));
+    const double angle = -G_PI * (first + i) / job->kernel->row_bins;
+    batch.packed[i] = cf_packed_column(job->rows, channel, first + i,
+                                       cf_complex((float)cos(angle), (float)sin(angle)));
   }
   for (int y = 0; y < batch.height; y++)
     for (int i = 0; i < batch.count; i++)
       scratch[i * batch.height + y] =
           y < job->rows->height
-              ? cf_untangle(&batch.tangles[i], cf_read_tangled(&batch.tangles[i], y))
-              : (CfTwins){0};
+              ? cf_split_step(&batch.packed[i], cf_read_packed(&batch.packed[i], y))
+              : (CfBinPair){0};
   return batch;
 }
 
 /* In place. `line` has room for the height. */
-static void transform_column(const Job *job, int direction, CfTwins *column, CfComplex *line) {
-  for (int twin = 0; twin < 2; twin++) {
-    kiss_fft_stride(job->fft->along_columns[direction], (kiss_fft_cpx *)&column->at[twin],
+static void transform_column(const Job *job, int direction, CfBinPair *column, CfComplex *line) {
+  for (int side = 0; side < 2; side++) {
+    kiss_fft_stride(job->fft->along_columns[direction], (kiss_fft_cpx *)&column->at[side],
                     (kiss_fft_cpx *)line, 2);
     for (int y = 0; y < job->kernel->height; y++)
-      column[y].at[twin] = line[y];
+      column[y].at[side] = line[y];
   }
 }
 
@@ -93,7 +93,7 @@ static void transform_kernel_columns(const void *data, int begin, int end, void 
   }
 }
 
-static void convolve_column(const Job *job, CfTwins *column, const CfTwins *kernel,
+static void convolve_column(const Job *job, CfBinPair *column, const CfBinPair *kernel,
                             CfComplex *line) {
   transform_column(job, FORWARD, column, line);
   for (int y = 0; y < job->kernel->height; y++)
@@ -107,13 +107,13 @@ static void convolve_columns(const void *data, int begin, int end, void *scratch
   CfComplex *line = scratch;
   for (int c = 0; c < 3; c++) {
     for (int first = begin; first < end; first += COLUMNS) {
-      const Batch batch = gather(job, c, first, end, (CfTwins *)(line + height));
+      const Batch batch = gather(job, c, first, end, (CfBinPair *)(line + height));
       for (int i = 0; i < batch.count; i++)
-        convolve_column(job, batch.twins + i * height,
+        convolve_column(job, batch.pairs + i * height,
                         cf_spectrum_column(job->kernel, c, first + i), line);
       for (int y = 0; y < job->rows->height; y++)
         for (int i = 0; i < batch.count; i++)
-          cf_tangle(&batch.tangles[i], y, batch.twins[i * height + y]);
+          cf_merge_step(&batch.packed[i], y, batch.pairs[i * height + y]);
     }
   }
 }
@@ -125,7 +125,8 @@ static void run_rows(CfDevice *device, Job job, int direction) {
 
 static void run_columns(CfDevice *device, const Job *job, CfCpuFunc function) {
   cf_cpu_run(device, cf_spectrum_columns(job->kernel),
-             (sizeof(CfComplex) + COLUMNS * sizeof(CfTwins)) * job->kernel->height, function, job);
+             (sizeof(CfComplex) + COLUMNS * sizeof(CfBinPair)) * job->kernel->height, function,
+             job);
 }
 
 void cf_cpu_fft_kernel(CfDevice *device, struct CfFft *fft, const CfLight *canvas,

@@ -25,7 +25,7 @@ struct Roots {
 
 // `value` times exp(SIGN * 2 pi i k / N), for a k that the compiler knows.
 template <int SIGN, int N>
-__device__ __forceinline__ CfComplex turned(CfComplex value, int k) {
+__device__ __forceinline__ CfComplex twiddled(CfComplex value, int k) {
   constexpr Roots<N> ROOTS;
   if (k == 0)
     return value;
@@ -57,8 +57,8 @@ __device__ __forceinline__ void dft_of_odd_length(CfComplex (&v)[N]) {
       if (j > 1)
         sines = cf_plus(sines, cf_scaled(differences[j], ROOTS.at[j * k % N].im));
     }
-    v[k] = cf_plus(cosines, turned<SIGN, 4>(sines, 1));
-    v[N - k] = cf_minus(cosines, turned<SIGN, 4>(sines, 1));
+    v[k] = cf_plus(cosines, twiddled<SIGN, 4>(sines, 1));
+    v[N - k] = cf_minus(cosines, twiddled<SIGN, 4>(sines, 1));
   }
 }
 
@@ -77,14 +77,14 @@ __device__ __forceinline__ void dft(CfComplex (&v)[N]) {
     CfComplex parts[P][Q];
 #pragma unroll
     for (int q = 0; q < Q; q++) {
-      CfComplex comb[P];
+      CfComplex butterfly[P];
 #pragma unroll
       for (int p = 0; p < P; p++)
-        comb[p] = v[q + p * Q];
-      dft<SIGN>(comb);
+        butterfly[p] = v[q + p * Q];
+      dft<SIGN>(butterfly);
 #pragma unroll
       for (int p = 0; p < P; p++)
-        parts[p][q] = turned<SIGN, N>(comb[p], p * q);
+        parts[p][q] = twiddled<SIGN, N>(butterfly[p], p * q);
     }
 #pragma unroll
     for (int p = 0; p < P; p++) {

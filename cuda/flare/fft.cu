@@ -38,18 +38,18 @@ void add_plan(CfDevice *device, CfFft *fft, long long length, long long rows) {
 
 void transform_rows(CfDevice *device, const CfFft *fft, int plan, const CfLight *rows,
                     int direction) {
-  auto *terms = reinterpret_cast<cufftComplex *>(rows->data);
+  auto *bins = reinterpret_cast<cufftComplex *>(rows->data);
   uint8_t *work = cf_device_scratch(device, fft->work_bytes);
   if (work && transformed(device, cufftSetWorkArea(fft->plans[plan], work)))
-    transformed(device, cufftExecC2C(fft->plans[plan], terms, terms, direction));
+    transformed(device, cufftExecC2C(fft->plans[plan], bins, bins, direction));
 }
 
 } // namespace
 
 CfFft *fft_new(CfDevice *device, const CfSpectrum *spectrum, int picture_rows) {
   auto *fft = g_new0(CfFft, 1);
-  add_plan(device, fft, spectrum->row_terms, picture_rows);
-  add_plan(device, fft, spectrum->row_terms, spectrum->height);
+  add_plan(device, fft, spectrum->row_bins, picture_rows);
+  add_plan(device, fft, spectrum->row_bins, spectrum->height);
   if (!device->error)
     return fft;
   fft_free(fft);

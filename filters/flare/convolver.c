@@ -22,17 +22,16 @@ static void free_fft(CfDevice *device, struct CfFft **fft) {
 static bool make_canvas(CfDevice *device, CfConvolver *self, int width, int height,
                         CfRadius reach) {
   CfSpectrum kernel = {NULL, friendly_size(width + reach.x) / 2, friendly_size(height + reach.y)};
-  if (self->fft && kernel.row_terms == self->kernel.row_terms &&
-      kernel.height == self->kernel.height)
+  if (self->fft && kernel.row_bins == self->kernel.row_bins && kernel.height == self->kernel.height)
     return true;
 
   free_fft(device, &self->fft);
-  CfPlane canvas = cf_plane_describe(2 * kernel.row_terms, 3 * kernel.height, 1, CF_F32);
-  CfPlane terms = cf_plane_describe(kernel.height, 3 * cf_spectrum_columns(&kernel), 4, CF_F32);
-  CfPlane *planes[] = {&canvas, &terms};
+  CfPlane canvas = cf_plane_describe(2 * kernel.row_bins, 3 * kernel.height, 1, CF_F32);
+  CfPlane bins = cf_plane_describe(kernel.height, 3 * cf_spectrum_columns(&kernel), 4, CF_F32);
+  CfPlane *planes[] = {&canvas, &bins};
   if (!cf_buffer_hold_planes(device, &self->memory, planes, 2, "the flare"))
     return false;
-  kernel.terms = (CfTwins *)terms.data;
+  kernel.bins = (CfBinPair *)bins.data;
   self->kernel = kernel;
   self->picture = (CfLight){(float *)canvas.data, width, height, canvas.width};
   self->fft = cf_flare_operations(device)->fft_new(device, &kernel, height);
