@@ -17,6 +17,19 @@ void cf_device_fail(CfDevice *device, CfError code, const char *format, ...) {
   va_end(arguments);
 }
 
+void cf_device_chose(CfDevice *device, const char *format, ...) {
+  char name[CF_ALGORITHMS_SIZE];
+  va_list arguments;
+  va_start(arguments, format);
+  g_vsnprintf(name, sizeof name, format, arguments);
+  va_end(arguments);
+  if (strstr(device->algorithms, name))
+    return;
+  if (*device->algorithms)
+    g_strlcat(device->algorithms, "; ", sizeof device->algorithms);
+  g_strlcat(device->algorithms, name, sizeof device->algorithms);
+}
+
 bool cf_device_check(CfDevice *device, GError **error) {
   if (!device->error)
     return true;

@@ -19,6 +19,8 @@ typedef struct {
   size_t size;
 } CfBuffer;
 
+enum { CF_ALGORITHMS_SIZE = 256 };
+
 struct CfFilterClass;
 
 typedef struct CfDevice {
@@ -26,12 +28,15 @@ typedef struct CfDevice {
   /* The back end's table of operations for a filter's family. */
   const void *(*operations_of)(const struct CfFilterClass *filter);
   GError *error;
-  CfBuffer scratch;      /* a back end's own, valid for one operation */
-  const char *algorithm; /* the latest choice, for logs */
+  CfBuffer scratch;                    /* a back end's own, valid for one operation */
+  char algorithms[CF_ALGORITHMS_SIZE]; /* those of the latest frame, apart by "; " */
 } CfDevice;
 
 void cf_device_free(CfDevice *device);
 void cf_device_fail(CfDevice *device, CfError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Adds to the frame's algorithms, for logs and tests. Each is listed once. */
+void cf_device_chose(CfDevice *device, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Hands over the sticky error, if any, without waiting for queued work. */
 bool cf_device_check(CfDevice *device, GError **error);

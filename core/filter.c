@@ -142,6 +142,7 @@ void cf_filter_pull(CfFilter *filter, const void *settings, const CfFormat *form
   if (device->error || (filter->klass->check && !filter->klass->check(settings, &device->error)))
     return;
 
+  *device->algorithms = '\0';
   CfTask task = {.device = device,
                  .settings = settings,
                  .state = filter->state,

@@ -18,6 +18,13 @@ bool succeeded(CfDevice *device, cudaError_t status, const char *action) {
   return false;
 }
 
+void refuse_layout(CfDevice *device, const char *what, int value) {
+  cf_device_fail(
+      device, CF_ERROR_SETTINGS,
+      "No CUDA kernel serves this work with %s of %d. Use another format, or set backend=cpu.",
+      what, value);
+}
+
 namespace {
 
 // Asking about it tells whether this build has code for the card, and for which generation.

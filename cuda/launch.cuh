@@ -115,14 +115,21 @@ void in_slices(int height, double ns_per_row, int granule, Launcher launch_rows)
     launch_rows(Rows{y, std::min(y + step, height)});
 }
 
+// Fails the device: a layout that no kernel serves must never go to the nearest one.
+void refuse_layout(CfDevice *device, const char *what, int value);
+
 // Calls `function` with the first of the constants that is at least `value`, as a type.
-template <int First, int... Rest, class Function>
-void with_bound(int value, Function function) {
-  if constexpr (sizeof...(Rest) > 0) {
-    if (value > First)
-      return with_bound<Rest...>(value, function);
-  }
-  function(std::integral_constant<int, First>{});
+template <int... BOUNDS, class Function>
+void with_bound(CfDevice *device, int value, Function function) {
+  if (!((value <= BOUNDS && (function(std::integral_constant<int, BOUNDS>{}), true)) || ...))
+    refuse_layout(device, "a size", value);
+}
+
+// The same with the constant that equals it.
+template <int... COUNTS, class Function>
+void with_channels(CfDevice *device, int channels, Function function) {
+  if (!((channels == COUNTS && (function(std::integral_constant<int, COUNTS>{}), true)) || ...))
+    refuse_layout(device, "a channel count", channels);
 }
 
 } // namespace cf

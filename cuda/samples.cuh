@@ -14,26 +14,32 @@ struct Layout {
   static constexpr bool HAS_ALPHA = ALPHA;
 };
 
-template <class Function>
-void with_integer_layout(const CfPlane &plane, Function function) {
-  if (plane.type == CF_U16) {
-    if (plane.channels == 4)
-      function(Layout<uint16_t, 4, true>{});
-    else
-      with_bound<1, 2>(plane.channels, [&](auto c) { function(Layout<uint16_t, c.value>{}); });
-  } else if (plane.alpha != CF_NO_ALPHA) {
-    function(Layout<uint8_t, 4, true>{});
-  } else {
-    with_bound<1, 2, 3, 4>(plane.channels, [&](auto c) { function(Layout<uint8_t, c.value>{}); });
-  }
+template <class T, int... COUNTS, class Function>
+void with_plain_layout(CfDevice *device, const CfPlane &plane, Function function) {
+  with_channels<COUNTS...>(device, plane.channels, [&](auto c) { function(Layout<T, c.value>{}); });
 }
 
 template <class Function>
-void with_layout(const CfPlane &plane, Function function) {
+void with_integer_layout(CfDevice *device, const CfPlane &plane, Function function) {
+  const bool has_alpha = plane.alpha != CF_NO_ALPHA && plane.channels == 4;
   if (plane.type == CF_F32)
-    with_bound<1, 2, 3, 4>(plane.channels, [&](auto c) { function(Layout<float, c.value>{}); });
+    refuse_layout(device, "a sample size", cf_sample_bytes(plane.type));
+  else if (plane.type == CF_U16 && has_alpha)
+    function(Layout<uint16_t, 4, true>{});
+  else if (plane.type == CF_U16)
+    with_plain_layout<uint16_t, 1, 2>(device, plane, function);
+  else if (has_alpha)
+    function(Layout<uint8_t, 4, true>{});
   else
-    with_integer_layout(plane, function);
+    with_plain_layout<uint8_t, 1, 2, 3, 4>(device, plane, function);
+}
+
+template <class Function>
+void with_layout(CfDevice *device, const CfPlane &plane, Function function) {
+  if (plane.type == CF_F32)
+    with_plain_layout<float, 1, 2, 3, 4>(device, plane, function);
+  else
+    with_integer_layout(device, plane, function);
 }
 
 // The widest access, up to 16 bytes, that divides `bytes`.

@@ -35,7 +35,7 @@ typedef struct {
   CfFilter *filter;
   CfPort in, out;
   bool downstream_reads_video_meta;
-  const char *algorithm;
+  char logged_algorithms[CF_ALGORITHMS_SIZE];
 } CfEngine;
 
 /* engine.c */

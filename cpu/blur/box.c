@@ -127,13 +127,14 @@ static void float_columns(const void *data, int begin, int end, void *scratch G_
 }
 
 void cf_cpu_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius) {
-  device->algorithm = "running sums";
   if (src->type != CF_F32) {
+    cf_device_chose(device, "running sums");
     const size_t samples = 2 * (size_t)(src->width + radius.x) * src->channels;
     cf_cpu_run(device, src->height, samples * sizeof(int64_t), box_rows,
                &(Job){*src, *dst, radius});
     return;
   }
+  cf_device_chose(device, "sums by blocks");
   CfPlane across = cf_plane_describe(src->width, src->height, src->channels, CF_F32);
   across.data = cf_device_scratch(device, cf_plane_bytes(&across));
   cf_cpu_run(device, src->height, 0, float_rows, &(Job){*src, across, radius});

@@ -63,7 +63,7 @@ static void convolve_rows(const void *data, int begin, int end, void *scratch) {
 }
 
 void cf_cpu_convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps) {
-  device->algorithm = "separable taps";
+  cf_device_chose(device, "separable taps");
   const size_t pixels = (size_t)(2 * taps->radius.y + 3) * src->width + 2 * (size_t)taps->radius.x;
   cf_cpu_run(device, src->height, pixels * src->channels * sizeof(float), convolve_rows,
              &(Job){.src = *src, .dst = *dst, .taps = taps});

@@ -145,7 +145,7 @@ static void denoise_tiles(const void *data, int begin, int end, void *scratch) {
 }
 
 void cf_cpu_nlm(CfDevice *device, const CfStack *src, const CfPlane *dst, const CfNlmJob *job) {
-  device->algorithm = "shared patch sums";
+  cf_device_chose(device, "shared patch sums");
   cf_cpu_run(device, cf_ceil_div(dst->width, WIDTH) * cf_ceil_div(dst->height, HEIGHT),
              sizeof(Workspace), denoise_tiles,
              &(Job){*src, *dst, *job, cf_nlm_weights(job, dst), job->joint ? 3 : 1});

@@ -231,14 +231,14 @@ static void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst
                         int rank) {
   const Job job = {*src, *dst, radius, rank};
   if (radius.x == 0) {
-    device->algorithm = "bitwise search";
+    cf_device_chose(device, "bitwise search");
     cf_cpu_run(device, dst->height, 0, select_in_time, &job);
   } else if (dst->type == CF_U8) {
-    device->algorithm = "column histograms";
+    cf_device_chose(device, "column histograms");
     cf_cpu_run(device, dst->height, (STRIP_WIDTH + 2 * radius.x) * sizeof(Column),
                select_by_columns, &job);
   } else {
-    device->algorithm = "sliding histogram";
+    cf_device_chose(device, "sliding histogram");
     cf_cpu_run(device, dst->height, window_rows(&job) * sizeof(void *) + histogram_bytes(dst),
                select_by_sliding, &job);
   }

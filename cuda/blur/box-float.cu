@@ -26,6 +26,7 @@ __global__ void box_down(CfPlane src, CfPlane dst, int radius) {
 } // namespace
 
 void float_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius) {
+  cf_device_chose(device, "sums by blocks");
   CfPlane across = cf_plane_describe(src->width, src->height, src->channels, CF_F32);
   across.data = cf_device_scratch(device, cf_plane_bytes(&across));
   const int blocks_across = cf_ceil_div(src->width, 2 * radius.x + 1);

@@ -326,6 +326,8 @@ void launch_box(CfDevice *device, const CfPlane &src, const CfPlane &dst, CfRadi
   plan.table = table_rows > 0 ? scratch : nullptr;
   plan.spill = spills ? scratch + table_size : nullptr;
 
+  cf_device_chose(device, "running sums of %d bits%s", int(8 * sizeof(Sum)),
+                  plan.table ? " from a table" : "");
   if (plan.table) {
     launch(device, sum_table_rows<L, Sum>,
            cover(plan.table_pitch / Own::SAMPLES, table_rows, {128, 1}), src, plan);
@@ -340,10 +342,9 @@ void launch_box(CfDevice *device, const CfPlane &src, const CfPlane &dst, CfRadi
 } // namespace
 
 void box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius) {
-  device->algorithm = "running sums";
   if (src->type == CF_F32)
     return float_box(device, src, dst, radius);
-  with_integer_layout(*src, [&](auto layout) {
+  with_integer_layout(device, *src, [&](auto layout) {
     using L = decltype(layout);
     const double largest = cf_max_code(src) * double(L::HAS_ALPHA ? cf_max_code(src) : 1);
     if constexpr (sizeof(typename L::Sample) == 2 || L::HAS_ALPHA) {

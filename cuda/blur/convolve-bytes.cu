@@ -182,6 +182,7 @@ float fill_band(Halves *band, int centre, int spacing, const float *taps, int ra
 template <class S>
 void launch_bytes(CfDevice *device, const CfPlane &src, const CfPlane &dst, const CfTaps &taps) {
   static_assert(sizeof(Bands<S>) <= sizeof(Halves) * WARPS * WARP);
+  cf_device_chose(device, "tensor-core taps to radius %d", S::R);
   Bands<S> bands = {};
   const float sum_down = fill_band(bands.down, ROWS + S::R, 1, taps.y, taps.radius.y);
   const float sum_across =
@@ -194,11 +195,11 @@ void launch_bytes(CfDevice *device, const CfPlane &src, const CfPlane &dst, cons
 } // namespace
 
 void convolve_bytes(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps) {
-  device->algorithm = "separable taps on tensor cores";
-  with_bound<1, 2, 3, 4>(src->channels, [&](auto c) {
-    with_bound<4, 8, 16, 24, CF_MAX_TAPS>(std::max(taps->radius.x, taps->radius.y), [&](auto r) {
-      launch_bytes<Shape<decltype(c)::value, r.value>>(device, *src, *dst, *taps);
-    });
+  with_channels<1, 2, 3, 4>(device, src->channels, [&](auto c) {
+    with_bound<4, 8, 16, 24, CF_MAX_TAPS>(
+        device, std::max(taps->radius.x, taps->radius.y), [&](auto r) {
+          launch_bytes<Shape<decltype(c)::value, r.value>>(device, *src, *dst, *taps);
+        });
   });
 }
 

@@ -126,6 +126,7 @@ __global__ void __launch_bounds__(THREADS, R <= 7 ? 3 : 2)
 template <class L, int R>
 void launch_convolve(CfDevice *device, const CfPlane &src, const CfPlane &dst, const CfTaps &taps) {
   using Shape = Tile<L, R>;
+  cf_device_chose(device, "separable taps to radius %d", R);
   const int samples = cf_row_samples(&src);
   const int tiles = cf_ceil_div(samples, Shape::MAX_WIDTH);
   const int tile_width = cf_round_up(cf_ceil_div(samples, tiles), Shape::UNIT);
@@ -141,18 +142,17 @@ void convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const Cf
   if (cf_is_plain_bytes(src) && (radius > FEW_TAPS || src->channels > 2))
     return convolve_bytes(device, src, dst, taps);
 
-  device->algorithm = "separable taps";
-  with_layout(*src, [&](auto layout) {
+  with_layout(device, *src, [&](auto layout) {
     using L = decltype(layout);
     const auto with_radius = [&](auto r) {
       launch_convolve<L, decltype(r)::value>(device, *src, *dst, *taps);
     };
     if constexpr (sizeof(typename L::Sample) == 1 && !L::HAS_ALPHA)
-      with_bound<1, FEW_TAPS>(radius, with_radius);
+      with_bound<1, FEW_TAPS>(device, radius, with_radius);
     else if constexpr (L::CHANNELS == 1)
-      with_bound<1, 2, 4, 7, 11, CF_USUAL_TAPS, CF_MAX_TAPS>(radius, with_radius);
+      with_bound<1, 2, 4, 7, 11, CF_USUAL_TAPS, CF_MAX_TAPS>(device, radius, with_radius);
     else
-      with_bound<2, 4, 7, 11, CF_USUAL_TAPS>(radius, with_radius);
+      with_bound<2, 4, 7, 11, CF_USUAL_TAPS>(device, radius, with_radius);
   });
 }
 

@@ -81,14 +81,14 @@ __global__ void enlarge_kernel(CfPlane coarse, CfPlane original, CfPlane dst) {
 
 void halve(CfDevice *device, const CfPlane *src, const CfPlane *coarse) {
   const Grid grid = cover(coarse->width, cf_ceil_div(coarse->height, HALVED_ROWS), {32, 4});
-  with_layout(*src, [&](auto layout) {
+  with_layout(device, *src, [&](auto layout) {
     launch(device, halve_kernel<decltype(layout)>, grid, *src, *coarse);
   });
 }
 
 void enlarge(CfDevice *device, const CfPlane *coarse, const CfPlane *original, const CfPlane *dst) {
   const Grid grid = cover(dst->width, cf_ceil_div(dst->height, ENLARGED_ROWS), {64, 2});
-  with_layout(*dst, [&](auto layout) {
+  with_layout(device, *dst, [&](auto layout) {
     launch(device, enlarge_kernel<decltype(layout)>, grid, *coarse, *original, *dst);
   });
 }

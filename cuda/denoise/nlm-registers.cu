@@ -270,7 +270,7 @@ void launch_nlm(CfDevice *device, const CfStack &src, const CfPlane &dst, const 
 
 void nlm_in_registers(CfDevice *device, const CfStack &src, const CfPlane &dst,
                       const CfNlmJob &job) {
-  with_bound<0, 1, 2, 3, 4, 5, 6, CF_MAX_PATCH_RADIUS>(job.patch.y, [&](auto radius) {
+  with_bound<0, 1, 2, 3, 4, 5, 6, CF_MAX_PATCH_RADIUS>(device, job.patch.y, [&](auto radius) {
     constexpr int P = radius.value;
     if (job.joint)
       launch_nlm<Shape<3, P, P>>(device, src, dst, job);

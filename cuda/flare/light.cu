@@ -136,8 +136,9 @@ __global__ void add_planar(CfLightCodec codec, CfFlareMix mix, Yuv src, Yuv dst)
 }
 
 template <class Function>
-void with_block(const CfLightCodec &codec, const CfFrame &frame, Function function) {
-  with_bound<0, 1, 2>(codec.chroma_shift_x + codec.chroma_shift_y, [&](auto halvings) {
+void with_block(CfDevice *device, const CfLightCodec &codec, const CfFrame &frame,
+                Function function) {
+  with_bound<0, 1, 2>(device, codec.chroma_shift_x + codec.chroma_shift_y, [&](auto halvings) {
     constexpr int WIDTH = halvings.value > 0 ? 2 : 1;
     constexpr int HEIGHT = halvings.value > 1 ? 2 : 1;
     if (frame.planes[0].type == CF_U8)
@@ -154,11 +155,11 @@ void extract_light(CfDevice *device, const CfLightCodec *codec, const CfFrame *s
   const CfPlane &last = src->planes[src->n_planes - 1];
   const Grid grid = cover(last.width, last.height, {128, 2});
   if (codec->model == CF_YUV)
-    return with_block(*codec, *src, [&](auto block) {
+    return with_block(device, *codec, *src, [&](auto block) {
       launch(device, extract_planar<typename decltype(block)::Type>, grid, *codec, {*codec, *src},
              *bright);
     });
-  with_layout(src->planes[0], [&](auto layout) {
+  with_layout(device, src->planes[0], [&](auto layout) {
     launch(device, extract_packed<decltype(layout)>, grid, *codec, src->planes[0], *bright);
   });
 }
@@ -168,11 +169,11 @@ void add_light(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mi
   const CfPlane &last = dst->planes[dst->n_planes - 1];
   const Grid grid = cover(last.width, last.height, {128, 2});
   if (codec->model == CF_YUV)
-    return with_block(*codec, *src, [&](auto block) {
+    return with_block(device, *codec, *src, [&](auto block) {
       launch(device, add_planar<typename decltype(block)::Type>, grid, *codec, *mix, {*codec, *src},
              {*codec, *dst});
     });
-  with_layout(last, [&](auto layout) {
+  with_layout(device, last, [&](auto layout) {
     launch(device, add_packed<decltype(layout)>, grid, *codec, *mix, src->planes[0], last);
   });
 }

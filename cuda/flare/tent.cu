@@ -124,7 +124,7 @@ __global__ void __launch_bounds__(COLUMNS *SEGMENTS) tent_down(CfLight light) {
 } // namespace
 
 void tent(CfDevice *device, const CfLight *light) {
-  with_bound<2, 4>(cf_ceil_div(light->width, 4 * WARP * WARP), [&](auto fours) {
+  with_bound<2, 4>(device, cf_ceil_div(light->width, 4 * WARP * WARP), [&](auto fours) {
     const int threads = cf_round_up(cf_ceil_div(light->width, 4 * fours.value), WARP);
     launch(device, tent_across<fours.value>, {dim3(3 * light->height), dim3(threads)}, *light);
   });

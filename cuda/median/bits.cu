@@ -113,6 +113,7 @@ template <class T, int WORDS>
 void launch_bit_planes(CfDevice *device, const Selection &job, const Packing &packing) {
   constexpr int GROUP_WORDS = 8 * sizeof(T) * THREADS;
   constexpr double NS_PER_BYTE_AND_WORD = 0.02;
+  cf_device_chose(device, "bit planes of %d words", WORDS);
   Window<WORDS> window = {};
   for (int column = 0; column <= 2 * job.radius.x; column++) {
     const int bit = column * packing.column_bits;
@@ -148,12 +149,13 @@ bool bit_planes_fit(const Selection &job) {
 }
 
 void select_by_bit_planes(CfDevice *device, const Selection &job) {
-  with_bound<2, 3, 5, 6, 8, 12, 17, 24, 32, 48, MAX_WORDS>(bit_plane_words(job), [&](auto words) {
-    if (job.dst.type == CF_U8)
-      launch_bit_planes<uint8_t, words.value>(device, job, Packing(job));
-    else
-      launch_bit_planes<uint16_t, words.value>(device, job, Packing(job));
-  });
+  with_bound<2, 3, 5, 6, 8, 12, 17, 24, 32, 48, MAX_WORDS>(
+      device, bit_plane_words(job), [&](auto words) {
+        if (job.dst.type == CF_U8)
+          launch_bit_planes<uint8_t, words.value>(device, job, Packing(job));
+        else
+          launch_bit_planes<uint16_t, words.value>(device, job, Packing(job));
+      });
 }
 
 } // namespace cf

@@ -200,6 +200,8 @@ bool column_histograms_fit(CfDevice *device, const Selection &job) {
 void select_by_column_histograms(CfDevice *device, const Selection &job) {
   const CfPlane &dst = job.dst;
   const Shape shape = choose_shape(device, job.radius.x);
+  cf_device_chose(device, "column histograms%s, %d to a multiprocessor",
+                  shape.grouped ? " in groups" : "", shape.resident_blocks);
   const int strips = cf_ceil_div(dst.width, shape.columns - 2 * job.radius.x);
   const int resident = gpu(device).multiprocessors * shape.resident_blocks;
   const double ns_per_column = 0.1 + 0.02 * job.src.count;

@@ -11,19 +11,17 @@ static void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst
   const bool is_small_square = radius.x == radius.y && (radius.x == 1 || radius.x == 2);
 
   if (is_small_square && src->count == 1 && rank == job.samples() / 2) {
-    device->algorithm = "sorting network";
+    cf_device_chose(device, "sorting network");
     select_by_network(device, job);
   } else if (registers_fit(job)) {
-    device->algorithm = "bit planes in registers";
+    cf_device_chose(device, "bit planes in registers");
     select_in_registers(device, job);
   } else if (bit_plane_words(job) > BREAK_EVEN_WORDS && column_histograms_fit(device, job)) {
-    device->algorithm = "column histograms";
     select_by_column_histograms(device, job);
   } else if (bit_planes_fit(job)) {
-    device->algorithm = "bit planes";
     select_by_bit_planes(device, job);
   } else {
-    device->algorithm = "sliding histogram";
+    cf_device_chose(device, "sliding histogram");
     select_by_sliding_histogram(device, job);
   }
 }

@@ -134,7 +134,7 @@ __global__ void network_kernel(CfPlane src, CfPlane dst) {
 void select_by_network(CfDevice *device, const Selection &job) {
   const Grid grid =
       cover(cf_ceil_div(cf_row_samples(&job.dst), RUN), cf_ceil_div(job.dst.height, ROWS), {32, 4});
-  with_integer_layout(job.dst, [&](auto layout) {
+  with_integer_layout(device, job.dst, [&](auto layout) {
     using L = decltype(layout);
     launch(device,
            job.radius.x == 1 ? network_kernel<typename L::Sample, L::CHANNELS, 1>

@@ -100,7 +100,7 @@ void select_in_registers(CfDevice *device, const Selection &job) {
   for (int i = 0; i < SAMPLES; i++)
     frames.offsets[i] = cf_stack_offset(&job.src, std::min(i, job.src.count - 1));
   const Grid grid = cover(cf_ceil_div(cf_row_bytes(&job.dst), 4), job.dst.height, {32, 4});
-  with_integer_layout(job.dst, [&](auto layout) {
+  with_integer_layout(device, job.dst, [&](auto layout) {
     using L = decltype(layout);
     launch(device,
            job.radius.x == 0 ? small_kernel<typename L::Sample, 0>

@@ -177,11 +177,12 @@ void cost_volume(CfDevice *device, const CfStereoPair *pair, CfCost cost, const 
   if (cost.kind == CF_COST_AD)
     launch_cost<CF_COST_AD, 0>(device, *pair, *dst);
   else if (cost.kind == CF_COST_CENSUS)
-    with_bound<1, 2, 3>(cost.radius,
+    with_bound<1, 2, 3>(device, cost.radius,
                         [&](auto r) { launch_cost<CF_COST_CENSUS, r.value>(device, *pair, *dst); });
   else
-    with_bound<1, 2, 3, 4>(
-        cost.radius, [&](auto r) { launch_cost<CF_COST_RANK, r.value>(device, *pair, *dst); });
+    with_bound<1, 2, 3, 4>(device, cost.radius, [&](auto r) {
+      launch_cost<CF_COST_RANK, r.value>(device, *pair, *dst);
+    });
 }
 
 } // namespace cf

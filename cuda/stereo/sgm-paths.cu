@@ -48,7 +48,7 @@ __global__ void __launch_bounds__(WARPS *WARP, 16)
 void sgm_paths(CfDevice *device, const CfSgmViews &views, const CfSgm &sgm,
                const Volumes &volumes) {
   const int warps = std::max(views.pair.width, views.pair.height);
-  with_lane_words(volumes, [&](auto words) {
+  with_lane_words(device, volumes, [&](auto words) {
     for (int first = 1; first < sgm.paths; first += RISE_VOLUMES)
       launch(device,
              first == 1 ? paths_kernel<words.value, false> : paths_kernel<words.value, true>,

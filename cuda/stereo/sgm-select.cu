@@ -165,7 +165,7 @@ __global__ void confirm_kernel(CfSgmViews views, CfPlane right_choices, CfPlane 
 
 void sgm_select(CfDevice *device, const CfSgmViews &views, const CfSgm &sgm, const Volumes &volumes,
                 const CfPlane &right_choices, const CfPlane &disparity) {
-  with_lane_words(volumes, [&](auto words) {
+  with_lane_words(device, volumes, [&](auto words) {
     launch(device, select_kernel<words.value>, {dim3(disparity.height), 2 * WARP}, views, sgm,
            volumes, right_choices, disparity);
   });

@@ -9,7 +9,10 @@ void match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm, const Cf
   const int right_margin = pair->disparities + SELECTION_BATCH;
   Volumes volumes = {};
   volumes.words = cf_ceil_div(pair->disparities, 4);
-  with_lane_words(volumes, [&](auto n) { volumes.words = cf_round_up(volumes.words, n.value); });
+  with_lane_words(device, volumes, [&](auto n) {
+    volumes.words = cf_round_up(volumes.words, n.value);
+    cf_device_chose(device, "%d disparities a lane", 4 * n.value);
+  });
 
   CfPlane volume = cf_plane_describe(4 * volumes.words * pair->width, pair->height, 1, CF_U8);
   CfPlane right_choices = cf_plane_describe(right_margin + pair->width, pair->height, 1, CF_U16);

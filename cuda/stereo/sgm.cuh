@@ -30,8 +30,8 @@ void sgm_select(CfDevice *device, const CfSgmViews &views, const CfSgm &sgm, con
 
 // A lane holds 4, 8 or 16 successive disparities: that many words.
 template <class Function>
-void with_lane_words(const Volumes &volumes, Function function) {
-  with_bound<1, 2, 4>(cf_ceil_div(volumes.words, WARP), function);
+void with_lane_words(CfDevice *device, const Volumes &volumes, Function function) {
+  with_bound<1, 2, 4>(device, cf_ceil_div(volumes.words, WARP), function);
 }
 
 // The words of one pixel that a lane holds.

@@ -89,13 +89,13 @@ static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst,
   if (!cf_buffer_hold_planes(device, &state->pyramid, coarse, top + 1, "the Gaussian's pyramid"))
     return;
 
+  cf_device_chose(device, "Gaussian pyramid of depth %d", top);
   for (int i = 0; i < top; i++)
     blur->halve(device, &levels[i], &levels[i + 1]);
   blur->convolve(device, &levels[top], &levels[top + 1], &taps);
   levels[top] = levels[top + 1];
   for (int i = top; i > 0; i--)
     blur->enlarge(device, &levels[i], &levels[i - 1], i > 1 ? &levels[i - 1] : dst);
-  device->algorithm = "Gaussian pyramid";
 }
 
 /* Small boxes are quicker as plain taps. For 8 bits those are exact too: a float's error is far

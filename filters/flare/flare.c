@@ -166,12 +166,12 @@ static void run(const CfTask *task) {
   const CfGhosts ghosts = settings->ghosts > 0 ? make_ghosts(task, &mix.flare) : (CfGhosts){0};
   if (is_tent(settings)) {
     cf_flare_operations(device)->tent(device, &mix.flare);
-    device->algorithm = "tent by running sums";
+    cf_device_chose(device, "tent by running sums");
   } else {
     cf_convolver_run(device, &state->flare);
     cf_flare_operations(device)->find_peak(device, &mix.flare, peak);
     mix.peak = peak;
-    device->algorithm = "convolution by FFT";
+    cf_device_chose(device, "convolution by FFT");
   }
   if (ghosts.count > 0)
     cf_flare_operations(device)->add_ghosts(device, &ghosts, &mix.flare);

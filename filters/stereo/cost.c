@@ -62,7 +62,7 @@ static bool output_size(const void *data, const CfVideo *in, CfVideo *out, GErro
 static void run(const CfTask *task) {
   const Settings *settings = task->settings;
   const CfStereoPair pair = cf_split_views(&settings->views, task);
-  task->device->algorithm = costs[settings->cost].name;
+  cf_device_chose(task->device, "%s", costs[settings->cost].name);
   const CfCost cost = {settings->cost, settings->cost == CF_COST_AD ? 0 : settings->window / 2};
   cf_stereo_operations(task->device)->cost_volume(task->device, &pair, cost, &task->out.planes[0]);
 }

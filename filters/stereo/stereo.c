@@ -143,7 +143,7 @@ static void run(const CfTask *task) {
   };
   memcpy(rendering.components, task->out_format->components, sizeof rendering.components);
   stereo->render_disparity(device, &smoothed, &rendering, &task->out.planes[0]);
-  device->algorithm = "semi-global matching";
+  cf_device_chose(device, "semi-global matching");
 }
 
 static void release(CfDevice *device, void *state) {
