@@ -39,7 +39,7 @@ static void *help(void *unused G_GNUC_UNUSED) {
 }
 
 static void *start_helpers(void *unused G_GNUC_UNUSED) {
-  for (guint i = 1; i < g_get_num_processors(); i++)
+  for (int i = 1; i < cf_parallel_parts(G_MAXINT); i++)
     g_thread_unref(g_thread_new("cudafilters", help, NULL));
   return NULL;
 }

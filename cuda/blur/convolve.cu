@@ -147,9 +147,10 @@ void convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const Cf
     const auto with_radius = [&](auto r) {
       launch_convolve<L, decltype(r)::value>(device, *src, *dst, *taps);
     };
-    if constexpr (sizeof(typename L::Sample) == 1 && !L::HAS_ALPHA)
-      with_bound<1, FEW_TAPS>(device, radius, with_radius);
-    else if constexpr (L::CHANNELS == 1)
+    if constexpr (sizeof(typename L::Sample) == 1 && !L::HAS_ALPHA) {
+      if constexpr (L::CHANNELS <= 2)
+        with_bound<1, FEW_TAPS>(device, radius, with_radius);
+    } else if constexpr (L::CHANNELS == 1)
       with_bound<1, 2, 4, 7, 11, CF_USUAL_TAPS, CF_MAX_TAPS>(device, radius, with_radius);
     else
       with_bound<2, 4, 7, 11, CF_USUAL_TAPS>(device, radius, with_radius);

@@ -148,6 +148,17 @@ void with_block(CfDevice *device, const CfLightCodec &codec, const CfFrame &fram
   });
 }
 
+// Gray or RGB. Alpha is just a fourth channel here.
+template <class Function>
+void with_packed_layout(CfDevice *device, const CfPlane &plane, Function function) {
+  if (plane.type == CF_U8)
+    with_plain_layout<uint8_t, 1, 3, 4>(device, plane, function);
+  else if (plane.type == CF_U16)
+    with_plain_layout<uint16_t, 1, 4>(device, plane, function);
+  else
+    with_plain_layout<float, 1, 3, 4>(device, plane, function);
+}
+
 } // namespace
 
 void extract_light(CfDevice *device, const CfLightCodec *codec, const CfFrame *src,
@@ -159,7 +170,7 @@ void extract_light(CfDevice *device, const CfLightCodec *codec, const CfFrame *s
       launch(device, extract_planar<typename decltype(block)::Type>, grid, *codec, {*codec, *src},
              *bright);
     });
-  with_layout(device, src->planes[0], [&](auto layout) {
+  with_packed_layout(device, src->planes[0], [&](auto layout) {
     launch(device, extract_packed<decltype(layout)>, grid, *codec, src->planes[0], *bright);
   });
 }
@@ -173,7 +184,7 @@ void add_light(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mi
       launch(device, add_planar<typename decltype(block)::Type>, grid, *codec, *mix, {*codec, *src},
              {*codec, *dst});
     });
-  with_layout(device, last, [&](auto layout) {
+  with_packed_layout(device, last, [&](auto layout) {
     launch(device, add_packed<decltype(layout)>, grid, *codec, *mix, src->planes[0], last);
   });
 }

@@ -15,6 +15,9 @@ constexpr int CHUNK = 8;      // samples that are read or skipped together
 constexpr int MAX_WORDS = 66; // of a window, whose candidates stay in registers
 constexpr int MAX_GROUPS = 8; // of a column: 64 KiB of shared memory
 
+// Column histograms, which only take 8 bits, cost about as much as this many words.
+constexpr int MAX_BYTE_WORDS = 8;
+
 // How columns lie in a plane: side by side in 8 or 16 bits each, or in groups of whole words.
 struct Packing {
   int column_samples;
@@ -32,6 +35,10 @@ struct Packing {
     return groups * cf_ceil_div(GROUP + (columns - 1) * column_bits, GROUP);
   }
 };
+
+int bit_plane_words(const Selection &job) {
+  return Packing(job).words(2 * job.radius.x + 1);
+}
 
 // A window that starts with a word: where its words lie, and which of their bits are samples.
 template <int WORDS>
@@ -138,24 +145,22 @@ void launch_bit_planes(CfDevice *device, const Selection &job, const Packing &pa
 
 } // namespace
 
-int bit_plane_words(const Selection &job) {
-  return Packing(job).words(2 * job.radius.x + 1);
-}
-
 bool bit_planes_fit(const Selection &job) {
   const size_t span = job.src.slots * job.src.slot_bytes + cf_plane_bytes(&job.src.plane);
-  return bit_plane_words(job) <= MAX_WORDS && Packing(job).groups <= MAX_GROUPS &&
-         span / CF_ROW_ALIGNMENT <= UINT32_MAX;
+  return bit_plane_words(job) <= (job.dst.type == CF_U8 ? MAX_BYTE_WORDS : MAX_WORDS) &&
+         Packing(job).groups <= MAX_GROUPS && span / CF_ROW_ALIGNMENT <= UINT32_MAX;
 }
 
 void select_by_bit_planes(CfDevice *device, const Selection &job) {
-  with_bound<2, 3, 5, 6, 8, 12, 17, 24, 32, 48, MAX_WORDS>(
-      device, bit_plane_words(job), [&](auto words) {
-        if (job.dst.type == CF_U8)
-          launch_bit_planes<uint8_t, words.value>(device, job, Packing(job));
-        else
-          launch_bit_planes<uint16_t, words.value>(device, job, Packing(job));
-      });
+  const int words = bit_plane_words(job);
+  if (job.dst.type == CF_U8)
+    with_bound<2, 3, 5, 6, MAX_BYTE_WORDS>(device, words, [&](auto n) {
+      launch_bit_planes<uint8_t, n.value>(device, job, Packing(job));
+    });
+  else
+    with_bound<2, 3, 5, 6, 8, 12, 17, 24, 32, 48, MAX_WORDS>(device, words, [&](auto n) {
+      launch_bit_planes<uint16_t, n.value>(device, job, Packing(job));
+    });
 }
 
 } // namespace cf

@@ -5,8 +5,6 @@ namespace cf {
 
 static void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst, CfRadius radius,
                         int rank) {
-  // Column histograms cost about as much as this many words of bit planes.
-  constexpr int BREAK_EVEN_WORDS = 8;
   const Selection job = {*src, *dst, radius, rank};
   const bool is_small_square = radius.x == radius.y && (radius.x == 1 || radius.x == 2);
 
@@ -16,10 +14,10 @@ static void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst
   } else if (registers_fit(job)) {
     cf_device_chose(device, "bit planes in registers");
     select_in_registers(device, job);
-  } else if (bit_plane_words(job) > BREAK_EVEN_WORDS && column_histograms_fit(device, job)) {
-    select_by_column_histograms(device, job);
   } else if (bit_planes_fit(job)) {
     select_by_bit_planes(device, job);
+  } else if (column_histograms_fit(device, job)) {
+    select_by_column_histograms(device, job);
   } else {
     cf_device_chose(device, "sliding histogram");
     select_by_sliding_histogram(device, job);

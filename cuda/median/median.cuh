@@ -21,9 +21,8 @@ void select_by_network(CfDevice *device, const Selection &job);
 bool registers_fit(const Selection &job);
 void select_in_registers(CfDevice *device, const Selection &job);
 
-// Any depth, where bit_planes_fit(). The cost grows with bit_plane_words().
+// Any depth, where bit_planes_fit(). The cost grows with the window.
 bool bit_planes_fit(const Selection &job);
-int bit_plane_words(const Selection &job);
 void select_by_bit_planes(CfDevice *device, const Selection &job);
 
 // 8 bits, where column_histograms_fit().
