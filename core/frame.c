@@ -107,6 +107,7 @@ static bool is_chroma(const CfVideo *video, int component) {
   return video->format->model == CF_YUV && component > 0;
 }
 
+/* Limited range is that of ITU-R BT.601: luma from 16 to 235, and chroma from 16 to 240. */
 float cf_video_code_offset(const CfVideo *video, int component) {
   const int depth = video->format->depth;
   if (is_chroma(video, component))

@@ -13,10 +13,13 @@ typedef struct {
   CfBuffer pyramid;
 } State;
 
-enum { MAX_LEVELS = 8 };
+enum { MAX_LEVELS = 8 }; /* that many halvings bring the largest sigma within the usual taps */
 
-/* Cutting the tails here loses under 0.1% of the range. */
+/* The tails beyond hold erfc(3.5 / sqrt 2) = 0.05% of the weight. */
 static const double TAPS_PER_SIGMA = 3.5;
+
+/* How far the window reaches that `border` goes by: 99.7% of the weight. */
+static const double BORDER_PER_SIGMA = 3;
 
 static const CfParam params[] = {
     {"radius", CF_PARAM_INT, offsetof(Settings, radius), 0, 1024, 1,
@@ -134,7 +137,8 @@ static void run(const CfTask *task) {
     } else {
       const double sigma_x = settings->sigma / (1 << picture->shift_x);
       const double sigma_y = settings->sigma / (1 << picture->shift_y);
-      window = (CfRadius){(int)ceil(3 * sigma_x), (int)ceil(3 * sigma_y)};
+      window =
+          (CfRadius){(int)ceil(BORDER_PER_SIGMA * sigma_x), (int)ceil(BORDER_PER_SIGMA * sigma_y)};
       gaussian(task, &picture->src.plane, &picture->dst, sigma_x, sigma_y);
     }
     cf_border_apply(task, picture, settings->border, window);

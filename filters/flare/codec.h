@@ -131,7 +131,8 @@ CF_FORMULA CfTriple cf_bright_part(const CfLightCodec *codec, CfTriple codes) {
 
 /* The light to add to a pixel. What lies within an FFT's rounding of nothing fades to nothing. */
 CF_FORMULA CfTriple cf_flare_at(const CfFlareMix *mix, int x, int y) {
-  const float rounding = mix->peak ? 1e-6F * *mix->peak : 0.0F;
+  const float of_peak = 1e-6F; /* 8 FLT_EPSILON: an FFT's error grows as the root of its passes */
+  const float rounding = mix->peak ? of_peak * *mix->peak : 0.0F;
   CfTriple flare;
   for (int c = 0; c < 3; c++) {
     const float light = cf_light_row(&mix->flare, y, c)[x];

@@ -1,4 +1,7 @@
-/* The built-in flare kernels, and the sums behind the tent. */
+/* The built-in flare kernels, and the sums behind the tent.
+ *
+ * Their proportions are a look, chosen by eye, and no measurement of a lens. They are part of the
+ * output that users rely on. Lengths are shares of the kernel's size. */
 #pragma once
 
 #include "filters/flare/codec.h"
@@ -21,17 +24,27 @@ typedef struct {
 
 #define CF_PI 3.14159265F
 
-/* Scattered light: a soft core with a tail that falls as a power of the distance. Its integral is
- * 1. The core never gets narrower than a pixel can show. */
+/* In square pixels: about the least variance at which a sampled Gaussian still sums to 1, within
+ * 2 exp(-2 pi^2 v) = 0.5%, wherever its centre lies. */
+#define CF_LEAST_VARIANCE 0.3F
+
+/* Scattered light, as Moffat's profile: a soft core with a tail that falls as a power of the
+ * distance. Its integral is 1. */
 CF_FORMULA float cf_glare(float squared_distance, float core, float tail) {
-  const float squared_core = core * core + 0.3F;
+  const float squared_core = core * core + CF_LEAST_VARIANCE;
   return (tail - 1.0F) / (CF_PI * squared_core) *
          powf(1.0F + squared_distance / squared_core, -tail);
 }
 
+/* The glare round the light that makes a star or a streak. */
+CF_FORMULA float cf_halo(const CfKernelShape *shape, float squared_distance, float wavelength) {
+  const float core = 0.06F, tail = 1.6F;
+  return cf_glare(squared_distance, core * shape->size * wavelength, tail);
+}
+
 /* A line of light's cross-section, with an integral of 1. */
 CF_FORMULA float cf_ridge(float across, float width) {
-  const float variance = width * width + 0.3F;
+  const float variance = width * width + CF_LEAST_VARIANCE;
   return expf(-0.5F * across * across / variance) / sqrtf(2.0F * CF_PI * variance);
 }
 
@@ -48,23 +61,29 @@ CF_FORMULA float cf_star(const CfKernelShape *shape, float along, float across, 
   const int spikes = shape->blades % 2 ? 2 * shape->blades : shape->blades;
   const float distance = sqrtf(along * along + across * across);
   const float off_axis = distance * sinf(cf_angle_from_nearest(along, across, spikes));
-  const float length = 0.3F * shape->size * wavelength;
+  const float spike_length = 0.3F, root_width = 0.004F, widening = 0.006F, decay = 1.25F;
+  const float ripple_depth = 0.3F, ripple_radians = 5.0F;
+  const float in_spikes = 0.55F, in_halo = 0.35F;
+  const float length = spike_length * shape->size * wavelength;
   const float out = distance / length;
-  const float ripple = 1.0F + 0.3F * out / (1.0F + out) * cosf(5.0F * out);
-  const float spike = cf_ridge(off_axis, 0.004F * shape->size + 0.006F * distance) * ripple /
-                      (length * powf(1.0F + out * out, 1.25F));
-  return 0.55F * spike / (float)spikes +
-         0.35F * cf_glare(distance * distance, 0.06F * shape->size * wavelength, 1.6F);
+  const float ripple = 1.0F + ripple_depth * out / (1.0F + out) * cosf(ripple_radians * out);
+  const float spike = cf_ridge(off_axis, root_width * shape->size + widening * distance) * ripple /
+                      (length * powf(1.0F + out * out, decay));
+  return in_spikes * spike / (float)spikes +
+         in_halo * cf_halo(shape, distance * distance, wavelength);
 }
 
+/* A sharp line within a soft one. Along them, 1 / (1 + |x|)^3 has an integral of 1. */
 CF_FORMULA float cf_streak(const CfKernelShape *shape, float along, float across, int channel) {
-  const float blueness = channel == 0 ? 0.45F : channel == 1 ? 0.85F : 1.7F;
-  const float length = 1.2F * shape->size;
-  const float line = (0.6F * cf_ridge(across, 0.008F * shape->size) +
-                      0.4F * cf_ridge(across, 0.04F * shape->size)) /
+  const float line_length = 1.2F, sharp_width = 0.008F, soft_width = 0.04F;
+  const float in_sharp = 0.6F, in_soft = 0.4F, in_line = 0.85F, in_halo = 0.15F;
+  const float blueness = channel == 0 ? 0.45F : channel == 1 ? 0.85F : 1.7F; /* 1 on average */
+  const float length = line_length * shape->size;
+  const float line = (in_sharp * cf_ridge(across, sharp_width * shape->size) +
+                      in_soft * cf_ridge(across, soft_width * shape->size)) /
                      (length * powf(1.0F + fabsf(along) / length, 3.0F));
-  return 0.85F * blueness * line +
-         0.15F * cf_glare(along * along + across * across, 0.06F * shape->size, 1.6F);
+  return in_line * blueness * line +
+         in_halo * cf_halo(shape, along * along + across * across, 1.0F);
 }
 
 /* A polygon with a soft edge and a brighter rim. */
@@ -72,8 +91,9 @@ CF_FORMULA float cf_aperture(const CfKernelShape *shape, float along, float acro
   const float distance = sqrtf(along * along + across * across) *
                          cosf(cf_angle_from_nearest(along, across, shape->blades));
   const float out = distance / shape->size;
-  return cf_clampf(0.5F * (shape->size - distance) + 0.75F, 0.0F, 1.0F) *
-         (1.0F + 0.6F * cf_minf(out * out, 1.0F));
+  const float edge_pixels = 2.0F, at_edge = 0.75F, rim = 0.6F;
+  return cf_clampf((shape->size - distance) / edge_pixels + at_edge, 0.0F, 1.0F) *
+         (1.0F + rim * cf_minf(out * out, 1.0F));
 }
 
 /* A canvas holds a kernel with its centre at the origin, wrapped round. Not yet normalised. */
@@ -85,10 +105,12 @@ CF_FORMULA float cf_kernel_at(const CfKernelShape *shape, const CfLight *canvas,
     return 0.0F;
   const float along = (float)dx * cosf(shape->angle) - (float)dy * sinf(shape->angle);
   const float across = (float)dx * sinf(shape->angle) + (float)dy * cosf(shape->angle);
-  const float wavelength = 1.0F + 0.12F * (float)(1 - channel); /* relative to green */
+  /* Relative to green: sRGB's primaries lie near 612, 549 and 465 nm. */
+  const float wavelength = 1.0F + 0.12F * (float)(1 - channel);
+  const float glow_core = 0.1F, glow_tail = 1.35F;
   switch (shape->kernel) {
   case CF_KERNEL_GLOW:
-    return cf_glare((float)(dx * dx + dy * dy), 0.1F * shape->size * wavelength, 1.35F);
+    return cf_glare((float)(dx * dx + dy * dy), glow_core * shape->size * wavelength, glow_tail);
   case CF_KERNEL_STAR:
     return cf_star(shape, along, across, wavelength);
   case CF_KERNEL_STREAK:

@@ -1,6 +1,7 @@
 /* What the matcher reads off the two views: features, their costs, and the subpixel fit.
  *
- * All of it is in integers, so that the back ends agree bit for bit. */
+ * All of it is in integers, so that the back ends agree bit for bit. The thresholds and caps here
+ * and in sgm.h were tuned on the Middlebury pairs of docs/quality.md. */
 #pragma once
 
 #include "filters/stereo/pair.h"
@@ -9,7 +10,15 @@ enum {
   CF_VIEW_MARGIN = 4, /* pixels of continued picture round each view */
   CF_GAIN_GRID = 64,  /* the views' brightness is compared at this many points each way */
   CF_GAIN_ONE = 1024,
-  CF_SGM_COST_UNSEEN = 22, /* where the match lies outside the right view: neither good nor bad */
+  CF_MAX_GAIN = 4 * CF_GAIN_ONE, /* two stops */
+  CF_SAME_SURFACE = 12, /* 8-bit codes by which a neighbour may differ and still be trusted */
+  /* Capped terms keep one odd pixel from outweighing the census (as in AD-Census, Mei et al. 2011).
+   */
+  CF_CENSUS_BITS = 5 * 5 - 1,
+  CF_MAX_GRADIENT_COST = 12,
+  CF_MAX_INTENSITY_COST = 8,
+  CF_SGM_MAX_COST = CF_CENSUS_BITS + CF_MAX_GRADIENT_COST + CF_MAX_INTENSITY_COST,
+  CF_SGM_COST_UNSEEN = CF_SGM_MAX_COST / 2, /* outside the right view: neither good nor bad */
   /* A disparity map holds 1 + (d - min-disparity) * CF_SUBPIXELS, or 0 where it has none. */
   CF_SUBPIXELS = 128,
 };
@@ -53,7 +62,7 @@ CF_FORMULA int cf_gain_sample(const CfStereoPair *pair, int view, int index) {
 
 CF_FORMULA int cf_gain(uint32_t left_sum, uint32_t right_sum) {
   const uint64_t gain = (uint64_t)(left_sum + 1) * CF_GAIN_ONE / (right_sum + 1);
-  return gain < (uint64_t)4 * CF_GAIN_ONE ? (int)gain : 4 * CF_GAIN_ONE;
+  return gain < CF_MAX_GAIN ? (int)gain : CF_MAX_GAIN;
 }
 
 typedef struct {
@@ -76,7 +85,7 @@ CF_FORMULA int cf_sobel(const uint16_t *pixel, int pitch) {
 CF_FORMULA CfSgmFeature cf_sgm_feature(const CfSgmViews *views, int view, int x, int y) {
   const int pitch = views->pitch;
   const int shift = views->pair.coding.depth - 8;
-  const int similar = 12 << shift;
+  const int similar = CF_SAME_SURFACE << shift;
   const uint16_t *pixel = cf_view_pixel(views, view, x, y);
   CfSgmFeature feature = {(uint32_t)cf_census(pixel, pitch, 2, false), 0, 0};
   for (int dy = -2; dy <= 2; dy++)
@@ -100,7 +109,6 @@ CF_FORMULA int cf_byte_distance(uint32_t a, uint32_t b, int byte) {
   return cf_abs((int)(a >> 8 * byte & 0xff) - (int)(b >> 8 * byte & 0xff));
 }
 
-/* At most 44. */
 CF_FORMULA int cf_sgm_cost(CfSgmFeature left, uint32_t right_census, uint32_t right_gradients) {
 #ifdef __CUDA_ARCH__
   const int intensities = (int)(__vabsdiffu4(left.census, right_census) >> 26);
@@ -111,8 +119,8 @@ CF_FORMULA int cf_sgm_cost(CfSgmFeature left, uint32_t right_census, uint32_t ri
   for (int byte = 0; byte < 4; byte++)
     gradients += cf_byte_distance(left.gradients, right_gradients, byte);
 #endif
-  return cf_count_bits((left.census ^ right_census) & left.trusted) + cf_min(intensities, 8) +
-         cf_min(gradients, 12);
+  return cf_count_bits((left.census ^ right_census) & left.trusted) +
+         cf_min(intensities, CF_MAX_INTENSITY_COST) + cf_min(gradients, CF_MAX_GRADIENT_COST);
 }
 
 /* Refines the fraction of a disparity, in CF_SUBPIXELS. The `first_guess` from the summed costs
@@ -122,6 +130,8 @@ CF_FORMULA int cf_sgm_cost(CfSgmFeature left, uint32_t right_census, uint32_t ri
 CF_FORMULA int cf_subpixel_fit(const CfSgmViews *views, int x, int y, int disparity,
                                int first_guess) {
   enum { COUNT = 25, LARGEST = CF_SUBPIXELS / 2 - 1 };
+  enum { SLOPE_UNIT = 4 };     /* two central differences, each across two pixels */
+  enum { GUESS_WEIGHT = 100 }; /* against the fit, for each unit of unexplained error */
   const int shift = views->pair.coding.depth - 8;
   int e = 0, g = 0, ee = 0, eg = 0, gg = 0;
   for (int dy = -2; dy <= 2; dy++) {
@@ -140,7 +150,8 @@ CF_FORMULA int cf_subpixel_fit(const CfSgmViews *views, int x, int y, int dispar
   const int64_t covariance = COUNT * eg - e * g;
   const int64_t steepness = COUNT * gg - g * g;
   const int64_t unexplained = COUNT * ee - e * e - covariance * covariance / (steepness + 1);
-  const int64_t doubt = 100 * (unexplained + 1);
-  const int64_t fit = (doubt * first_guess - covariance * 4 * CF_SUBPIXELS) / (doubt + steepness);
+  const int64_t doubt = GUESS_WEIGHT * (unexplained + 1);
+  const int64_t fit =
+      (doubt * first_guess - covariance * SLOPE_UNIT * CF_SUBPIXELS) / (doubt + steepness);
   return cf_clamp((int)fit, -LARGEST, LARGEST);
 }

@@ -35,14 +35,15 @@ typedef struct {
  * there. A path that starts has no penalties, which makes every rise 0. */
 CF_FORMULA CfPenalties cf_sgm_penalties(const CfSgm *sgm, const CfSgmViews *views, int x, int y,
                                         CfDirection direction) {
+  enum { HALVES_P1 = 16, HALVES_P2 = 8 }; /* the edges that do so, in 8-bit codes */
   CfPenalties penalties = {0, 0};
   if ((unsigned)(x - direction.dx) >= (unsigned)views->pair.width ||
       (unsigned)(y - direction.dy) >= (unsigned)views->pair.height)
     return penalties;
   const int edge =
       cf_abs(cf_guide(views, x, y) - cf_guide(views, x - direction.dx, y - direction.dy));
-  penalties.p1 = sgm->p1 * 16 / (16 + edge);
-  penalties.p2 = cf_max(sgm->p2 * 8 / (8 + edge), penalties.p1);
+  penalties.p1 = sgm->p1 * HALVES_P1 / (HALVES_P1 + edge);
+  penalties.p2 = cf_max(sgm->p2 * HALVES_P2 / (HALVES_P2 + edge), penalties.p1);
   return penalties;
 }
 
