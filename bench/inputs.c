@@ -58,15 +58,16 @@ typedef struct {
 /* From 0 to 255. */
 static float picture_level(const Job *job, int plane, int channel, int x, int y, int frame) {
   const CfFormat *format = job->video->format;
-  if (plane > 0) {
-    x <<= format->chroma_shift_x;
-    y <<= format->chroma_shift_y;
-  }
+  const CfShift shift = cf_format_subsampling(format, plane);
+  x <<= shift.x;
+  y <<= shift.y;
   const Tile *tile = &job->views[x >= job->view_width];
   const int column = (x % job->view_width + frame) % tile->width;
   const uint8_t *rgb = tile->rgb + (ptrdiff_t)3 * (y % tile->height * tile->width + column);
+  if (plane == format->alpha.plane && channel == format->alpha.channel)
+    return 255.0F;
   if (format->model == CF_RGB)
-    return channel == format->alpha ? 255.0F : (float)rgb[channel % 3];
+    return (float)rgb[(plane + channel) % 3];
   return plane == 0 ? (float)rgb[1] : 128 + (float)(rgb[plane + channel == 1 ? 2 : 0] - rgb[1]) / 2;
 }
 

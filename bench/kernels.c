@@ -61,7 +61,7 @@ static void filter_frame(Stage *stage, int index, void *unused G_GNUC_UNUSED) {
   const CfFrame in = stage_input(stage, index);
   const CfFrame out = stage_output(stage, index);
   cf_filter_push(stage->filter, &in);
-  cf_filter_pull(stage->filter, stage->work->settings, stage->work->out.format, &out);
+  cf_filter_pull(stage->filter, stage->work->settings, &out);
 }
 
 static int compare_doubles(const void *a, const void *b) {
@@ -103,7 +103,7 @@ static void filter_first_window(Stage *stage) {
   for (int i = 0; i < stage->work->span.frames; i++) {
     const CfFrame in = stage_input(stage, i);
     cf_filter_push(stage->filter, &in);
-    cf_filter_pull(stage->filter, stage->work->settings, stage->work->out.format, &out);
+    cf_filter_pull(stage->filter, stage->work->settings, &out);
   }
   finish(stage->device);
 }

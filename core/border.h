@@ -1,7 +1,7 @@
 /* The `border` parameter: what a pixel gets whose window leaves the picture. */
 #pragma once
 
-#include "core/filter.h"
+#include "core/picture.h"
 
 typedef enum { CF_BORDER_REPLICATE, CF_BORDER_COPY, CF_BORDER_BLACK } CfBorder;
 

@@ -1,16 +1,11 @@
 /* A filter at work on a stream: frames are pushed in, and pulled out once their window in time is
- * complete. This layer owns the ring and moves frames to and from the device. */
+ * complete. */
 #pragma once
 
-#include "core/device.h"
 #include "core/params.h"
+#include "core/ring.h"
 
 G_BEGIN_DECLS
-
-/* The window in time. */
-typedef struct {
-  int frames, lookahead;
-} CfSpan;
 
 /* clang-format off */
 #define CF_SPAN_PARAMS(Settings, initial_frames)                                                   \
@@ -29,7 +24,6 @@ typedef struct {
   const CfVideo *video;
   CfStack window[CF_MAX_PLANES];
   CfFrame in; /* the window's current frame */
-  const CfFormat *out_format;
   CfFrame out;
   bool starts_stream;
 } CfTask;
@@ -77,31 +71,12 @@ void cf_filter_free(CfFilter *filter);
 /* Push and pull only queue work: a frame must stay valid until cf_device_finish(), which also
  * reports what went wrong. With a window of one frame, it must stay until it has been pulled. */
 void cf_filter_push(CfFilter *filter, const CfFrame *in);
-void cf_filter_pull(CfFilter *filter, const void *settings, const CfFormat *format,
-                    const CfFrame *out);
+void cf_filter_pull(CfFilter *filter, const void *settings, const CfFrame *out);
 
 /* Empties the ring. */
 void cf_filter_forget(CfFilter *filter);
 bool cf_filter_has_history(const CfFilter *filter);
 
 double cf_filter_reading(const CfFilter *filter);
-
-/* A plane, or one field of it, as a picture of its own. */
-typedef struct {
-  int index; /* of the plane */
-  int shift_x, shift_y;
-  CfStack src;
-  CfPlane dst;
-} CfPicture;
-
-enum { CF_MAX_PICTURES = 2 * CF_MAX_PLANES };
-
-int cf_task_pictures(const CfTask *task, CfPicture pictures[CF_MAX_PICTURES]);
-
-/* A radius in luma pixels, as it applies to this picture. */
-CfRadius cf_picture_radius(const CfPicture *picture, int radius);
-
-/* Copies the current frame's picture unfiltered. */
-void cf_picture_keep(const CfTask *task, const CfPicture *picture);
 
 G_END_DECLS

@@ -1,58 +1,6 @@
 #include "core/frame.h"
 
-#include <string.h>
-
-/* clang-format off */
-#define PLANAR {1, 1, 1}, {{0, 0}, {1, 0}, {2, 0}}, CF_NO_ALPHA
-#define PLANAR_VU {1, 1, 1}, {{0, 0}, {2, 0}, {1, 0}}, CF_NO_ALPHA
-#define SEMI_PLANAR {1, 2}, {{0, 0}, {1, 0}, {1, 1}}, CF_NO_ALPHA
-#define PACKED(channels, r, g, b, alpha) {channels}, {{0, r}, {0, g}, {0, b}}, alpha, 0, 0
-
-const CfFormat cf_formats[] = {
-    {"NV12",      CF_YUV,  CF_U8,   8, 0, SEMI_PLANAR, 1, 1},
-    {"I420",      CF_YUV,  CF_U8,   8, 0, PLANAR,      1, 1},
-    {"YV12",      CF_YUV,  CF_U8,   8, 0, PLANAR_VU,   1, 1},
-    {"Y42B",      CF_YUV,  CF_U8,   8, 0, PLANAR,      1, 0},
-    {"Y444",      CF_YUV,  CF_U8,   8, 0, PLANAR,      0, 0},
-    {"P010_10LE", CF_YUV,  CF_U16, 10, 6, SEMI_PLANAR, 1, 1},
-    {"I420_10LE", CF_YUV,  CF_U16, 10, 0, PLANAR,      1, 1},
-    {"Y444_16LE", CF_YUV,  CF_U16, 16, 0, PLANAR,      0, 0},
-    {"RGBA",      CF_RGB,  CF_U8,   8, 0, PACKED(4, 0, 1, 2, 3)},
-    {"BGRA",      CF_RGB,  CF_U8,   8, 0, PACKED(4, 2, 1, 0, 3)},
-    {"ARGB",      CF_RGB,  CF_U8,   8, 0, PACKED(4, 1, 2, 3, 0)},
-    {"ABGR",      CF_RGB,  CF_U8,   8, 0, PACKED(4, 3, 2, 1, 0)},
-    {"RGBx",      CF_RGB,  CF_U8,   8, 0, PACKED(4, 0, 1, 2, CF_NO_ALPHA)},
-    {"BGRx",      CF_RGB,  CF_U8,   8, 0, PACKED(4, 2, 1, 0, CF_NO_ALPHA)},
-    {"xRGB",      CF_RGB,  CF_U8,   8, 0, PACKED(4, 1, 2, 3, CF_NO_ALPHA)},
-    {"xBGR",      CF_RGB,  CF_U8,   8, 0, PACKED(4, 3, 2, 1, CF_NO_ALPHA)},
-    {"RGB",       CF_RGB,  CF_U8,   8, 0, PACKED(3, 0, 1, 2, CF_NO_ALPHA)},
-    {"BGR",       CF_RGB,  CF_U8,   8, 0, PACKED(3, 2, 1, 0, CF_NO_ALPHA)},
-    {"RGBA64_LE", CF_RGB,  CF_U16, 16, 0, PACKED(4, 0, 1, 2, 3)},
-    {"GRAY8",     CF_GRAY, CF_U8,   8, 0, PACKED(1, 0, 0, 0, CF_NO_ALPHA)},
-    {"GRAY16_LE", CF_GRAY, CF_U16, 16, 0, PACKED(1, 0, 0, 0, CF_NO_ALPHA)},
-    {"GRAY_F32",  CF_GRAY, CF_F32,  0, 0, PACKED(1, 0, 0, 0, CF_NO_ALPHA)},
-    {"RGB_F32",   CF_RGB,  CF_F32,  0, 0, PACKED(3, 0, 1, 2, CF_NO_ALPHA)},
-    /* Float alpha is premultiplied, as in OpenEXR, so it needs no weighting. */
-    {"RGBA_F32",  CF_RGB,  CF_F32,  0, 0, PACKED(4, 0, 1, 2, CF_NO_ALPHA)},
-    {0},
-};
-/* clang-format on */
-
 enum { CACHE_LINE = 128, PLANE_ALIGNMENT = 256 };
-
-const CfFormat *cf_format_find(const char *name) {
-  for (const CfFormat *format = cf_formats; format->name; format++)
-    if (strcmp(format->name, name) == 0)
-      return format;
-  return NULL;
-}
-
-int cf_format_planes(const CfFormat *format) {
-  int count = 0;
-  while (count < CF_MAX_PLANES && format->channels[count] > 0)
-    count++;
-  return count;
-}
 
 static ptrdiff_t aligned_stride(const CfPlane *plane) {
   const int bytes = cf_row_bytes(plane);
@@ -77,16 +25,19 @@ size_t cf_plane_bytes(const CfPlane *plane) {
 
 CfFrame cf_frame_describe(const CfVideo *video) {
   const CfFormat *format = video->format;
-  CfFrame frame = {.n_planes = cf_format_planes(format)};
+  CfFrame frame = {.format = format, .n_planes = cf_format_planes(format)};
   for (int i = 0; i < frame.n_planes; i++) {
+    const CfShift shift = cf_format_subsampling(format, i);
     frame.planes[i] = (CfPlane){
-        .width = cf_ceil_div(video->width, i > 0 ? 1 << format->chroma_shift_x : 1),
-        .height = cf_ceil_div(video->height, i > 0 ? 1 << format->chroma_shift_y : 1),
-        .channels = format->channels[i],
+        .width = cf_ceil_div(video->width, 1 << shift.x),
+        .height = cf_ceil_div(video->height, 1 << shift.y),
+        .channels = format->planes[i].channels,
         .type = format->type,
         .depth = format->depth,
         .shift = format->shift,
-        .alpha = format->alpha,
+        .alpha = format->planes[i].role == CF_ROLE_MAIN && format->alpha.plane == i
+                     ? format->alpha.channel
+                     : CF_NO_ALPHA,
     };
   }
   return frame;
@@ -101,6 +52,11 @@ size_t cf_frame_lay_out(CfFrame *frame, uint8_t *data) {
     offset += cf_plane_bytes(plane);
   }
   return offset;
+}
+
+CfPlane cf_frame_component(const CfFrame *frame, int component) {
+  const CfComponent place = frame->format->components[component];
+  return cf_plane_at_channel(frame->planes[place.plane], place.channel);
 }
 
 static bool is_chroma(const CfVideo *video, int component) {

@@ -1,40 +1,12 @@
-/* Pixel formats, and frames made of planes. */
+/* Frames made of planes, and what the frames of a stream have in common. */
 #pragma once
 
-#include "core/plane.h"
-
-#include <glib.h>
+#include "core/format.h"
 
 G_BEGIN_DECLS
 
-enum {
-  CF_MAX_PLANES = 3,
-  /* CUDA kernels move whole vectors, so they read and write a row up to a multiple of this. */
-  CF_ROW_ALIGNMENT = 16,
-};
-
-typedef enum { CF_GRAY, CF_RGB, CF_YUV } CfColorModel;
-
-typedef struct {
-  int plane, channel;
-} CfComponent;
-
-typedef struct {
-  const char *name; /* GStreamer's, where it has the format */
-  CfColorModel model;
-  CfSampleType type;
-  int depth, shift;
-  int channels[CF_MAX_PLANES]; /* of each plane; 0 past the last */
-  CfComponent components[3];   /* R, G, B or Y, U, V */
-  int alpha;
-  int chroma_shift_x, chroma_shift_y;
-} CfFormat;
-
-/* Ends with a NULL name. */
-extern const CfFormat cf_formats[];
-
-const CfFormat *cf_format_find(const char *name);
-int cf_format_planes(const CfFormat *format);
+/* CUDA kernels move whole vectors, so they read and write a row up to a multiple of this. */
+enum { CF_ROW_ALIGNMENT = 16 };
 
 /* How codes stand for light. */
 typedef struct {
@@ -68,6 +40,7 @@ typedef enum {
 } CfMemory;
 
 typedef struct {
+  const CfFormat *format;
   int n_planes;
   CfPlane planes[CF_MAX_PLANES];
   CfMemory memory;
@@ -82,6 +55,9 @@ CfFrame cf_frame_describe(const CfVideo *video);
 /* Gives a frame aligned strides, places its planes from `data` on, and returns its size. With
  * NULL it only measures. */
 size_t cf_frame_lay_out(CfFrame *frame, uint8_t *data);
+
+/* One component, as a plane whose data points at its channel. */
+CfPlane cf_frame_component(const CfFrame *frame, int component);
 
 /* A plane with aligned rows and no data yet, for intermediate results. */
 CfPlane cf_plane_describe(int width, int height, int channels, CfSampleType type);

@@ -103,6 +103,12 @@ CF_FORMULA uint16_t *cf_u16_row(const CfPlane *plane, int y) {
   return (uint16_t *)cf_row(plane, y);
 }
 
+/* The plane with its data moved to one channel, whose sample x is then at x * channels. */
+CF_FORMULA CfPlane cf_plane_at_channel(CfPlane plane, int channel) {
+  plane.data += (ptrdiff_t)channel * cf_sample_bytes(plane.type);
+  return plane;
+}
+
 /* A row of the picture continued with its edge pixels. */
 CF_FORMULA uint8_t *cf_nearest_row(const CfPlane *plane, int y) {
   return cf_row(plane, cf_clamp(y, 0, plane->height - 1));

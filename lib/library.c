@@ -168,7 +168,7 @@ CudaFiltersStatus cudafilters_run(CudaFilters *handle, const CudaFiltersImage *i
   const CfFrame source = frame_of(&handle->video, in);
   const CfFrame result = frame_of(&handle->video, out);
   cf_filter_push(handle->filter, &source);
-  cf_filter_pull(handle->filter, handle->settings, handle->video.format, &result);
+  cf_filter_pull(handle->filter, handle->settings, &result);
   /* Without a window in time, images have nothing to do with each other. */
   if (!cf_device_finish(handle->device, &error) || span.frames == 1)
     cf_filter_forget(handle->filter);

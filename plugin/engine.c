@@ -116,7 +116,7 @@ GstFlowReturn cf_engine_process(CfEngine *self, GstBuffer *in, GstBuffer *out) {
     cf_filter_push(self->filter, &source.frame);
   if (out && cf_frame_map(&result, out, GST_MAP_WRITE, &self->out, self->gpu, self->device)) {
     result.frame.fence = self->gpu ? cf_gpu_arm_fence(self->gpu, out) : NULL;
-    cf_filter_pull(self->filter, self->active, self->out.video.format, &result.frame);
+    cf_filter_pull(self->filter, self->active, &result.frame);
   }
   const bool succeeded = cf_device_finish(self->device, &error);
   cf_frame_unmap(&source);

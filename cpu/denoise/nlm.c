@@ -19,8 +19,7 @@ typedef struct {
 } Workspace;
 
 typedef struct {
-  CfStack src;
-  CfPlane dst;
+  CfChannels channels;
   CfNlmJob nlm;
   CfNlmWeights weights;
   int together; /* channels that share weights */
@@ -31,13 +30,13 @@ typedef struct {
 } Place;
 
 static void load_tiles(const Job *job, Place place, int frame, Tile *tiles) {
-  const CfPlane plane = cf_stack_plane(&job->src, frame);
   const int reach = job->nlm.search.y + job->nlm.patch.y;
-  for (int c = 0; c < job->together; c++)
+  for (int c = 0; c < job->together; c++) {
+    const CfPlane plane = cf_stack_plane(&job->channels.src[place.channel + c], frame);
     for (int y = -reach; y < place.height + reach; y++)
       for (int x = 0; x < PITCH; x++)
-        tiles[c][MARGIN + y][x] =
-            cf_read_at(&plane, place.x - MARGIN + x, place.y + y, place.channel + c);
+        tiles[c][MARGIN + y][x] = cf_read_at(&plane, place.x - MARGIN + x, place.y + y);
+  }
 }
 
 /* For -126 and up to 0, within 3e-6. Unlike exp2f(), it vectorises. */
@@ -113,8 +112,8 @@ static void denoise_tile(const Job *job, Place place, Workspace *work) {
   const CfRadius search = job->nlm.search;
   memset(work->sums, 0, sizeof work->sums);
   memset(work->weights, 0, sizeof work->weights);
-  load_tiles(job, place, job->src.current, work->centre);
-  for (int frame = 0; frame < job->src.count; frame++) {
+  load_tiles(job, place, job->channels.src->current, work->centre);
+  for (int frame = 0; frame < job->channels.src->count; frame++) {
     if (job->nlm.other_scene && job->nlm.other_scene[frame])
       continue;
     load_tiles(job, place, frame, work->other);
@@ -123,30 +122,32 @@ static void denoise_tile(const Job *job, Place place, Workspace *work) {
         add_offset(job, work, place.height, dx, dy);
   }
 
-  const CfPlane *dst = &job->dst;
-  for (int c = 0; c < job->together; c++)
+  for (int c = 0; c < job->together; c++) {
+    const CfPlane *dst = &job->channels.dst[place.channel + c];
     for (int y = 0; y < place.height; y++)
       for (int x = 0; x < cf_min(WIDTH, dst->width - place.x); x++)
-        cf_write(dst, cf_row(dst, place.y + y), (place.x + x) * dst->channels + place.channel + c,
+        cf_write(dst, cf_row(dst, place.y + y), (place.x + x) * dst->channels,
                  work->sums[c][y][x] / work->weights[y][x]);
+  }
 }
 
 static void denoise_tiles(const void *data, int begin, int end, void *scratch) {
   const Job *job = data;
-  const int across = cf_ceil_div(job->dst.width, WIDTH);
+  const int across = cf_ceil_div(job->channels.dst->width, WIDTH);
   for (int tile = begin; tile < end; tile++) {
     const int y = tile / across * HEIGHT;
-    for (int channel = 0; channel < job->nlm.channels; channel += job->together)
-      denoise_tile(job,
-                   (Place){tile % across * WIDTH, y, cf_min(HEIGHT, job->dst.height - y),
-                           job->nlm.first_channel + channel},
-                   scratch);
+    for (int channel = 0; channel < job->channels.count; channel += job->together)
+      denoise_tile(
+          job,
+          (Place){tile % across * WIDTH, y, cf_min(HEIGHT, job->channels.dst->height - y), channel},
+          scratch);
   }
 }
 
-void cf_cpu_nlm(CfDevice *device, const CfStack *src, const CfPlane *dst, const CfNlmJob *job) {
+void cf_cpu_nlm(CfDevice *device, const CfChannels *channels, const CfNlmJob *job) {
+  const CfPlane *dst = channels->dst;
   cf_device_chose(device, "shared patch sums");
   cf_cpu_run(device, cf_ceil_div(dst->width, WIDTH) * cf_ceil_div(dst->height, HEIGHT),
              sizeof(Workspace), denoise_tiles,
-             &(Job){*src, *dst, *job, cf_nlm_weights(job, dst), job->joint ? 3 : 1});
+             &(Job){*channels, *job, cf_nlm_weights(job, dst), job->joint ? 3 : 1});
 }

@@ -26,12 +26,11 @@ void cf_cpu_estimate_noise(CfDevice *device, const CfNoiseProbe *probe, CfNoiseS
       cf_noise_follow(state->level, cf_noise_measure(counted->histogram), probe->restarts);
 }
 
-void cf_cpu_find_cuts(CfDevice *device, const CfStack *src, int channel, CfNoiseLevel noise,
-                      bool *other_scene) {
+void cf_cpu_find_cuts(CfDevice *device, const CfStack *src, CfNoiseLevel noise, bool *other_scene) {
   for (int frame = 0; frame < src->count && !device->error; frame++) {
     int differing = 0;
     for (int block = 0; block < CF_SCENE_BLOCKS; block++)
-      differing += cf_scene_block_differs(src, frame, channel, block, cf_noise_level(noise));
+      differing += cf_scene_block_differs(src, frame, block, cf_noise_level(noise));
     other_scene[frame] = cf_is_other_scene(differing);
   }
 }

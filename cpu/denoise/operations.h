@@ -5,6 +5,5 @@
 #include "filters/denoise/operations.h"
 
 void cf_cpu_estimate_noise(CfDevice *device, const CfNoiseProbe *probe, CfNoiseState *state);
-void cf_cpu_find_cuts(CfDevice *device, const CfStack *src, int channel, CfNoiseLevel noise,
-                      bool *other_scene);
-void cf_cpu_nlm(CfDevice *device, const CfStack *src, const CfPlane *dst, const CfNlmJob *job);
+void cf_cpu_find_cuts(CfDevice *device, const CfStack *src, CfNoiseLevel noise, bool *other_scene);
+void cf_cpu_nlm(CfDevice *device, const CfChannels *channels, const CfNlmJob *job);

@@ -72,7 +72,7 @@ CF_VECTORISED static void add_rows(const void *data, int begin, int end,
   const Job *job = data;
   const CfLightCodec codec = *job->codec;
   const CfFlareMix mix = *job->mix;
-  const int width = job->dst->planes[job->dst->n_planes - 1].width;
+  const int width = job->dst->planes[codec.components[1].plane].width;
   for (int v = begin; v < end; v++)
     for (int u = 0; u < width; u++)
       add_flare_to_block(&codec, &mix, job->src, job->dst, u, v);
@@ -82,7 +82,7 @@ void cf_cpu_add_light(CfDevice *device, const CfLightCodec *codec, const CfFlare
                       const CfFrame *src, const CfFrame *dst) {
   if (src->planes[0].channels == 4) /* for alpha */
     device->backend->copy(device, &src->planes[0], &dst->planes[0]);
-  cf_cpu_run(device, dst->planes[dst->n_planes - 1].height, 0, add_rows,
+  cf_cpu_run(device, dst->planes[codec->components[1].plane].height, 0, add_rows,
              &(Job){.codec = codec, .src = src, .dst = dst, .mix = mix});
 }
 

@@ -141,44 +141,49 @@ struct Pixels {
 };
 
 template <class S, class T>
-__device__ void fill_tile_from(float *tile, const CfPlane &plane, int channel, int left, int top,
-                               int columns, int rows) {
+__device__ void fill_tile_from(float *tile, const CfPlane &plane, int left, int top, int columns,
+                               int rows) {
   for (int column = int(threadIdx.x); column < columns; column += WARP) {
-    const int index = cf_clamp(left + column, 0, plane.width - 1) * plane.channels + channel;
+    const int index = cf_clamp(left + column, 0, plane.width - 1) * plane.channels;
 #pragma unroll 8
     for (int y = int(threadIdx.y); y < rows; y += WARPS) {
-      const T *pixel = reinterpret_cast<const T *>(cf_nearest_row(&plane, top + y)) + index;
-#pragma unroll
-      for (int c = 0; c < S::C; c++) {
-        const T sample = __ldg(pixel + c);
-        tile[y * S::ROW_PITCH + c * S::CHANNEL_PITCH + S::position(column)] =
-            sizeof(T) == 4 ? cf_finite(sample) : float(cf_code(&plane, int(sample)));
-      }
+      const T sample = __ldg(reinterpret_cast<const T *>(cf_nearest_row(&plane, top + y)) + index);
+      tile[y * S::ROW_PITCH + S::position(column)] =
+          sizeof(T) == 4 ? cf_finite(sample) : float(cf_code(&plane, int(sample)));
     }
   }
 }
 
+template <class S>
+__device__ __noinline__ void fill_channel(CfPlane plane, int channel, int left, int top,
+                                          int columns, int rows) {
+  float *tile = dynamic_shared<float>() + channel * S::CHANNEL_PITCH;
+  if (plane.type == CF_U8)
+    fill_tile_from<S, uint8_t>(tile, plane, left, top, columns, rows);
+  else if (plane.type == CF_U16)
+    fill_tile_from<S, uint16_t>(tile, plane, left, top, columns, rows);
+  else
+    fill_tile_from<S, float>(tile, plane, left, top, columns, rows);
+}
+
 // Waits for the tile's readers, and returns when it is full.
 template <class S>
-__device__ __noinline__ void fill_tile(CfPlane plane, int channel, int left, int top, int columns,
-                                       int rows) {
-  float *tile = dynamic_shared<float>();
+__device__ void fill_tile(const CfStack *channels, int frame, int left, int top, int columns,
+                          int rows) {
   __syncthreads();
-  if (plane.type == CF_U8)
-    fill_tile_from<S, uint8_t>(tile, plane, channel, left, top, columns, rows);
-  else if (plane.type == CF_U16)
-    fill_tile_from<S, uint16_t>(tile, plane, channel, left, top, columns, rows);
-  else
-    fill_tile_from<S, float>(tile, plane, channel, left, top, columns, rows);
+#pragma unroll
+  for (int c = 0; c < S::C; c++)
+    fill_channel<S>(cf_stack_plane(&channels[c], frame), c, left, top, columns, rows);
   __syncthreads();
 }
 
 template <class S>
 __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
-    nlm_kernel(CfStack src, CfPlane dst, CfNlmJob job, Pass pass) {
+    nlm_kernel(const __grid_constant__ CfChannels channels, CfNlmJob job, Pass pass) {
   constexpr int SUMS = (S::C + 1) * S::ROWS * S::COLUMNS;
   const int lane = int(threadIdx.x);
-  const int channel = job.first_channel + int(blockIdx.z);
+  const CfStack &src = channels.src[blockIdx.z];
+  const CfPlane &dst = channels.dst[blockIdx.z];
   const int left = int(blockIdx.x) * S::WIDTH - S::LENDERS * S::COLUMNS;
   const int top = pass.rows.begin + int(blockIdx.y) * S::HEIGHT;
   const float *own = dynamic_shared<float>() + threadIdx.y * S::ROWS * S::ROW_PITCH + lane;
@@ -187,8 +192,7 @@ __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
 
   Pixels<S> pixels;
   float *sums = &pixels.sums[0][0][0];
-  fill_tile<S>(cf_stack_plane(&src, src.current), channel, left, top - S::PY, WARP * S::COLUMNS,
-               S::HEIGHT + 2 * S::PY);
+  fill_tile<S>(&src, src.current, left, top - S::PY, WARP * S::COLUMNS, S::HEIGHT + 2 * S::PY);
 #pragma unroll
   for (int i = 0; i < S::C * S::COLUMNS * S::SPAN; i++) {
     const int y = i % S::SPAN;
@@ -207,7 +211,7 @@ __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
       continue;
     for (int first = -search.y; first <= search.y; first += pass.offsets_down) {
       const int offsets = min(pass.offsets_down, search.y + 1 - first);
-      fill_tile<S>(cf_stack_plane(&src, frame), channel, left - search.x, top - S::PY + first,
+      fill_tile<S>(&src, frame, left - search.x, top - S::PY + first,
                    WARP * S::COLUMNS + 2 * search.x, S::HEIGHT + 2 * S::PY + offsets - 1);
       for (int dy = first; dy < first + offsets; dy++) {
 #pragma unroll 1
@@ -236,14 +240,16 @@ __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
     for (int c = 0; c < S::C; c++)
       if (x < dst.width && y < dst.height)
         cf_write(
-            &dst, cf_row(&dst, y), x * dst.channels + channel + c,
+            &dst + c, cf_row(&dst + c, y), x * dst.channels,
             __fdividef(sums[c * S::ROWS * S::COLUMNS + i], sums[S::C * S::ROWS * S::COLUMNS + i]));
   }
 }
 
 template <class S>
-void launch_nlm(CfDevice *device, const CfStack &src, const CfPlane &dst, const CfNlmJob &job) {
+void launch_nlm(CfDevice *device, const CfChannels &channels, const CfNlmJob &job) {
   constexpr double NS_PER_COMPARISON = 0.0015;
+  const CfStack &src = channels.src[0];
+  const CfPlane &dst = channels.dst[0];
   constexpr int ROW_BYTES = S::ROW_PITCH * sizeof(float);
   constexpr int LEAST_ROWS = S::HEIGHT + 2 * S::PY;
   const int offsets_down =
@@ -252,32 +258,31 @@ void launch_nlm(CfDevice *device, const CfStack &src, const CfPlane &dst, const 
   const int frames = std::min(MAX_NLM_OFFSETS / cf_window_area(job.search), src.count);
   const int across = cf_ceil_div(dst.width, S::WIDTH);
   const double ns_per_row =
-      NS_PER_COMPARISON * cf_window_area(job.search) * frames * across * S::WIDTH * job.channels;
+      NS_PER_COMPARISON * cf_window_area(job.search) * frames * across * S::WIDTH * channels.count;
 
   in_slices(dst.height, ns_per_row, S::HEIGHT, [&](Rows rows) {
-    const dim3 blocks(across, cf_ceil_div(rows.count(), S::HEIGHT), job.channels / S::C);
+    const dim3 blocks(across, cf_ceil_div(rows.count(), S::HEIGHT), channels.count / S::C);
     const size_t carried_bytes =
         sizeof(Pixels<S>::sums) * WARPS * WARP * blocks.x * blocks.y * blocks.z;
     auto *carried = reinterpret_cast<float *>(
         frames < src.count ? cf_device_scratch(device, carried_bytes) : nullptr);
     for (int first = 0; first < src.count; first += frames)
-      launch(device, nlm_kernel<S>, {blocks, dim3(WARP, WARPS), shared_bytes}, src, dst, job,
+      launch(device, nlm_kernel<S>, {blocks, dim3(WARP, WARPS), shared_bytes}, channels, job,
              {rows, first, std::min(first + frames, src.count), offsets_down, carried});
   });
 }
 
 } // namespace
 
-void nlm_in_registers(CfDevice *device, const CfStack &src, const CfPlane &dst,
-                      const CfNlmJob &job) {
+void nlm_in_registers(CfDevice *device, const CfChannels &channels, const CfNlmJob &job) {
   with_bound<0, 1, 2, 3, 4, 5, 6, CF_MAX_PATCH_RADIUS>(device, job.patch.y, [&](auto radius) {
     constexpr int P = radius.value;
     if (job.joint)
-      launch_nlm<Shape<3, P, P>>(device, src, dst, job);
+      launch_nlm<Shape<3, P, P>>(device, channels, job);
     else if (job.patch.x == P)
-      launch_nlm<Shape<1, P, P>>(device, src, dst, job);
+      launch_nlm<Shape<1, P, P>>(device, channels, job);
     else // the chroma of 4:2:2
-      launch_nlm<Shape<1, (P + 1) / 2, P>>(device, src, dst, job);
+      launch_nlm<Shape<1, (P + 1) / 2, P>>(device, channels, job);
   });
 }
 

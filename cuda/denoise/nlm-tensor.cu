@@ -125,11 +125,11 @@ struct Pixels {
 };
 
 // Waits for the tile's readers, and returns when it is full.
-__device__ void fill_tile(const CfPlane &plane, int channel, int left, int top, CfRadius search) {
+__device__ void fill_tile(const CfPlane &plane, int left, int top, CfRadius search) {
   constexpr int BATCH = 19; // loads in flight: a quarter of the shortest tiles
   const int columns = BLOCK_SIDE + 2 * (MARGIN + search.x);
   const int x = int(threadIdx.x);
-  const int index = cf_clamp(left + x, 0, plane.width - 1) * plane.channels + channel;
+  const int index = cf_clamp(left + x, 0, plane.width - 1) * plane.channels;
   __half2 *column = dynamic_shared<__half2>() + x;
   __syncthreads();
   in_batches<BATCH>(
@@ -147,10 +147,11 @@ __device__ void fill_tile(const CfPlane &plane, int channel, int left, int top, 
 
 template <bool CLASSIC>
 __global__ void __launch_bounds__(WARPS *WARP, 3)
-    tensor_kernel(CfStack src, CfPlane dst, CfNlmJob job, int first_row) {
+    tensor_kernel(const __grid_constant__ CfChannels channels, CfNlmJob job, int first_row) {
   static_assert(PITCH + 4 <= WARPS * WARP);
   const CfRadius search = job.search;
-  const int channel = job.first_channel + int(blockIdx.z);
+  const CfStack &src = channels.src[blockIdx.z];
+  const CfPlane &dst = channels.dst[blockIdx.z];
   const int left = int(blockIdx.x) * BLOCK_SIDE;
   const int top = first_row + int(blockIdx.y) * BLOCK_SIDE;
   const int2 corner = {int(threadIdx.x / WARP % 2) * WARP_SIDE,
@@ -165,8 +166,8 @@ __global__ void __launch_bounds__(WARPS *WARP, 3)
     const int frame = (src.current + i) % src.count;
     if (i > 0 && job.other_scene && job.other_scene[frame])
       continue;
-    fill_tile(cf_stack_plane(&src, frame), channel, left - MARGIN - search.x,
-              top - MARGIN - search.y, search);
+    fill_tile(cf_stack_plane(&src, frame), left - MARGIN - search.x, top - MARGIN - search.y,
+              search);
     if (i == 0)
       pixels.take_centre(own);
     for (int dy = -search.y; dy <= search.y; dy++) {
@@ -187,7 +188,7 @@ __global__ void __launch_bounds__(WARPS *WARP, 3)
     const int row = top + corner.y + at.y;
     const float mean = UNIT * __fdividef(pixels.totals[y][x][n % 4], pixels.weights[y][x][n % 4]);
     if (column < dst.width && row < dst.height)
-      cf_row(&dst, row)[column * dst.channels + channel] = uint8_t(stored_bits<uint8_t>(dst, mean));
+      cf_row(&dst, row)[column * dst.channels] = uint8_t(stored_bits<uint8_t>(dst, mean));
   }
 }
 
@@ -198,18 +199,19 @@ bool tensor_cores_fit(const CfStack &src, const CfNlmJob &job) {
          cf_window_area(job.search) * src.count <= MAX_NLM_OFFSETS;
 }
 
-void nlm_on_tensor_cores(CfDevice *device, const CfStack &src, const CfPlane &dst,
-                         const CfNlmJob &job) {
+void nlm_on_tensor_cores(CfDevice *device, const CfChannels &channels, const CfNlmJob &job) {
   constexpr double NS_PER_COMPARISON = 0.0008;
+  const CfStack &src = channels.src[0];
+  const CfPlane &dst = channels.dst[0];
   const int across = cf_ceil_div(dst.width, BLOCK_SIDE);
   const double ns_per_row = NS_PER_COMPARISON * cf_window_area(job.search) * src.count * across *
-                            BLOCK_SIDE * job.channels;
+                            BLOCK_SIDE * channels.count;
   const size_t shared_bytes = sizeof(__half2) * PITCH * (BLOCK_SIDE + 2 * (MARGIN + job.search.y));
   in_slices(dst.height, ns_per_row, BLOCK_SIDE, [&](Rows rows) {
     launch(device, job.sigma_r > 0.0F ? tensor_kernel<true> : tensor_kernel<false>,
-           {dim3(across, cf_ceil_div(rows.count(), BLOCK_SIDE), job.channels), WARPS * WARP,
+           {dim3(across, cf_ceil_div(rows.count(), BLOCK_SIDE), channels.count), WARPS * WARP,
             shared_bytes},
-           src, dst, job, rows.begin);
+           channels, job, rows.begin);
   });
 }
 

@@ -3,13 +3,13 @@
 
 namespace cf {
 
-void nlm(CfDevice *device, const CfStack *src, const CfPlane *dst, const CfNlmJob *job) {
-  if (tensor_cores_fit(*src, *job)) {
+void nlm(CfDevice *device, const CfChannels *channels, const CfNlmJob *job) {
+  if (tensor_cores_fit(channels->src[0], *job)) {
     cf_device_chose(device, "patch sums on tensor cores");
-    nlm_on_tensor_cores(device, *src, *dst, *job);
+    nlm_on_tensor_cores(device, *channels, *job);
   } else {
     cf_device_chose(device, "patch sums in registers");
-    nlm_in_registers(device, *src, *dst, *job);
+    nlm_in_registers(device, *channels, *job);
   }
 }
 

@@ -11,12 +11,10 @@ constexpr int MAX_NLM_OFFSETS = 8192;
 
 // Single channels of 8 bits and patches of up to 9x9, where tensor_cores_fit().
 bool tensor_cores_fit(const CfStack &src, const CfNlmJob &job);
-void nlm_on_tensor_cores(CfDevice *device, const CfStack &src, const CfPlane &dst,
-                         const CfNlmJob &job);
+void nlm_on_tensor_cores(CfDevice *device, const CfChannels &channels, const CfNlmJob &job);
 
 // Anything.
-void nlm_in_registers(CfDevice *device, const CfStack &src, const CfPlane &dst,
-                      const CfNlmJob &job);
+void nlm_in_registers(CfDevice *device, const CfChannels &channels, const CfNlmJob &job);
 
 __device__ inline float fast_exp2(float exponent) {
   float power = 0.0F;

@@ -40,9 +40,9 @@ __global__ void read_level(CfNoiseState *state, bool restarts) {
     state->level = cf_noise_follow(state->level, cf_noise_measure(histogram), restarts);
 }
 
-__global__ void compare_frames(CfStack src, int channel, CfNoiseLevel noise, bool *other_scene) {
-  const int differing = __syncthreads_count(cf_scene_block_differs(
-      &src, int(blockIdx.x), channel, int(threadIdx.x), cf_noise_level(noise)));
+__global__ void compare_frames(CfStack src, CfNoiseLevel noise, bool *other_scene) {
+  const int differing = __syncthreads_count(
+      cf_scene_block_differs(&src, int(blockIdx.x), int(threadIdx.x), cf_noise_level(noise)));
   if (threadIdx.x == 0)
     other_scene[blockIdx.x] = cf_is_other_scene(differing);
 }
@@ -56,10 +56,8 @@ void estimate_noise(CfDevice *device, const CfNoiseProbe *probe, CfNoiseState *s
   launch(device, read_level, {1, CF_NOISE_BINS}, state, probe->restarts);
 }
 
-void find_cuts(CfDevice *device, const CfStack *src, int channel, CfNoiseLevel noise,
-               bool *other_scene) {
-  launch(device, compare_frames, {dim3(src->count), CF_SCENE_BLOCKS}, *src, channel, noise,
-         other_scene);
+void find_cuts(CfDevice *device, const CfStack *src, CfNoiseLevel noise, bool *other_scene) {
+  launch(device, compare_frames, {dim3(src->count), CF_SCENE_BLOCKS}, *src, noise, other_scene);
 }
 
 } // namespace cf

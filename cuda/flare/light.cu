@@ -49,42 +49,40 @@ __global__ void add_packed(CfLightCodec codec, CfFlareMix mix, CfPlane src, CfPl
   write_pixel<L>(dst, x, y, pixel.at);
 }
 
-// Y, U and V, each as a plane whose data points at its own channel.
-struct Yuv {
+// Each as a plane whose data points at its own channel.
+struct Components {
   CfPlane planes[3];
 
-  Yuv(const CfLightCodec &codec, const CfFrame &frame) {
-    for (int c = 0; c < 3; c++) {
-      planes[c] = frame.planes[codec.components[c].plane];
-      planes[c].data += ptrdiff_t(codec.components[c].channel) * cf_sample_bytes(planes[c].type);
-    }
-  }
+  explicit Components(const CfFrame &frame)
+      : planes{cf_frame_component(&frame, 0), cf_frame_component(&frame, 1),
+               cf_frame_component(&frame, 2)} {}
 };
 
 // The pixels under a thread's chroma sample. At an odd edge, the last ones count twice.
-template <class T, int WIDTH, int HEIGHT>
+template <CfColorModel COLOR_MODEL, class T, int WIDTH, int HEIGHT>
 struct Block {
+  static constexpr CfColorModel MODEL = COLOR_MODEL;
   static constexpr int PIXELS = WIDTH * HEIGHT;
   int2 places[PIXELS];
   CfTriple codes[PIXELS];
 
-  __device__ static T &sample(const Yuv &frame, int component, int2 place) {
+  __device__ static T &sample(const Components &frame, int component, int2 place) {
     const CfPlane &plane = frame.planes[component];
     return reinterpret_cast<T *>(cf_row(&plane, place.y))[place.x * plane.channels];
   }
 
-  __device__ static float read(const Yuv &frame, int component, int2 place) {
+  __device__ static float read(const Components &frame, int component, int2 place) {
     const int stored = sample(frame, component, place);
     return float(sizeof(T) == 1 ? stored : cf_code(&frame.planes[0], stored));
   }
 
-  __device__ static void write(const Yuv &frame, int component, int2 place, float code) {
+  __device__ static void write(const Components &frame, int component, int2 place, float code) {
     const CfPlane &luma = frame.planes[0];
     sample(frame, component, place) =
         T(stored_bits<T>(luma, cf_clampf(code, 0.0F, float((1 << luma.depth) - 1))));
   }
 
-  __device__ Block(const Yuv &src, int2 chroma) {
+  __device__ Block(const Components &src, int2 chroma) {
 #pragma unroll
     for (int i = 0; i < PIXELS; i++) {
       places[i] = {min(chroma.x * WIDTH + i % WIDTH, src.planes[0].width - 1),
@@ -95,11 +93,11 @@ struct Block {
 };
 
 template <class B>
-__global__ void extract_planar(CfLightCodec codec, Yuv src, CfLight bright) {
+__global__ void extract_planar(CfLightCodec codec, Components src, CfLight bright) {
   const int2 chroma = {thread_x(), thread_y()};
   if (chroma.x >= src.planes[1].width || chroma.y >= src.planes[1].height)
     return;
-  codec.model = CF_YUV;
+  codec.model = B::MODEL;
   B block(src, chroma);
 #pragma unroll
   for (CfTriple &codes : block.codes)
@@ -110,11 +108,11 @@ __global__ void extract_planar(CfLightCodec codec, Yuv src, CfLight bright) {
 }
 
 template <class B>
-__global__ void add_planar(CfLightCodec codec, CfFlareMix mix, Yuv src, Yuv dst) {
+__global__ void add_planar(CfLightCodec codec, CfFlareMix mix, Components src, Components dst) {
   const int2 chroma = {thread_x(), thread_y()};
   if (chroma.x >= src.planes[1].width || chroma.y >= src.planes[1].height)
     return;
-  codec.model = CF_YUV;
+  codec.model = B::MODEL;
   B block(src, chroma);
   CfTriple flares[B::PIXELS];
 #pragma unroll
@@ -138,13 +136,19 @@ __global__ void add_planar(CfLightCodec codec, CfFlareMix mix, Yuv src, Yuv dst)
 template <class Function>
 void with_block(CfDevice *device, const CfLightCodec &codec, const CfFrame &frame,
                 Function function) {
-  with_bound<0, 1, 2>(device, codec.chroma_shift_x + codec.chroma_shift_y, [&](auto halvings) {
+  const auto with_shape = [&](auto model, auto halvings) {
     constexpr int WIDTH = halvings.value > 0 ? 2 : 1;
     constexpr int HEIGHT = halvings.value > 1 ? 2 : 1;
     if (frame.planes[0].type == CF_U8)
-      function(Exactly<Block<uint8_t, WIDTH, HEIGHT>>{});
+      function(Exactly<Block<model.value, uint8_t, WIDTH, HEIGHT>>{});
     else
-      function(Exactly<Block<uint16_t, WIDTH, HEIGHT>>{});
+      function(Exactly<Block<model.value, uint16_t, WIDTH, HEIGHT>>{});
+  };
+  if (codec.model == CF_RGB)
+    return with_shape(std::integral_constant<CfColorModel, CF_RGB>{},
+                      std::integral_constant<int, 0>{});
+  with_bound<0, 1, 2>(device, codec.chroma_shift_x + codec.chroma_shift_y, [&](auto halvings) {
+    with_shape(std::integral_constant<CfColorModel, CF_YUV>{}, halvings);
   });
 }
 
@@ -163,11 +167,11 @@ void with_packed_layout(CfDevice *device, const CfPlane &plane, Function functio
 
 void extract_light(CfDevice *device, const CfLightCodec *codec, const CfFrame *src,
                    const CfLight *bright) {
-  const CfPlane &last = src->planes[src->n_planes - 1];
-  const Grid grid = cover(last.width, last.height, {128, 2});
-  if (codec->model == CF_YUV)
+  const CfPlane &smallest = src->planes[codec->components[1].plane];
+  const Grid grid = cover(smallest.width, smallest.height, {128, 2});
+  if (src->n_planes > 1)
     return with_block(device, *codec, *src, [&](auto block) {
-      launch(device, extract_planar<typename decltype(block)::Type>, grid, *codec, {*codec, *src},
+      launch(device, extract_planar<typename decltype(block)::Type>, grid, *codec, Components(*src),
              *bright);
     });
   with_packed_layout(device, src->planes[0], [&](auto layout) {
@@ -177,14 +181,14 @@ void extract_light(CfDevice *device, const CfLightCodec *codec, const CfFrame *s
 
 void add_light(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mix,
                const CfFrame *src, const CfFrame *dst) {
-  const CfPlane &last = dst->planes[dst->n_planes - 1];
-  const Grid grid = cover(last.width, last.height, {128, 2});
-  if (codec->model == CF_YUV)
+  const CfPlane &smallest = dst->planes[codec->components[1].plane];
+  const Grid grid = cover(smallest.width, smallest.height, {128, 2});
+  if (src->n_planes > 1)
     return with_block(device, *codec, *src, [&](auto block) {
-      launch(device, add_planar<typename decltype(block)::Type>, grid, *codec, *mix, {*codec, *src},
-             {*codec, *dst});
+      launch(device, add_planar<typename decltype(block)::Type>, grid, *codec, *mix,
+             Components(*src), Components(*dst));
     });
-  with_packed_layout(device, last, [&](auto layout) {
+  with_packed_layout(device, smallest, [&](auto layout) {
     launch(device, add_packed<decltype(layout)>, grid, *codec, *mix, src->planes[0], last);
   });
 }

@@ -130,13 +130,13 @@ static void run(const CfTask *task) {
   for (const CfPicture *picture = pictures; picture < pictures + count; picture++) {
     CfRadius window = {0, 0};
     if (changes_nothing(settings)) {
-      cf_picture_keep(task, picture);
+      task->device->backend->copy_aligned(task->device, &picture->src.plane, &picture->dst);
     } else if (settings->sigma < 0) {
       window = cf_picture_radius(picture, settings->radius);
       box(task->device, &picture->src.plane, &picture->dst, window);
     } else {
-      const double sigma_x = settings->sigma / (1 << picture->shift_x);
-      const double sigma_y = settings->sigma / (1 << picture->shift_y);
+      const double sigma_x = settings->sigma / (1 << picture->shift.x);
+      const double sigma_y = settings->sigma / (1 << picture->shift.y);
       window =
           (CfRadius){(int)ceil(BORDER_PER_SIGMA * sigma_x), (int)ceil(BORDER_PER_SIGMA * sigma_y)};
       gaussian(task, &picture->src.plane, &picture->dst, sigma_x, sigma_y);

@@ -1,5 +1,6 @@
 /* Non-local means (Buades, Coll and Morel 2005): the classic filter, and a self-tuning one. */
 #include "core/backend.h"
+#include "core/picture.h"
 #include "filters/denoise/operations.h"
 
 typedef struct {
@@ -62,30 +63,32 @@ static bool changes_nothing(const void *settings) {
   return leaves_untouched(settings, LUMA) && leaves_untouched(settings, CHROMA);
 }
 
-static int group_of(const CfFormat *format, int component) {
-  return format->model == CF_YUV && component > 0 ? CHROMA : LUMA;
+static int groups_of(const CfFormat *format) {
+  return format->model == CF_YUV ? GROUPS : 1;
 }
 
-static const CfPicture *first_picture_of(const CfPicture *pictures, int plane) {
-  while (pictures->index != plane)
-    pictures++;
-  return pictures;
+/* A group's first component comes at the index of the group. */
+static int fields_of(const CfTask *task, int group) {
+  return cf_task_fields(task, task->in.format->components[group].plane);
 }
 
-static void estimate_noise(const CfTask *task, const CfPicture *pictures, Findings *findings) {
-  const CfFormat *format = task->video->format;
-  const State *state = task->state;
-  CfNoiseProbe probes[GROUPS] = {0};
-  for (int i = 0; i < (format->model == CF_GRAY ? 1 : 3); i++) {
-    const CfStack *stack = &first_picture_of(pictures, format->components[i].plane)->src;
-    CfNoiseProbe *probe = &probes[group_of(format, i)];
-    probe->planes[probe->count] = cf_stack_plane(stack, stack->current);
-    probe->channels[probe->count++] = format->components[i].channel;
-    probe->restarts = task->starts_stream || !state->was_estimating;
+static CfChannels channels_of(const CfTask *task, int group, int field) {
+  CfChannels channels = {.count = task->in.format->model == CF_RGB ? 3 : group == CHROMA ? 2 : 1};
+  for (int i = 0; i < channels.count; i++) {
+    const CfPicture picture = cf_task_component(task, group + i, field);
+    channels.src[i] = picture.src;
+    channels.dst[i] = picture.dst;
   }
-  for (int group = 0; group < GROUPS && probes[group].count > 0; group++)
-    cf_denoise_operations(task->device)
-        ->estimate_noise(task->device, &probes[group], &findings->noise[group]);
+  return channels;
+}
+
+static void estimate_noise(const CfTask *task, int group, CfNoiseState *noise) {
+  const State *state = task->state;
+  const CfChannels channels = channels_of(task, group, 0);
+  CfNoiseProbe probe = {channels.count, .restarts = task->starts_stream || !state->was_estimating};
+  for (int i = 0; i < channels.count; i++)
+    probe.planes[i] = cf_stack_plane(&channels.src[i], channels.src[i].current);
+  cf_denoise_operations(task->device)->estimate_noise(task->device, &probe, noise);
 }
 
 static Findings *reserve_findings(const CfTask *task) {
@@ -99,26 +102,29 @@ static Findings *reserve_findings(const CfTask *task) {
   return (Findings *)bytes.data;
 }
 
-static void denoise(const CfTask *task, const CfPicture *picture, CfNlmJob job) {
-  const Settings *settings = task->settings;
-  const CfFormat *format = task->video->format;
-  const int group = picture->index > 0 ? CHROMA : LUMA;
-  const bool is_untouched = leaves_untouched(settings, group);
-  if (is_untouched || picture->dst.channels == 4)
-    cf_picture_keep(task, picture);
-  if (is_untouched)
-    return;
+/* Alpha and padding among them. */
+static void keep_untouched_planes(const CfTask *task) {
+  for (int i = 0; i < task->in.n_planes; i++) {
+    const CfPlaneFormat plane = task->in.format->planes[i];
+    if (plane.role == CF_ROLE_ALPHA || plane.channels == 4 ||
+        leaves_untouched(task->settings, plane.role == CF_ROLE_CHROMA ? CHROMA : LUMA))
+      cf_task_keep_plane(task, i);
+  }
+}
 
-  job.search = cf_picture_radius(picture, settings->search_radius);
-  job.patch = cf_picture_radius(picture, settings->patch_radius);
-  job.channels = MIN(picture->dst.channels, 3);
-  if (format->model == CF_RGB)
-    job.first_channel = MIN(format->components[0].channel, format->components[2].channel);
-  job.joint = format->model == CF_RGB && !is_classic(settings);
+static void denoise(const CfTask *task, int group, CfNlmJob job) {
+  const Settings *settings = task->settings;
+  const CfPicture first = cf_task_component(task, group, 0);
+  job.search = cf_picture_radius(&first, settings->search_radius);
+  job.patch = cf_picture_radius(&first, settings->patch_radius);
+  job.joint = task->in.format->model == CF_RGB && !is_classic(settings);
   job.temporal = settings->span.frames > 1;
   job.sigma_r = is_classic(settings) ? (float)settings->sigma_r : 0.0F;
   job.strength = (float)(group == LUMA ? settings->strength : settings->chroma_strength);
-  cf_denoise_operations(task->device)->nlm(task->device, &picture->src, &picture->dst, &job);
+  for (int field = 0; field < fields_of(task, group); field++) {
+    const CfChannels channels = channels_of(task, group, field);
+    cf_denoise_operations(task->device)->nlm(task->device, &channels, &job);
+  }
 }
 
 static void run(const CfTask *task) {
@@ -127,29 +133,28 @@ static void run(const CfTask *task) {
   Findings *findings = reserve_findings(task);
   if (!findings)
     return;
-  CfPicture pictures[CF_MAX_PICTURES];
-  const int count = cf_task_pictures(task, pictures);
+  const int groups = groups_of(task->in.format);
 
   const bool estimates = !is_classic(settings) && settings->noise < 0;
-  if (estimates)
-    estimate_noise(task, pictures, findings);
+  for (int group = 0; group < groups && estimates; group++)
+    estimate_noise(task, group, &findings->noise[group]);
   state->was_estimating = estimates;
   CfNoiseLevel noise[GROUPS];
   for (int group = 0; group < GROUPS; group++)
     noise[group] =
         (CfNoiseLevel){estimates ? &findings->noise[group].level : NULL, (float)settings->noise};
 
-  const bool minds_cuts = !is_classic(settings) && pictures[0].src.count > 1;
-  if (minds_cuts) {
-    const CfFormat *format = task->video->format;
-    const int channel = format->model == CF_RGB ? format->components[1].channel : 0;
+  const CfStack intensity = cf_task_component(task, cf_format_intensity(task->in.format), 0).src;
+  const bool minds_cuts = !is_classic(settings) && intensity.count > 1;
+  if (minds_cuts)
     cf_denoise_operations(task->device)
-        ->find_cuts(task->device, &pictures[0].src, channel, noise[LUMA], findings->other_scene);
-  }
-  for (const CfPicture *picture = pictures; picture < pictures + count; picture++)
-    denoise(task, picture,
-            (CfNlmJob){.noise = noise[picture->index > 0 ? CHROMA : LUMA],
-                       .other_scene = minds_cuts ? findings->other_scene : NULL});
+        ->find_cuts(task->device, &intensity, noise[LUMA], findings->other_scene);
+  keep_untouched_planes(task);
+  for (int group = 0; group < groups; group++)
+    if (!leaves_untouched(settings, group))
+      denoise(task, group,
+              (CfNlmJob){.noise = noise[group],
+                         .other_scene = minds_cuts ? findings->other_scene : NULL});
 
   if (estimates)
     cf_device_copy_bytes(task->device, &state->level_in_use, noise[LUMA].estimate, sizeof(float));

@@ -5,11 +5,17 @@
 
 enum { CF_MAX_SEARCH_RADIUS = 20, CF_MAX_PATCH_RADIUS = 7 };
 
+/* Components of one size, each as a plane whose data points at its channel. */
+typedef struct {
+  int count;
+  CfStack src[3];
+  CfPlane dst[3];
+} CfChannels;
+
 typedef struct {
   CfRadius search, patch;
-  int first_channel, channels; /* the others are left unwritten */
-  bool joint;                  /* three channels share their weights */
-  float sigma_r;               /* of the classic filter; 0 for the default one, which takes: */
+  bool joint;    /* three channels share their weights */
+  float sigma_r; /* of the classic filter; 0 for the default one, which takes: */
   CfNoiseLevel noise;
   float strength;
   bool temporal;

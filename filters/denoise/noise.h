@@ -21,9 +21,8 @@ enum {
 /* Channels that share one noise level. */
 typedef struct {
   int count;
-  CfPlane planes[3];
-  int channels[3];
-  bool restarts; /* forget the earlier frames' level */
+  CfPlane planes[3]; /* each with its data at its channel */
+  bool restarts;     /* forget the earlier frames' level */
 } CfNoiseProbe;
 
 typedef struct {
@@ -45,9 +44,9 @@ CF_FORMULA float cf_code_unit(const CfPlane *plane) {
   return (float)cf_max_code(plane) / 255.0F;
 }
 
-CF_FORMULA float cf_read_at(const CfPlane *plane, int x, int y, int channel) {
+CF_FORMULA float cf_read_at(const CfPlane *plane, int x, int y) {
   return cf_read(plane, cf_nearest_row(plane, y),
-                 cf_clamp(x, 0, plane->width - 1) * plane->channels + channel);
+                 cf_clamp(x, 0, plane->width - 1) * plane->channels);
 }
 
 /* Blocks are spread evenly over a picture that has room for more of them than are needed. */
@@ -68,7 +67,6 @@ typedef struct {
 CF_FORMULA CfNoiseSums cf_noise_sums(const CfNoiseProbe *probe, int scale, int block, int first,
                                      int step) {
   const CfPlane *plane = &probe->planes[block % probe->count];
-  const int channel = probe->channels[block % probe->count];
   const int across = cf_noise_blocks_along(plane->width, scale);
   const int down = cf_noise_blocks_along(plane->height, scale);
   const int left = block / probe->count % across * plane->width / across & ~1;
@@ -82,9 +80,9 @@ CF_FORMULA CfNoiseSums cf_noise_sums(const CfNoiseProbe *probe, int scale, int b
     for (int dy = 0; dy < 3 << scale; dy++)
       for (int dx = 0; dx < 3 << scale; dx++)
         residual += (dx >> scale == 1 ? -2.0F : 1.0F) * (dy >> scale == 1 ? -2.0F : 1.0F) *
-                    cf_read_at(plane, x + dx, y + dy, channel);
+                    cf_read_at(plane, x + dx, y + dy);
     sums.energy += residual * residual;
-    sums.brightness += cf_read_at(plane, x + 1, y + 1, channel);
+    sums.brightness += cf_read_at(plane, x + 1, y + 1);
   }
   return sums;
 }
@@ -144,8 +142,7 @@ CF_FORMULA float cf_noise_follow(float level, float measured, bool restarts) {
 /* Two frames are compared by the means of a grid of small blocks. */
 enum { CF_SCENE_GRID = 16, CF_SCENE_BLOCKS = CF_SCENE_GRID * CF_SCENE_GRID, CF_SCENE_BLOCK = 8 };
 
-CF_FORMULA bool cf_scene_block_differs(const CfStack *stack, int frame, int channel, int block,
-                                       float noise) {
+CF_FORMULA bool cf_scene_block_differs(const CfStack *stack, int frame, int block, float noise) {
   const CfPlane current = cf_stack_plane(stack, stack->current);
   const CfPlane other = cf_stack_plane(stack, frame);
   const int left = block % CF_SCENE_GRID * current.width / CF_SCENE_GRID;
@@ -153,7 +150,7 @@ CF_FORMULA bool cf_scene_block_differs(const CfStack *stack, int frame, int chan
   float difference = 0.0F;
   for (int y = top; y < top + CF_SCENE_BLOCK; y++)
     for (int x = left; x < left + CF_SCENE_BLOCK; x++)
-      difference += cf_read_at(&current, x, y, channel) - cf_read_at(&other, x, y, channel);
+      difference += cf_read_at(&current, x, y) - cf_read_at(&other, x, y);
   const float mean = fabsf(difference) / (CF_SCENE_BLOCK * CF_SCENE_BLOCK * cf_code_unit(&current));
   return mean > 4.0F + 0.4F * noise;
 }

@@ -8,9 +8,8 @@ G_BEGIN_DECLS
 
 typedef struct {
   void (*estimate_noise)(CfDevice *device, const CfNoiseProbe *probe, CfNoiseState *state);
-  void (*find_cuts)(CfDevice *device, const CfStack *src, int channel, CfNoiseLevel noise,
-                    bool *other_scene);
-  void (*nlm)(CfDevice *device, const CfStack *src, const CfPlane *dst, const CfNlmJob *job);
+  void (*find_cuts)(CfDevice *device, const CfStack *src, CfNoiseLevel noise, bool *other_scene);
+  void (*nlm)(CfDevice *device, const CfChannels *channels, const CfNlmJob *job);
 } CfDenoiseOperations;
 
 extern const CfFilterClass cf_nlm;

@@ -1,4 +1,5 @@
 /* Lens flare: the bright part of the picture, spread by a kernel and added back in linear light. */
+#include "core/picture.h"
 #include "filters/blur/operations.h"
 #include "filters/flare/convolver.h"
 
@@ -177,6 +178,8 @@ static void run(const CfTask *task) {
   if (ghosts.count > 0)
     cf_flare_operations(device)->add_ghosts(device, &ghosts, &mix.flare);
   cf_flare_operations(device)->add_light(device, &codec, &mix, &task->in, &task->out);
+  if (task->in.format->alpha.plane > 0)
+    cf_task_keep_plane(task, task->in.format->alpha.plane);
 }
 
 static void release(CfDevice *device, void *data) {

@@ -45,7 +45,7 @@ static bool output_size(const void *data, const CfVideo *in, CfVideo *out, GErro
   const Settings *settings = data;
   if (!cf_view_size(&settings->views, in, out, error))
     return false;
-  const int per_pixel = out->format->channels[0];
+  const int per_pixel = out->format->planes[0].channels;
   out->height *= cf_ceil_div(settings->views.disparities, per_pixel);
 
   const guint64 bytes = (guint64)cf_round_up(out->width * per_pixel, 4) * out->height;

@@ -141,7 +141,7 @@ static void run(const CfTask *task) {
       .scale = scale_of(settings),
       .depth_at_one_subpixel = (float)(settings->focal_length * settings->baseline * CF_SUBPIXELS),
   };
-  memcpy(rendering.components, task->out_format->components, sizeof rendering.components);
+  memcpy(rendering.components, task->out.format->components, sizeof rendering.components);
   stereo->render_disparity(device, &smoothed, &rendering, &task->out.planes[0]);
   cf_device_chose(device, "semi-global matching");
 }

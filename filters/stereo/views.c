@@ -30,11 +30,10 @@ bool cf_view_size(const CfViewSettings *settings, const CfVideo *video, CfVideo 
 }
 
 CfStereoPair cf_split_views(const CfViewSettings *settings, const CfTask *task) {
-  const CfFormat *format = task->video->format;
   const CfPacking packing = packing_of(settings, task->video);
-  const CfPlane *plane = &task->in.planes[0];
+  const CfPlane intensity = cf_frame_component(&task->in, cf_format_intensity(task->in.format));
+  const CfPlane *plane = &intensity;
   const int sample_bytes = cf_sample_bytes(plane->type);
-  const int channel = format->model == CF_RGB ? format->components[1].channel : 0;
   CfVideo size = {0};
   cf_view_size(settings, task->video, &size, NULL);
 
@@ -50,7 +49,7 @@ CfStereoPair cf_split_views(const CfViewSettings *settings, const CfTask *task) 
     const int y = (is_second && packing.top_bottom ? size.height : 0) +
                   (packing.flipped[view] ? size.height - 1 : 0);
     pair.views[view] = (CfView){
-        .data = cf_row(plane, y) + (ptrdiff_t)(x * plane->channels + channel) * sample_bytes,
+        .data = cf_row(plane, y) + (ptrdiff_t)x * plane->channels * sample_bytes,
         .stride = packing.flipped[view] ? -plane->stride : plane->stride,
         .step = (packing.flopped[view] ? -1 : 1) * plane->channels * sample_bytes,
     };

@@ -1,0 +1,76 @@
+#include "core/door.h"
+
+#include "core/backend.h"
+
+static bool is_in_reach(const CfDevice *device, const CfFrame *frame) {
+  const bool on_host = device->backend->on_host;
+  if (on_host != (frame->memory == CF_MEMORY_HOST))
+    return false;
+  for (int i = 0; i < frame->n_planes; i++) {
+    const CfPlane *plane = &frame->planes[i];
+    const int alignment = on_host ? cf_sample_bytes(plane->type) : CF_ROW_ALIGNMENT;
+    if ((uintptr_t)plane->data % alignment != 0 || plane->stride % alignment != 0)
+      return false;
+    if (frame->memory == CF_MEMORY_DEVICE && cf_row_bytes(plane) % alignment != 0)
+      return false;
+  }
+  return true;
+}
+
+void cf_frame_place(CfFrame *frame, const CfDevice *device, uint8_t *data) {
+  cf_frame_lay_out(frame, data);
+  frame->memory = device->backend->on_host ? CF_MEMORY_HOST : CF_MEMORY_DEVICE_PADDED;
+}
+
+static CfFrame placed_in(CfDevice *device, CfBuffer *buffer, CfFrame frame, const char *purpose) {
+  cf_frame_place(&frame, device,
+                 cf_buffer_reserve(device, buffer, cf_frame_lay_out(&frame, NULL), purpose));
+  return frame;
+}
+
+static void move(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
+  const CfBackend *backend = device->backend;
+  if (device->error)
+    return;
+  if (!backend->on_host && src->memory == CF_MEMORY_HOST) {
+    backend->upload(device, src, dst);
+  } else if (!backend->on_host && dst->memory == CF_MEMORY_HOST) {
+    backend->download(device, src, dst);
+  } else {
+    const bool is_aligned = is_in_reach(device, src) && is_in_reach(device, dst);
+    for (int i = 0; i < src->n_planes; i++)
+      (is_aligned ? backend->copy_aligned : backend->copy)(device, &src->planes[i],
+                                                           &dst->planes[i]);
+  }
+}
+
+CfFrame cf_door_admit(CfDoor *door, CfDevice *device, const CfFrame *in) {
+  if (is_in_reach(device, in))
+    return *in;
+  const CfFrame copy = placed_in(device, &door->moved, *in, "a copy of the frame");
+  move(device, in, &copy);
+  return copy;
+}
+
+void cf_door_store(CfDoor *door G_GNUC_UNUSED, CfDevice *device, const CfFrame *in,
+                   const CfFrame *dst) {
+  move(device, in, dst);
+}
+
+CfFrame cf_door_prepare(CfDoor *door, CfDevice *device, const CfFrame *out) {
+  if (is_in_reach(device, out))
+    return *out;
+  if (!device->backend->on_host)
+    device->backend->await_download(device);
+  return placed_in(device, &door->moved, *out, "the output frame");
+}
+
+void cf_door_deliver(CfDoor *door G_GNUC_UNUSED, CfDevice *device, const CfFrame *written,
+                     const CfFrame *out) {
+  if (!is_in_reach(device, out))
+    move(device, written, out);
+}
+
+void cf_door_release(CfDoor *door, CfDevice *device) {
+  cf_buffer_release(device, &door->moved);
+}
