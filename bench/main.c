@@ -12,6 +12,7 @@ static const struct {
 } cases[] = {
     {"box3", "blur:GRAY_F32:2816x2816:radius=1", COPY},
     {"box15", "blur:RGBx:3840x2160:radius=7", COPY},
+    {"box15-yuy2", "blur:YUY2:3840x2160:radius=7", COPY},
     {"box255", "blur:RGBx:3840x2160:radius=127", COPY},
     {"gauss2", "blur:RGBx:3840x2160:sigma=2", NPP},
     {"gauss20", "blur:RGBx:3840x2160:sigma=20", COPY},

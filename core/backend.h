@@ -28,6 +28,10 @@ typedef struct CfBackend {
   /* Holds later work back until the last download has read its source. */
   void (*await_download)(CfDevice *device);
 
+  /* Between a packed frame and its planar twin. */
+  void (*unpack)(CfDevice *device, const CfFrame *packed, const CfFrame *planar);
+  void (*pack)(CfDevice *device, const CfFrame *planar, const CfFrame *packed);
+
   void (*paint_border)(CfDevice *device, const CfPlane *src, const CfPlane *dst,
                        const CfBorderPaint *paint);
 

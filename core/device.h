@@ -27,6 +27,7 @@ typedef struct CfDevice {
   const struct CfBackend *backend;
   /* The back end's table of operations for a filter's family. */
   const void *(*operations_of)(const struct CfFilterClass *filter);
+  int shared_limit; /* bytes of shared memory that a block of a kernel may have */
   GError *error;
   CfBuffer scratch;                    /* a back end's own, valid for one operation */
   char algorithms[CF_ALGORITHMS_SIZE]; /* those of the latest frame, apart by "; " */

@@ -52,12 +52,30 @@ CfFrame cf_door_admit(CfDoor *door, CfDevice *device, const CfFrame *in) {
   return copy;
 }
 
-void cf_door_store(CfDoor *door G_GNUC_UNUSED, CfDevice *device, const CfFrame *in,
-                   const CfFrame *dst) {
-  move(device, in, dst);
+static CfFrame planar_twin(CfDoor *door, CfDevice *device, const CfFrame *packed) {
+  const CfVideo video = {cf_format_unpacked(packed->format), packed->width,
+                         .height = packed->planes[0].height};
+  return placed_in(device, &door->planar, cf_frame_describe(&video), "the unpacked frame");
 }
 
-CfFrame cf_door_prepare(CfDoor *door, CfDevice *device, const CfFrame *out) {
+CfFrame cf_door_unpack(CfDoor *door, CfDevice *device, const CfFrame *admitted) {
+  if (!admitted->format->twin)
+    return *admitted;
+  const CfFrame planar = planar_twin(door, device, admitted);
+  device->backend->unpack(device, admitted, &planar);
+  return planar;
+}
+
+void cf_door_store(CfDoor *door, CfDevice *device, const CfFrame *in, const CfFrame *dst) {
+  if (in->format->twin) {
+    const CfFrame packed = cf_door_admit(door, device, in);
+    device->backend->unpack(device, &packed, dst);
+  } else {
+    move(device, in, dst);
+  }
+}
+
+static CfFrame writable(CfDoor *door, CfDevice *device, const CfFrame *out) {
   if (is_in_reach(device, out))
     return *out;
   if (!device->backend->on_host)
@@ -65,12 +83,22 @@ CfFrame cf_door_prepare(CfDoor *door, CfDevice *device, const CfFrame *out) {
   return placed_in(device, &door->moved, *out, "the output frame");
 }
 
-void cf_door_deliver(CfDoor *door G_GNUC_UNUSED, CfDevice *device, const CfFrame *written,
-                     const CfFrame *out) {
+CfFrame cf_door_prepare(CfDoor *door, CfDevice *device, const CfFrame *out, bool as_packed) {
+  return out->format->twin && !as_packed ? planar_twin(door, device, out)
+                                         : writable(door, device, out);
+}
+
+void cf_door_deliver(CfDoor *door, CfDevice *device, const CfFrame *written, const CfFrame *out) {
+  CfFrame finished = *written;
+  if (written->format != out->format) {
+    finished = writable(door, device, out);
+    device->backend->pack(device, written, &finished);
+  }
   if (!is_in_reach(device, out))
-    move(device, written, out);
+    move(device, &finished, out);
 }
 
 void cf_door_release(CfDoor *door, CfDevice *device) {
   cf_buffer_release(device, &door->moved);
+  cf_buffer_release(device, &door->planar);
 }

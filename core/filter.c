@@ -5,11 +5,12 @@
 struct CfFilter {
   const CfFilterClass *klass;
   CfDevice *device;
-  CfVideo video;
+  CfVideo video; /* unpacked */
   void *state;
 
   CfRing ring;
   CfDoor inlet, outlet;
+  CfFrame latest; /* with a window of one frame: that frame, perhaps still packed */
 };
 
 CfFilter *cf_filter_new(const CfFilterClass *klass, CfDevice *device, const CfVideo *video,
@@ -23,7 +24,8 @@ CfFilter *cf_filter_new(const CfFilterClass *klass, CfDevice *device, const CfVi
   CfFilter *filter = g_new(CfFilter, 1);
   *filter = (CfFilter){
       .klass = klass, .device = device, .video = *video, .state = g_malloc0(klass->state_size)};
-  cf_ring_init(&filter->ring, device, video, span);
+  filter->video.format = cf_format_unpacked(video->format);
+  cf_ring_init(&filter->ring, device, &filter->video, span);
   if (!cf_device_check(device, error))
     g_clear_pointer(&filter, cf_filter_free);
   return filter;
@@ -55,9 +57,19 @@ double cf_filter_reading(const CfFilter *filter) {
 void cf_filter_push(CfFilter *filter, const CfFrame *in) {
   const CfFrame slot = cf_ring_push(&filter->ring, in->interlaced);
   if (filter->ring.span.frames == 1)
-    filter->ring.slot_zero = cf_door_admit(&filter->inlet, filter->device, in);
+    filter->latest = cf_door_admit(&filter->inlet, filter->device, in);
   else
     cf_door_store(&filter->inlet, filter->device, in, &slot);
+}
+
+/* Whether a frame is unpacked depends on the settings, which only come with the pull. */
+static bool take_latest(CfFilter *filter, const void *settings) {
+  const CfFrame *latest = &filter->latest;
+  const bool as_packed = latest->format->twin && filter->klass->reads_packed &&
+                         filter->klass->reads_packed(filter->device, settings, latest->format);
+  filter->ring.slot_zero =
+      as_packed ? *latest : cf_door_unpack(&filter->inlet, filter->device, latest);
+  return as_packed;
 }
 
 void cf_filter_pull(CfFilter *filter, const void *settings, const CfFrame *out) {
@@ -67,10 +79,12 @@ void cf_filter_pull(CfFilter *filter, const void *settings, const CfFrame *out) 
                  .state = filter->state,
                  .video = &filter->video,
                  .starts_stream = filter->ring.pulled == 0};
+  const bool as_packed =
+      filter->ring.span.frames == 1 && !device->error && take_latest(filter, settings);
   task.in = cf_ring_pull(&filter->ring, task.window);
   if (device->error || (filter->klass->check && !filter->klass->check(settings, &device->error)))
     return;
-  task.out = cf_door_prepare(&filter->outlet, device, out);
+  task.out = cf_door_prepare(&filter->outlet, device, out, as_packed);
   if (device->error)
     return;
   *device->algorithms = '\0';

@@ -16,7 +16,7 @@ G_BEGIN_DECLS
    NULL, true}
 /* clang-format on */
 
-/* One frame's work, with everything on the device. */
+/* One frame's work, with everything on the device and unpacked. */
 typedef struct {
   CfDevice *device;
   const void *settings;
@@ -41,6 +41,8 @@ typedef struct CfFilterClass {
   CfSpan (*span)(const void *settings);
   bool (*check)(const void *settings, GError **error);
   bool (*changes_nothing)(const void *settings);
+  /* Whether these settings are quicker on frames that stay packed, both in and out. */
+  bool (*reads_packed)(const CfDevice *device, const void *settings, const CfFormat *format);
   /* A figure that the filter measures, valid once a pulled frame is finished. */
   double (*reading)(const void *state);
   const char *reading_name, *reading_meaning;

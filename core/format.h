@@ -26,6 +26,9 @@ typedef struct {
   int plane, channel;
 } CfComponent;
 
+/* How samples are stored, if not as the planes that filters work on. See core/packing.h. */
+typedef enum { CF_UNPACKED, CF_PACKED_BYTES, CF_PACKED_V210, CF_BIG_ENDIAN } CfStorage;
+
 typedef struct {
   const char *name; /* GStreamer's, where it has the format */
   CfColorModel model;
@@ -35,12 +38,15 @@ typedef struct {
   CfComponent components[3]; /* R, G, B or Y, U, V; a gray stands in all three */
   CfComponent alpha;         /* straight; its channel is CF_NO_ALPHA where there is none */
   int chroma_shift_x, chroma_shift_y;
+  CfStorage storage;
+  const char *twin; /* the unpacked format of the same samples; NULL if this is one */
 } CfFormat;
 
 /* In the order of preference. Ends with a NULL name. */
 extern const CfFormat cf_formats[];
 
 const CfFormat *cf_format_find(const char *name);
+const CfFormat *cf_format_unpacked(const CfFormat *format);
 int cf_format_planes(const CfFormat *format);
 
 /* The component that stands for brightness: green or luma. */

@@ -1,5 +1,7 @@
 #include "core/frame.h"
 
+#include "core/packing.h"
+
 enum { CACHE_LINE = 128, PLANE_ALIGNMENT = 256 };
 
 static ptrdiff_t aligned_stride(const CfPlane *plane) {
@@ -25,15 +27,15 @@ size_t cf_plane_bytes(const CfPlane *plane) {
 
 CfFrame cf_frame_describe(const CfVideo *video) {
   const CfFormat *format = video->format;
-  CfFrame frame = {.format = format, .n_planes = cf_format_planes(format)};
+  CfFrame frame = {.format = format, .width = video->width, .n_planes = cf_format_planes(format)};
   for (int i = 0; i < frame.n_planes; i++) {
     const CfShift shift = cf_format_subsampling(format, i);
     frame.planes[i] = (CfPlane){
-        .width = cf_ceil_div(video->width, 1 << shift.x),
+        .width = cf_stored_width(format->storage, cf_ceil_div(video->width, 1 << shift.x)),
         .height = cf_ceil_div(video->height, 1 << shift.y),
         .channels = format->planes[i].channels,
         .type = format->type,
-        .depth = format->depth,
+        .depth = MIN(format->depth, 8 * cf_sample_bytes(format->type)),
         .shift = format->shift,
         .alpha = format->planes[i].role == CF_ROLE_MAIN && format->alpha.plane == i
                      ? format->alpha.channel

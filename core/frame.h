@@ -41,6 +41,7 @@ typedef enum {
 
 typedef struct {
   const CfFormat *format;
+  int width; /* in pixels, which a packed plane does not tell */
   int n_planes;
   CfPlane planes[CF_MAX_PLANES];
   CfMemory memory;

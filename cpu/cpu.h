@@ -16,5 +16,7 @@ typedef void (*CfCpuFunc)(const void *job, int begin, int end, void *scratch);
 void cf_cpu_run(CfDevice *device, int count, size_t scratch_bytes, CfCpuFunc function,
                 const void *job);
 
+void cf_cpu_unpack(CfDevice *device, const CfFrame *packed, const CfFrame *planar);
+void cf_cpu_pack(CfDevice *device, const CfFrame *planar, const CfFrame *packed);
 void cf_cpu_paint_border(CfDevice *device, const CfPlane *src, const CfPlane *dst,
                          const CfBorderPaint *paint);

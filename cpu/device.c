@@ -88,6 +88,8 @@ static const CfBackend backend = {
     .clear = clear,
     .copy = copy,
     .copy_aligned = copy,
+    .unpack = cf_cpu_unpack,
+    .pack = cf_cpu_pack,
     .paint_border = cf_cpu_paint_border,
 };
 

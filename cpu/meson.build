@@ -2,6 +2,8 @@ cpu_library = static_library('cf-cpu',
   files(
     'border.c',
     'device.c',
+    'packing.c',
+    'blur/alpha.c',
     'blur/box.c',
     'blur/gaussian.c',
     'blur/operations.c',

@@ -91,6 +91,8 @@ const CfBackend BACKEND = {
     .upload = upload,
     .download = download,
     .await_download = await_download,
+    .unpack = unpack,
+    .pack = pack,
     .paint_border = paint_border,
 };
 

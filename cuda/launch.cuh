@@ -15,7 +15,6 @@ constexpr unsigned ALL_LANES = 0xffffffffU;
 struct Gpu : CfDevice {
   cudaStream_t stream;
   int multiprocessors;
-  int shared_limit; // bytes of shared memory that one block may have
 
   struct Uplink *uplink;
   cudaStream_t download_stream;

@@ -33,8 +33,10 @@ endforeach
 kernel_sources = [
   'border.cu',
   'device.cu',
+  'packing.cu',
   'transfer.cu',
   'uplink.cu',
+  'blur/alpha.cu',
   'blur/box-float.cu',
   'blur/box.cu',
   'blur/convolve-bytes.cu',

@@ -19,7 +19,7 @@ static bool open_gpu(CfEngine *self, CfGpu *gpu, GError **error) {
   cf_engine_close_backend(self);
   set_backend(self, gpu, device);
   g_autofree char *description = cf_gpu_describe(gpu);
-  GST_INFO_OBJECT(self->owner, "back end: cuda, on %s", description);
+  GST_CAT_INFO_OBJECT(cf_debug, self->owner, "back end: cuda, on %s", description);
   return true;
 }
 
@@ -42,7 +42,7 @@ bool cf_engine_open_backend(CfEngine *self, GError **error) {
                         ("Running on the CPU. %s", reason->message), (NULL));
   }
   set_backend(self, NULL, cf_open_cpu());
-  GST_INFO_OBJECT(self->owner, "back end: cpu, on %u cores", g_get_num_processors());
+  GST_CAT_INFO_OBJECT(cf_debug, self->owner, "back end: cpu, on %u cores", g_get_num_processors());
   return true;
 }
 

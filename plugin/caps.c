@@ -1,9 +1,15 @@
 /* Negotiation: which formats and kinds of memory go in and come out. */
 #include "plugin/engine.h"
 
+/* By the GStreamer that is running, which may be later than the one that this was built with. */
 static bool cuda_memory_has(const CfFormat *format) {
-  static const char *const lacking[] = {"GRAY8", "GRAY16_LE", "RGBA64_LE", "xRGB", "xBGR", NULL};
-  return !g_strv_contains(lacking, format->name);
+  static const char *const lacking[] = {"RGBA64_LE", "xRGB", "xBGR", "v210", "NV16", "A420", NULL};
+  static const char *const since_1_24[] = {"P012_LE",  "I420_12LE", "Y444_10LE", "Y444_12LE",
+                                           "GBR_10LE", "GBR_12LE",  NULL};
+  guint major = 0, minor = 0, micro = 0, nano = 0;
+  gst_version(&major, &minor, &micro, &nano);
+  return format->model != CF_GRAY && !g_strv_contains(lacking, format->name) &&
+         (minor >= 24 || !g_strv_contains(since_1_24, format->name));
 }
 
 static bool can_put_out(const CfFilterClass *filter, const CfFormat *format) {

@@ -95,7 +95,7 @@ bool cf_engine_output_fits(const CfEngine *self) {
 static void report_frame(CfEngine *self) {
   if (!g_str_equal(self->logged_algorithms, self->device->algorithms)) {
     g_strlcpy(self->logged_algorithms, self->device->algorithms, sizeof self->logged_algorithms);
-    GST_INFO_OBJECT(self->owner, "algorithm: %s", self->logged_algorithms);
+    GST_CAT_INFO_OBJECT(cf_debug, self->owner, "algorithm: %s", self->logged_algorithms);
   }
   if (self->klass->reading) {
     GST_OBJECT_LOCK(self->owner);

@@ -9,7 +9,6 @@
 #include "plugin/video.h"
 
 GST_DEBUG_CATEGORY_EXTERN(cf_debug);
-#define GST_CAT_DEFAULT cf_debug
 
 typedef enum { CF_BACKEND_AUTO, CF_BACKEND_CUDA, CF_BACKEND_CPU } CfBackendChoice;
 

@@ -17,13 +17,13 @@ static const struct {
     {"nlm", nlm_tests, false},         {"denoise", denoise_tests, false},
     {"flare", flare_tests, false},     {"psf", psf_tests, false},
     {"cost", cost_tests, false},       {"stereo", stereo_tests, false},
-    {"element", element_tests, false}, {"time", time_tests, false},
-    {"memory", memory_tests, false},   {"failure", failure_tests, false},
-    {"storm", storm_tests, false},     {"library", library_tests, false},
-    {"soak", soak_tests, true},
+    {"element", element_tests, false}, {"formats", formats_tests, false},
+    {"time", time_tests, false},       {"memory", memory_tests, false},
+    {"failure", failure_tests, false}, {"storm", storm_tests, false},
+    {"library", library_tests, false}, {"soak", soak_tests, true},
 };
 
-enum { TIMEOUT_SECONDS = 300, MAX_TESTS = 256 };
+enum { TIMEOUT_SECONDS = 300, MAX_TESTS = 512 };
 
 const char *test_backend;
 

@@ -5,4 +5,6 @@ const CfBlurOperations cf_cpu_blur = {
     .convolve = cf_cpu_convolve,
     .halve = cf_cpu_halve,
     .enlarge = cf_cpu_enlarge,
+    .join_alpha = cf_cpu_join_alpha,
+    .part_alpha = cf_cpu_part_alpha,
 };

@@ -9,3 +9,5 @@ void cf_cpu_convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, c
 void cf_cpu_halve(CfDevice *device, const CfPlane *src, const CfPlane *coarse);
 void cf_cpu_enlarge(CfDevice *device, const CfPlane *coarse, const CfPlane *original,
                     const CfPlane *dst);
+void cf_cpu_join_alpha(CfDevice *device, const CfAlphaJob *job);
+void cf_cpu_part_alpha(CfDevice *device, const CfPlane *joined, const CfPlane *color);

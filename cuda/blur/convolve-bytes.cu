@@ -6,6 +6,8 @@
 // pixels, each of whose samples goes to a product of its own, so nothing is transposed. Bound by
 // memory up to a radius of about 8, then by reading rows again from the L2 cache.
 //
+// Packed 4:2:2 is read as four channels, two of which are luma and have a band of their own.
+//
 // Factors are 16-bit floats. With samples centred on 0 and the middle tap 1, they are exact for a
 // box of up to 15 rows, and within a quarter of a code for a Gaussian.
 #include "cuda/blur/operations.cuh"
@@ -20,10 +22,13 @@ constexpr int DEPTH = 8; // of one product
 constexpr int MID_CODE = 128;
 constexpr int BYTE_BIAS = 1024; // a 16-bit float whose last bit is worth 1
 
-// For C channels and a radius of up to R.
-template <int CHANNELS, int RADIUS>
+constexpr int NO_LUMA = -1;
+
+// For C channels and a radius of up to R. In packed 4:2:2, luma is channel LUMA and the second
+// after.
+template <int CHANNELS, int RADIUS, int FIRST_LUMA = NO_LUMA>
 struct Shape {
-  static constexpr int C = CHANNELS, R = RADIUS;
+  static constexpr int C = CHANNELS, R = RADIUS, LUMA = FIRST_LUMA;
   static constexpr int PIXELS = C == 4 ? 2 : 4; // of a lane
   static constexpr int SAMPLES = PIXELS * C;
   static constexpr int WIDTH = DEPTH * PIXELS; // of a tile
@@ -32,6 +37,8 @@ struct Shape {
   static constexpr int TILES = WARPS * (R <= 8 || C == 3 ? 2 : 3);
   static constexpr int RESIDENT = R <= 8 && C != 3 ? 4 : R <= 16 && C != 3 ? 3 : 2;
   static constexpr int STRIP_WIDTH = (TILES - HALO) * WIDTH;
+
+  __device__ static constexpr bool is_luma(int sample) { return sample % 2 == LUMA; }
 };
 
 // Pairs of taps as the lanes want them, between zeros.
@@ -39,6 +46,12 @@ template <class S>
 struct alignas(16) Bands {
   Halves down[2 * S::R + 2 * ROWS];
   Halves across[(S::HALO + 2) * S::WIDTH];
+  Halves across_luma[S::LUMA == NO_LUMA ? 1 : (S::HALO + 2) * 2 * S::WIDTH];
+};
+
+// From sums to codes.
+struct Scales {
+  float bias, scale, luma_scale;
 };
 
 using Entry = Vector<LeftFactor, 2>; // two samples of a lane, moved together
@@ -94,35 +107,41 @@ __device__ void filter_down(const CfPlane &src, const Bands<S> &bands, float bia
   }
 }
 
-// Copies the filtered edge pixels, `first` and `last` of the strip, to those beyond them.
+// Copies the filtered edge pixels, `first` and `last` of the strip, to those beyond them. In packed
+// 4:2:2 of an odd width, the last pair has only its first luma.
 template <class S>
-__device__ void continue_strip(Strip<S> &strip, int first, int last) {
+__device__ void continue_strip(Strip<S> &strip, int first, int last, bool is_odd) {
   for (int i = int(threadIdx.x); i < ROWS * S::C * S::R; i += WARPS * WARP) {
     const int y = i % ROWS;
     const int channel = i / ROWS % S::C;
     const int beyond = 1 + i / (ROWS * S::C);
+    const bool is_luma = S::is_luma(channel);
     if (first - beyond >= 0)
-      strip.at(first - beyond, channel, y) = strip.at(first, channel, y);
-    if (last + beyond < S::TILES * S::WIDTH)
-      strip.at(last + beyond, channel, y) = strip.at(last, channel, y);
+      strip.at(first - beyond, channel, y) = strip.at(first, is_luma ? S::LUMA : channel, y);
+    // Luma has two samples a pixel, so it can spare the outermost.
+    const int to = last + beyond - (is_luma && is_odd && channel != S::LUMA);
+    if (to < S::TILES * S::WIDTH)
+      strip.at(to, channel, y) = strip.at(last, is_luma ? S::LUMA + (is_odd ? 0 : 2) : channel, y);
   }
 }
 
 template <class S>
-__device__ void filter_across(const Strip<S> &strip, const Bands<S> &bands, float scale, int tile,
+__device__ void filter_across(const Strip<S> &strip, const Bands<S> &bands, Scales scales, int tile,
                               const CfPlane &dst, int left, int top) {
   const int x = lane_pair() * 2 * S::PIXELS;
-  const Halves *band = bands.across + S::WIDTH + x - lane_line() * S::PIXELS;
+  const int start = S::WIDTH + x - lane_line() * S::PIXELS;
   Sums sums[S::SAMPLES] = {};
 #pragma unroll
   for (int n = 0; n <= S::HALO; n++) {
 #pragma unroll
     for (int i = 0; i < S::SAMPLES; i++) {
       const Entry entry = strip.tiles[tile + n][i / 2][lane_index()];
+      const int step = S::is_luma(i) ? 2 : S::C; // from a sample to its component's next
+      const Halves *band = (S::is_luma(i) ? bands.across_luma : bands.across) +
+                           (start + n * S::WIDTH) * (S::C / step);
 #pragma unroll
-      for (int out = i % S::C; out < S::SAMPLES; out += S::C)
-        sums[out] =
-            multiply_add(entry[i % 2], band[n * S::WIDTH + i / S::C - out / S::C], sums[out]);
+      for (int out = i % step; out < S::SAMPLES; out += step)
+        sums[out] = multiply_add(entry[i % 2], band[i / step - out / step], sums[out]);
     }
   }
 #pragma unroll
@@ -130,8 +149,9 @@ __device__ void filter_across(const Strip<S> &strip, const Bands<S> &bands, floa
     uint32_t stored[2 * S::SAMPLES];
 #pragma unroll
     for (int i = 0; i < 2 * S::SAMPLES; i++)
-      stored[i] = __float_as_uint(
-          fmaf(sums[i % S::SAMPLES][2 * half + i / S::SAMPLES], scale, 0x1p23F + MID_CODE));
+      stored[i] = __float_as_uint(fmaf(sums[i % S::SAMPLES][2 * half + i / S::SAMPLES],
+                                       S::is_luma(i) ? scales.luma_scale : scales.scale,
+                                       0x1p23F + MID_CODE));
     const int y = top + lane_line() + half * ROWS / 2;
     if (y < dst.height)
       Packed<uint8_t, 2 * S::SAMPLES>::of(stored).store(cf_row(&dst, y), (left + x) * S::C,
@@ -141,8 +161,8 @@ __device__ void filter_across(const Strip<S> &strip, const Bands<S> &bands, floa
 
 template <class S>
 __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
-    bytes_kernel(CfPlane src, CfPlane dst, const __grid_constant__ Bands<S> given, float bias,
-                 float scale) {
+    bytes_kernel(CfPlane src, CfPlane dst, const __grid_constant__ Bands<S> given, Scales scales,
+                 bool is_odd) {
   Bands<S> &bands = *dynamic_shared<Bands<S>>();
   auto &strip = *reinterpret_cast<Strip<S> *>(&bands + 1);
   if (threadIdx.x < sizeof bands / sizeof(Halves))
@@ -156,14 +176,15 @@ __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
   const int top = int(blockIdx.y) * ROWS;
 #pragma unroll
   for (int i = 0; i < S::TILES; i += WARPS)
-    filter_down(src, bands, bias, origin + (i + warp) * S::WIDTH, top, strip.tiles[i + warp]);
+    filter_down(src, bands, scales.bias, origin + (i + warp) * S::WIDTH, top,
+                strip.tiles[i + warp]);
   __syncthreads();
   if (origin < 0 || origin + S::TILES * S::WIDTH > src.width) {
-    continue_strip(strip, -origin, src.width - 1 - origin);
+    continue_strip(strip, -origin, src.width - 1 - origin, is_odd);
     __syncthreads();
   }
   for (int tile = warp; tile * S::WIDTH < min(S::STRIP_WIDTH, src.width - left); tile += WARPS)
-    filter_across(strip, bands, scale, tile, dst, left + tile * S::WIDTH, top);
+    filter_across(strip, bands, scales, tile, dst, left + tile * S::WIDTH, top);
 }
 
 // Entry `centre` starts with the middle tap, and a pair's taps lie `spacing` apart. Returns their
@@ -180,16 +201,22 @@ float fill_band(Halves *band, int centre, int spacing, const float *taps, int ra
 }
 
 template <class S>
-void launch_bytes(CfDevice *device, const CfPlane &src, const CfPlane &dst, const CfTaps &taps) {
+void launch_bytes(CfDevice *device, const CfPlane &src, const CfPlane &dst, const CfTaps &taps,
+                  const CfPackedTaps *packed = nullptr) {
   static_assert(sizeof(Bands<S>) <= sizeof(Halves) * WARPS * WARP);
-  cf_device_chose(device, "tensor-core taps to radius %d", S::R);
+  cf_device_chose(device, "%stensor-core taps to radius %d", packed ? "packed " : "", S::R);
   Bands<S> bands = {};
   const float sum_down = fill_band(bands.down, ROWS + S::R, 1, taps.y, taps.radius.y);
   const float sum_across =
       fill_band(bands.across, (S::HALO + 2) * S::WIDTH / 2, S::PIXELS, taps.x, taps.radius.x);
+  Scales scales = {(BYTE_BIAS + MID_CODE) * sum_down, 1.0F / (sum_down * sum_across)};
+  if constexpr (S::LUMA != NO_LUMA)
+    scales.luma_scale =
+        1.0F / (sum_down * fill_band(bands.across_luma, (S::HALO + 2) * S::WIDTH, 2 * S::PIXELS,
+                                     packed->luma.x, packed->luma.radius.x));
   const dim3 blocks(cf_ceil_div(src.width, S::STRIP_WIDTH), cf_ceil_div(src.height, ROWS));
   launch(device, bytes_kernel<S>, {blocks, WARPS * WARP, sizeof bands + sizeof(Strip<S>)}, src, dst,
-         bands, (BYTE_BIAS + MID_CODE) * sum_down, 1.0F / (sum_down * sum_across));
+         bands, scales, packed && packed->width % 2);
 }
 
 } // namespace
@@ -200,6 +227,16 @@ void convolve_bytes(CfDevice *device, const CfPlane *src, const CfPlane *dst, co
         device, std::max(taps->radius.x, taps->radius.y), [&](auto r) {
           launch_bytes<Shape<decltype(c)::value, r.value>>(device, *src, *dst, *taps);
         });
+  });
+}
+
+void packed_box(CfDevice *device, const CfPlane *src, const CfPlane *dst,
+                const CfPackedTaps *taps) {
+  with_bound<4, 8>(device, taps->luma.radius.y, [&](auto r) {
+    if (taps->luma_place == 0)
+      launch_bytes<Shape<4, r.value, 0>>(device, *src, *dst, taps->chroma, taps);
+    else
+      launch_bytes<Shape<4, r.value, 1>>(device, *src, *dst, taps->chroma, taps);
   });
 }
 

@@ -137,9 +137,12 @@ void launch_convolve(CfDevice *device, const CfPlane &src, const CfPlane &dst, c
 } // namespace
 
 void convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps) {
-  constexpr int FEW_TAPS = 2; // up to here, planar bytes are quicker without the tensor cores
+  // Up to here, planar bytes are quicker without the tensor cores. Only a box can make use of that:
+  // a
+  // Gaussian would round otherwise than in a format that interleaves the same samples.
+  constexpr int FEW_TAPS = 2;
   const int radius = std::max(taps->radius.x, taps->radius.y);
-  if (cf_is_plain_bytes(src) && (radius > FEW_TAPS || src->channels > 2))
+  if (cf_is_plain_bytes(src) && (radius > FEW_TAPS || src->channels > 2 || !taps->is_box))
     return convolve_bytes(device, src, dst, taps);
 
   with_layout(device, *src, [&](auto layout) {
@@ -150,7 +153,7 @@ void convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const Cf
     if constexpr (sizeof(typename L::Sample) == 1 && !L::HAS_ALPHA) {
       if constexpr (L::CHANNELS <= 2)
         with_bound<1, FEW_TAPS>(device, radius, with_radius);
-    } else if constexpr (L::CHANNELS == 1)
+    } else if constexpr (L::CHANNELS == 1 || std::is_same_v<L, Layout<float, 2>>)
       with_bound<1, 2, 4, 7, 11, CF_USUAL_TAPS, CF_MAX_TAPS>(device, radius, with_radius);
     else
       with_bound<2, 4, 7, 11, CF_USUAL_TAPS>(device, radius, with_radius);

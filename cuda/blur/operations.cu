@@ -5,4 +5,7 @@ extern "C" const CfBlurOperations cf_cuda_blur = {
     .convolve = cf::convolve,
     .halve = cf::halve,
     .enlarge = cf::enlarge,
+    .join_alpha = cf::join_alpha,
+    .part_alpha = cf::part_alpha,
+    .packed_box = cf::packed_box,
 };

@@ -10,6 +10,9 @@ void box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radi
 void convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps);
 void halve(CfDevice *device, const CfPlane *src, const CfPlane *coarse);
 void enlarge(CfDevice *device, const CfPlane *coarse, const CfPlane *original, const CfPlane *dst);
+void join_alpha(CfDevice *device, const CfAlphaJob *job);
+void part_alpha(CfDevice *device, const CfPlane *joined, const CfPlane *color);
+void packed_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfPackedTaps *taps);
 
 // The special cases of box() and convolve().
 void float_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius);

@@ -189,7 +189,7 @@ void add_light(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mi
              Components(*src), Components(*dst));
     });
   with_packed_layout(device, smallest, [&](auto layout) {
-    launch(device, add_packed<decltype(layout)>, grid, *codec, *mix, src->planes[0], last);
+    launch(device, add_packed<decltype(layout)>, grid, *codec, *mix, src->planes[0], smallest);
   });
 }
 

@@ -10,7 +10,7 @@ typedef struct {
 } Settings;
 
 typedef struct {
-  CfBuffer pyramid;
+  CfBuffer pyramid, joined;
 } State;
 
 enum { MAX_LEVELS = 8 }; /* that many halvings bring the largest sigma within the usual taps */
@@ -65,7 +65,7 @@ static int most_taps(const CfBackend *backend, const CfPlane *plane, bool is_rou
 static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst, double sigma_x,
                      double sigma_y) {
   CfDevice *device = task->device;
-  const CfBlurOperations *blur = cf_blur_operations(device);
+  const CfBlurOperations *operations = cf_blur_operations(device);
 
   CfPlane levels[MAX_LEVELS + 2] = {*src};
   int top = 0;
@@ -80,7 +80,7 @@ static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst,
   sample_gaussian(sigma_x, taps.radius.x, taps.x);
   sample_gaussian(sigma_y, taps.radius.y, taps.y);
   if (top == 0) {
-    blur->convolve(device, src, dst, &taps);
+    operations->convolve(device, src, dst, &taps);
     return;
   }
 
@@ -94,20 +94,28 @@ static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst,
 
   cf_device_chose(device, "Gaussian pyramid of depth %d", top);
   for (int i = 0; i < top; i++)
-    blur->halve(device, &levels[i], &levels[i + 1]);
-  blur->convolve(device, &levels[top], &levels[top + 1], &taps);
+    operations->halve(device, &levels[i], &levels[i + 1]);
+  operations->convolve(device, &levels[top], &levels[top + 1], &taps);
   levels[top] = levels[top + 1];
   for (int i = top; i > 0; i--)
-    blur->enlarge(device, &levels[i], &levels[i - 1], i > 1 ? &levels[i - 1] : dst);
+    operations->enlarge(device, &levels[i], &levels[i - 1], i > 1 ? &levels[i - 1] : dst);
 }
 
 /* Small boxes are quicker as plain taps. For 8 bits those are exact too: a float's error is far
- * less than the distance from any mean of an odd count to the nearest half, and up to radius
- * 7 a column's sum fits the 16-bit floats of the tensor cores. */
+ * less than the distance from any mean of an odd count to the nearest half. */
 static int widest_box_by_taps(const CfPlane *plane) {
   if (plane->type == CF_F32)
     return CF_USUAL_TAPS;
-  return cf_is_plain_bytes(plane) ? 7 : 0;
+  return cf_is_plain_bytes(plane) ? CF_WIDEST_BYTE_BOX : 0;
+}
+
+static CfTaps box_taps(CfRadius radius) {
+  CfTaps taps = {.radius = radius, .is_box = true};
+  for (int i = 0; i <= radius.y; i++) {
+    taps.x[i] = i <= radius.x ? 1.0F / (float)(2 * radius.x + 1) : 0.0F;
+    taps.y[i] = 1.0F / (float)(2 * radius.y + 1);
+  }
+  return taps;
 }
 
 static void box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius) {
@@ -115,38 +123,86 @@ static void box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadi
     cf_blur_operations(device)->box(device, src, dst, radius);
     return;
   }
-  CfTaps taps = {.radius = radius};
-  for (int i = 0; i <= radius.y; i++) {
-    taps.x[i] = i <= radius.x ? 1.0F / (float)(2 * radius.x + 1) : 0.0F;
-    taps.y[i] = 1.0F / (float)(2 * radius.y + 1);
-  }
+  const CfTaps taps = box_taps(radius);
   cf_blur_operations(device)->convolve(device, src, dst, &taps);
+}
+
+static bool reads_packed(const CfDevice *device, const void *data, const CfFormat *format) {
+  const Settings *settings = data;
+  return format->storage == CF_PACKED_BYTES && cf_blur_operations(device)->packed_box &&
+         device->backend->has_tensor_cores && settings->sigma < 0 &&
+         settings->radius <= CF_WIDEST_BYTE_BOX && settings->border == CF_BORDER_REPLICATE;
+}
+
+static void packed_box(const CfTask *task, const CfPicture *picture) {
+  const int radius = ((const Settings *)task->settings)->radius;
+  const CfPackedTaps taps = {box_taps((CfRadius){radius, radius}),
+                             box_taps((CfRadius){(radius + 1) / 2, radius}), task->in.width,
+                             task->in.format->components[0].channel};
+  cf_blur_operations(task->device)
+      ->packed_box(task->device, &picture->src.plane, &picture->dst, &taps);
+}
+
+static double sigma_along(const Settings *settings, int shift) {
+  return settings->sigma / (1 << shift);
+}
+
+static void blur(const CfTask *task, const CfPicture *picture, const CfPlane *src,
+                 const CfPlane *dst) {
+  const Settings *settings = task->settings;
+  if (settings->sigma < 0)
+    box(task->device, src, dst, cf_picture_radius(picture, settings->radius));
+  else
+    gaussian(task, src, dst, sigma_along(settings, picture->shift.x),
+             sigma_along(settings, picture->shift.y));
+}
+
+static void blur_with_alpha_plane(const CfTask *task, const CfPicture *picture, int alpha_plane) {
+  CfDevice *device = task->device;
+  CfAlphaJob job = {
+      picture->src.plane, cf_task_picture(task, alpha_plane, picture->field).src.plane,
+      picture->shift,
+      cf_plane_describe(picture->dst.width, picture->dst.height, CF_JOINED_CHANNELS, CF_U8)};
+  job.joined.alpha = CF_JOINED_CHANNELS - 1;
+  CfPlane blurred = job.joined;
+  CfPlane *planes[] = {&job.joined, &blurred};
+  if (!cf_buffer_hold_planes(device, &((State *)task->state)->joined, planes, 2,
+                             "weighting by alpha"))
+    return;
+  cf_blur_operations(device)->join_alpha(device, &job);
+  blur(task, picture, &job.joined, &blurred);
+  cf_blur_operations(device)->part_alpha(device, &blurred, &picture->dst);
+}
+
+static CfRadius window_of(const Settings *settings, const CfPicture *picture) {
+  if (settings->sigma < 0)
+    return cf_picture_radius(picture, settings->radius);
+  return (CfRadius){(int)ceil(BORDER_PER_SIGMA * sigma_along(settings, picture->shift.x)),
+                    (int)ceil(BORDER_PER_SIGMA * sigma_along(settings, picture->shift.y))};
 }
 
 static void run(const CfTask *task) {
   const Settings *settings = task->settings;
+  const int alpha_plane = task->in.format->alpha.plane;
   CfPicture pictures[CF_MAX_PICTURES];
   const int count = cf_task_pictures(task, pictures);
   for (const CfPicture *picture = pictures; picture < pictures + count; picture++) {
-    CfRadius window = {0, 0};
-    if (changes_nothing(settings)) {
+    if (changes_nothing(settings))
       task->device->backend->copy_aligned(task->device, &picture->src.plane, &picture->dst);
-    } else if (settings->sigma < 0) {
-      window = cf_picture_radius(picture, settings->radius);
-      box(task->device, &picture->src.plane, &picture->dst, window);
-    } else {
-      const double sigma_x = settings->sigma / (1 << picture->shift.x);
-      const double sigma_y = settings->sigma / (1 << picture->shift.y);
-      window =
-          (CfRadius){(int)ceil(BORDER_PER_SIGMA * sigma_x), (int)ceil(BORDER_PER_SIGMA * sigma_y)};
-      gaussian(task, &picture->src.plane, &picture->dst, sigma_x, sigma_y);
-    }
-    cf_border_apply(task, picture, settings->border, window);
+    else if (task->in.format->twin)
+      packed_box(task, picture);
+    else if (alpha_plane > 0 && picture->index != alpha_plane)
+      blur_with_alpha_plane(task, picture, alpha_plane);
+    else
+      blur(task, picture, &picture->src.plane, &picture->dst);
+    cf_border_apply(task, picture, settings->border, window_of(settings, picture));
   }
 }
 
-static void release(CfDevice *device, void *state) {
-  cf_buffer_release(device, &((State *)state)->pyramid);
+static void release(CfDevice *device, void *data) {
+  State *state = data;
+  cf_buffer_release(device, &state->pyramid);
+  cf_buffer_release(device, &state->joined);
 }
 
 const CfFilterClass cf_blur = {
@@ -159,5 +215,6 @@ const CfFilterClass cf_blur = {
     .run = run,
     .release = release,
     .changes_nothing = changes_nothing,
+    .reads_packed = reads_packed,
     .takes_floats = true,
 };

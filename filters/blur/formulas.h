@@ -3,8 +3,8 @@
 
 #include "core/plane.h"
 
-/* Taps on one side of the centre. Any plane takes the usual count. The maximum is for planes of one
- * channel, which 4:2:2 can blur twice as far down as across, and for plain bytes. */
+/* Taps on one side of the centre. Any plane takes the usual count. The maximum is for the chroma of
+ * 4:2:2, which is blurred twice as far down as across, and for plain bytes. */
 enum { CF_USUAL_TAPS = 16, CF_MAX_TAPS = 32 };
 
 CF_FORMULA bool cf_is_plain_bytes(const CfPlane *plane) {
@@ -15,7 +15,17 @@ CF_FORMULA bool cf_is_plain_bytes(const CfPlane *plane) {
 typedef struct {
   CfRadius radius;
   float x[CF_MAX_TAPS + 1], y[CF_MAX_TAPS + 1];
+  bool is_box; /* which is exact, whatever sums it */
 } CfTaps;
+
+/* Up to here a column's sum of bytes fits the 16-bit floats of the tensor cores. */
+enum { CF_WIDEST_BYTE_BOX = 7 };
+
+typedef struct {
+  CfTaps luma, chroma;
+  int width;      /* in pixels */
+  int luma_place; /* of the first among a pair's four bytes */
+} CfPackedTaps;
 
 /* In the pyramid, coarse pixel i is centred on fine pixel 2i - 2, and both ways are filtered by
  * 1 4 6 4 1. The margin makes the outermost coarse pixels equal the fine edge pixels, so that a

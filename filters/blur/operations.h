@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/filter.h"
+#include "filters/blur/alpha.h"
 #include "filters/blur/formulas.h"
 
 G_BEGIN_DECLS
@@ -13,6 +14,11 @@ typedef struct {
   void (*halve)(CfDevice *device, const CfPlane *src, const CfPlane *coarse);
   void (*enlarge)(CfDevice *device, const CfPlane *coarse, const CfPlane *original,
                   const CfPlane *dst);
+  void (*join_alpha)(CfDevice *device, const CfAlphaJob *job);
+  void (*part_alpha)(CfDevice *device, const CfPlane *joined, const CfPlane *color);
+  /* Optional: a box of taps on 4:2:2 that is packed in bytes. */
+  void (*packed_box)(CfDevice *device, const CfPlane *src, const CfPlane *dst,
+                     const CfPackedTaps *taps);
 } CfBlurOperations;
 
 extern const CfFilterClass cf_blur;

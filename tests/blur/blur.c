@@ -20,16 +20,34 @@ static Kernel kernel_new(int radius, double sigma) {
   return kernel;
 }
 
-/* Weighted sums of a component, times alpha if it is a colour. Long doubles keep a box's exact. */
-static long double *window_sums(const Picture *in, int c, const Kernel *across,
-                                const Kernel *down) {
+/* Of a chroma sample: the mean of its pixels in the same field, rounded up. */
+static int alpha_at(const Picture *in, int c, int x, int y) {
+  if (in->info.finfo->w_sub[c] == 0)
+    return *picture_at(in, 3, x, y);
+  const int top = in->interlaced ? 2 * y - y % 2 : 2 * y;
+  int sum = 3;
+  for (int i = 0; i < 4; i++)
+    sum += picture_near(in, 3, 2 * x, top, i % 2, i / 2);
+  return sum / 4;
+}
+
+static Picture *alpha_of_each_sample(const Picture *in) {
+  Picture *alpha = picture_like(in);
+  FOR_EACH_SAMPLE (in, c, x, y)
+    *picture_at(alpha, c, x, y) = in->components == 4 && c < 3 ? alpha_at(in, c, x, y) : 1;
+  return alpha;
+}
+
+/* Weighted sums of a component, times any `factor`. Long doubles keep a box's exact. */
+static long double *window_sums(const Picture *in, const Picture *factor, int c,
+                                const Kernel *across, const Kernel *down) {
   const size_t width = in->width[c];
   g_autofree long double *rows = g_new0(long double, width * in->height[c]);
   long double *sums = g_new0(long double, width * in->height[c]);
   FOR_EACH_PIXEL (in, c, x, y)
     for (int dx = -across->reach; dx <= across->reach; dx++)
       rows[y * width + x] += across->weights[abs(dx)] * picture_near(in, c, x, y, dx, 0) *
-                             (in->components == 4 && c < 3 ? picture_near(in, 3, x, y, dx, 0) : 1);
+                             (factor ? picture_near(factor, c, x, y, dx, 0) : 1);
   FOR_EACH_PIXEL (in, c, x, y)
     for (int dy = -down->reach; dy <= down->reach; dy++)
       sums[y * width + x] +=
@@ -40,20 +58,20 @@ static long double *window_sums(const Picture *in, int c, const Kernel *across,
 static Picture *blur_by_definition(const Picture *in, int radius, double sigma,
                                    const char *border) {
   Picture *out = picture_like(in);
-  g_autofree long double *alpha = NULL;
-  for (int c = in->components - 1; c >= 0; c--) {
+  g_autoptr(Picture) alpha = alpha_of_each_sample(in);
+  for (int c = 0; c < in->components; c++) {
     const GstVideoFormatInfo *format = in->info.finfo;
     Kernel across = kernel_new(picture_radius_x(in, c, radius), sigma / (1 << format->w_sub[c]));
     Kernel down = kernel_new(picture_radius_y(in, c, radius), sigma / (1 << format->h_sub[c]));
-    g_autofree long double *sums = window_sums(in, c, &across, &down);
+    g_autofree long double *sums = window_sums(in, alpha, c, &across, &down);
+    g_autofree long double *weights =
+        in->components == 4 && c < 3 ? window_sums(alpha, NULL, c, &across, &down) : NULL;
     FOR_EACH_PIXEL (in, c, x, y) {
       const int i = y * in->width[c] + x;
-      const long double weight = alpha ? alpha[i] : across.total * down.total;
+      const long double weight = weights ? weights[i] : across.total * down.total;
       out->codes[c][i] = weight > 0 ? (int)floorl(sums[i] / weight + 0.5L) : in->codes[c][i];
     }
     picture_apply_border(out, in, c, border, across.window, down.window);
-    if (c == 3)
-      alpha = g_steal_pointer(&sums);
     g_free(across.weights);
     g_free(down.weights);
   }
@@ -63,13 +81,12 @@ static Picture *blur_by_definition(const Picture *in, int radius, double sigma,
 static void premultiply(Picture *picture) {
   for (int c = 0; c < 3 && picture->components == 4; c++)
     FOR_EACH_PIXEL (picture, c, x, y)
-      *picture_at(picture, c, x, y) =
-          (int)lround((double)*picture_at(picture, c, x, y) * *picture_at(picture, 3, x, y) /
-                      picture->max_code);
+      *picture_at(picture, c, x, y) = (int)lround((double)*picture_at(picture, c, x, y) *
+                                                  alpha_at(picture, c, x, y) / picture->max_code);
 }
 
-static void check_blur(const Picture *in, int radius, double sigma, const char *border,
-                       GRand *strides) {
+static void check_blur_by(const char *algorithm, const Picture *in, int radius, double sigma,
+                          const char *border, GRand *strides) {
   g_autofree char *description =
       g_strdup_printf("cudablur radius=%d sigma=%.17g border=%s", radius, sigma, border);
   g_autoptr(Rig) rig = rig_new(description);
@@ -83,6 +100,13 @@ static void check_blur(const Picture *in, int radius, double sigma, const char *
     tolerance = MAX(1, in->max_code / (sigma <= 8 ? 1000 : 200));
   }
   expect_close(actual, expected, tolerance, description);
+  if (algorithm)
+    expect_algorithm(rig, algorithm);
+}
+
+static void check_blur(const Picture *in, int radius, double sigma, const char *border,
+                       GRand *strides) {
+  check_blur_by(NULL, in, radius, sigma, border, strides);
 }
 
 static void check_random_case(GRand *random, const char *format, int radius, double sigma) {
@@ -107,32 +131,88 @@ static void gaussian_is_within_tolerance(void) {
       check_random_case(random, *format, 0, g_rand_double_range(random, largest / 3.0, largest));
 }
 
+#define TAPS(radius) "separable taps to radius " #radius
+#define TENSOR(radius) "tensor-core taps to radius " #radius
+#define SUMS(bits) "running sums of " #bits " bits"
+#define TABLE(bits) SUMS(bits) " from a table"
+#define PYRAMID(depth) "Gaussian pyramid of depth " #depth
+
+/* The CPU has one way to sum taps, and one to keep running sums. */
+static const char *on_back_end(const char *on_cuda) {
+  if (on_gpu())
+    return on_cuda;
+  return strstr(on_cuda, "taps") ? "separable taps" : "running sums";
+}
+
 /* Taps or running sums, the table of tall windows, and the step from 32-bit sums to 64. */
 static void box_on_both_sides_of_each_switch(void) {
   static const struct {
     const char *format;
     int radius;
-  } switches[] = {{"NV12", 2},  {"RGBx", 4},       {"Y42B", 7},  {"RGB", 7},
-                  {"BGRx", 7},  {"NV12", 14},      {"RGBx", 47}, {"RGB", 47},
-                  {"NV12", 94}, {"GRAY16_LE", 90}, {"RGBA", 90}};
+    const char *at, *beyond;
+  } switches[] = {
+      {"NV12", 2, TAPS(2), TENSOR(4)},
+      {"RGBx", 4, TENSOR(4), TENSOR(8)},
+      {"Y42B", 7, TENSOR(8), SUMS(32)},
+      {"RGB", 7, TENSOR(8), SUMS(32)},
+      {"BGRx", 7, TENSOR(8), SUMS(32)},
+      {"NV12", 14, TENSOR(8), SUMS(32)},
+      {"RGBx", 47, SUMS(32), TABLE(32)},
+      {"RGB", 47, SUMS(32), TABLE(32)},
+      {"NV12", 94, SUMS(32), TABLE(32)},
+      {"GRAY16_LE", 90, TABLE(32), TABLE(64)},
+      {"RGBA", 90, TABLE(32), TABLE(64)},
+      {"UYVY", 4, "packed " TENSOR(4), "packed " TENSOR(8)},
+      {"YUY2", 7, "packed " TENSOR(8), SUMS(32)},
+  };
   g_autoptr(GRand) random = g_rand_new_with_seed(3);
   for (size_t i = 0; i < G_N_ELEMENTS(switches); i++) {
     g_autoptr(Picture) in = picture_random(switches[i].format, 53, 261, random);
-    check_blur(in, switches[i].radius, -1, "replicate", random);
-    check_blur(in, switches[i].radius + 1, -1, "replicate", random);
+    check_blur_by(on_back_end(switches[i].at), in, switches[i].radius, -1, "replicate", random);
+    check_blur_by(on_back_end(switches[i].beyond), in, switches[i].radius + 1, -1, "replicate",
+                  random);
   }
 }
 
 /* Each bound on the taps, and each further level of the pyramid. */
 static void gaussian_on_both_sides_of_each_switch(void) {
-  static const double switches[] = {1 / 3.5,  2 / 3.5,  4 / 3.5,  7 / 3.5,  8 / 3.5,
-                                    24 / 3.5, 11 / 3.5, 16 / 3.5, 32 / 3.5, 9.25};
+  static const struct {
+    double sigma;
+    const char *bytes[2], *deep[2]; /* on CUDA, below and above; the CPU has the deep pyramids */
+  } switches[] = {
+      {1 / 3.5, {TENSOR(4), TENSOR(4)}, {TAPS(1), TAPS(2)}},
+      {2 / 3.5, {TENSOR(4), TENSOR(4)}, {TAPS(2), TAPS(4)}},
+      {4 / 3.5, {TENSOR(4), TENSOR(8)}, {TAPS(4), TAPS(7)}},
+      {7 / 3.5, {TENSOR(8), TENSOR(8)}, {TAPS(7), TAPS(11)}},
+      {8 / 3.5, {TENSOR(8), TENSOR(16)}, {TAPS(11), TAPS(11)}},
+      {24 / 3.5, {TENSOR(24), TENSOR(32)}, {PYRAMID(1), PYRAMID(1)}},
+      {11 / 3.5, {TENSOR(16), TENSOR(16)}, {TAPS(11), TAPS(16)}},
+      {16 / 3.5, {TENSOR(16), TENSOR(24)}, {TAPS(16), PYRAMID(1)}},
+      {32 / 3.5, {TENSOR(32), PYRAMID(1)}, {PYRAMID(1), PYRAMID(1)}},
+      {9.25, {PYRAMID(1), PYRAMID(2)}, {PYRAMID(1), PYRAMID(2)}},
+  };
   static const char *const formats[] = {"GRAY16_LE", "Y42B", "RGBx"};
   g_autoptr(GRand) random = g_rand_new_with_seed(4);
   for (size_t i = 0; i < G_N_ELEMENTS(switches) * G_N_ELEMENTS(formats); i++) {
     g_autoptr(Picture) in = picture_random(formats[i % 3], 113, 75, random);
-    check_blur(in, 0, switches[i / 3] - 0.01, "replicate", NULL);
-    check_blur(in, 0, switches[i / 3] + 0.01, "replicate", NULL);
+    for (int above = 0; above <= 1; above++) {
+      const char *way = (on_gpu() && i % 3 ? switches[i / 3].bytes : switches[i / 3].deep)[above];
+      check_blur_by(strstr(way, "pyramid") ? way : on_back_end(way), in, 0,
+                    switches[i / 3].sigma + (above ? 0.01 : -0.01), "replicate", NULL);
+    }
+  }
+}
+
+/* The GPU reads these as they are, in strips of 480 pixels. */
+static void packed_boxes_at_every_edge(void) {
+  static const int widths[] = {1, 2, 3, 14, 479, 480, 481, 483, 495, 496, 497, 975};
+  g_autoptr(GRand) random = g_rand_new_with_seed(8);
+  for (size_t i = 0; i < 2 * G_N_ELEMENTS(widths); i++) {
+    g_autoptr(Picture) in = picture_random(i % 2 ? "UYVY" : "YUY2", widths[i / 2], 19, random);
+    if (i % 5 == 0)
+      picture_interlace(in);
+    for (int radius = 1; radius <= 7; radius++)
+      check_blur(in, radius, -1, "replicate", random);
   }
 }
 
@@ -227,6 +307,7 @@ const Test blur_tests[] = {
     TEST(gaussian_is_within_tolerance, ON_BOTH),
     TEST(box_on_both_sides_of_each_switch, ON_BOTH),
     TEST(gaussian_on_both_sides_of_each_switch, ON_BOTH),
+    TEST(packed_boxes_at_every_edge, ON_BOTH),
     TEST(the_back_ends_agree_on_hard_edges, ON_GPU),
     TEST(rows_wider_than_a_block, ON_BOTH),
     TEST(windows_larger_than_the_picture, ON_BOTH),

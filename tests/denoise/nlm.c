@@ -8,7 +8,11 @@ typedef struct {
   double sigma_r; /* or, if negative, the default filter with */
   double noise;
   bool interlaced;
+  const char *algorithm; /* on CUDA, if it matters */
 } Case;
+
+#define TENSOR "patch sums on tensor cores"
+#define REGISTERS "patch sums in registers"
 
 /* In 8-bit code values. */
 static double patch_distance(const Picture *here, const Picture *there, int c, int x, int y, int dx,
@@ -73,7 +77,11 @@ static void check_nlm(const Case *test, GRand *random) {
   for (int i = 0; i < test->frames + (test->frames > 1); i++)
     g_ptr_array_add(clip, picture_with_noise(scene, 12, random));
 
-  g_autoptr(GPtrArray) outputs = filter_clip(description, clip, random);
+  g_autoptr(Rig) rig = rig_new(description);
+  rig->strides = random;
+  g_autoptr(GPtrArray) outputs = rig_filter_clip(rig, clip);
+  if (test->algorithm)
+    expect_algorithm(rig, on_gpu() ? test->algorithm : "shared patch sums");
   for (int i = 0; i < (int)clip->len; i += MAX(test->frames - 1, 1)) {
     const Window window = window_of(clip, i, test->frames, test->lookahead);
     g_autoptr(Picture) expected = picture_like(scene);
@@ -120,19 +128,22 @@ static void default_filter_equals_definition(void) {
 static void every_patch_radius_across_tiles(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(23);
   for (int patch = 0; patch <= 7; patch++) {
-    check_nlm(&(Case){"GRAY16_LE", 131, 26, 1, patch, 1, 0, -1, 12, false}, random);
-    check_nlm(&(Case){"Y42B", 131, 67, 1, patch, 1, 0, 14 * (2 * patch + 1), 0, false}, random);
-    check_nlm(&(Case){"RGB", 66, 26, 1, patch, 1, 0, -1, 12, false}, random);
+    check_nlm(&(Case){"GRAY16_LE", 131, 26, 1, patch, 1, 0, -1, 12, false, REGISTERS}, random);
+    check_nlm(&(Case){"Y42B", 131, 67, 1, patch, 1, 0, 14 * (2 * patch + 1), 0, false,
+                      patch <= 4 ? TENSOR : REGISTERS},
+              random);
+    check_nlm(&(Case){"I422_10LE", 131, 9, 1, patch, 1, 0, -1, 12, false, REGISTERS}, random);
+    check_nlm(&(Case){"RGB", 66, 26, 1, patch, 1, 0, -1, 12, false, REGISTERS}, random);
   }
 }
 
 /* These take several tiles of offsets, or several launches for one row. */
 static void the_widest_searches(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(24);
-  check_nlm(&(Case){"GRAY16_LE", 12, 9, 20, 7, 1, 0, 200, 0, false}, random);
-  check_nlm(&(Case){"RGBx", 5, 4, 20, 7, 1, 0, -1, 12, false}, random);
-  check_nlm(&(Case){"GRAY8", 67, 2, 20, 1, 4, 0, 42, 0, false}, random);
-  check_nlm(&(Case){"GRAY8", 130, 3, 20, 0, 10, 0, 14, 0, false}, random);
+  check_nlm(&(Case){"GRAY16_LE", 12, 9, 20, 7, 1, 0, 200, 0, false, REGISTERS}, random);
+  check_nlm(&(Case){"RGBx", 5, 4, 20, 7, 1, 0, -1, 12, false, REGISTERS}, random);
+  check_nlm(&(Case){"GRAY8", 67, 2, 20, 1, 4, 0, 42, 0, false, TENSOR}, random);
+  check_nlm(&(Case){"GRAY8", 130, 3, 20, 0, 10, 0, 14, 0, false, REGISTERS}, random);
 }
 
 /* With a tiny sigma-r only equal patches count, however large the differences beside them. */

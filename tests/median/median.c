@@ -1,11 +1,19 @@
 #include "tests/support/rig.h"
 
+#define NETWORK "sorting network"
+#define REGISTERS "bit planes in registers"
+#define WORDS(count) "bit planes of " #count " words"
+#define COLUMNS(blocks) "column histograms, " #blocks " to a multiprocessor"
+#define GROUPS(blocks) "column histograms in groups, " #blocks " to a multiprocessor"
+#define SLIDING "sliding histogram"
+
 typedef struct {
   const char *format;
   int width, height;
   int radius, frames, lookahead, percentile;
   const char *border;
   bool interlaced;
+  const char *algorithm; /* of the full window, if it matters */
 } Case;
 
 /* The least code that more than `index` samples do not exceed. */
@@ -46,6 +54,24 @@ static Picture *median_by_definition(Window window, const Case *test) {
   return out;
 }
 
+static bool has_hoppers_shared_memory(const Rig *rig) {
+  return rig_device(rig)->shared_limit == 227 * 1024;
+}
+
+/* The window is full until the stream ends. */
+static void check_algorithm(const char *description, const GPtrArray *clip, const Case *test) {
+  g_autoptr(Rig) rig = rig_new(description);
+  for (int i = 0; i < test->frames; i++)
+    rig_push(rig, clip->pdata[i]);
+  const char *on_cpu = test->radius == 0                              ? "bitwise search"
+                       : ((Picture *)clip->pdata[0])->max_code == 255 ? "column histograms"
+                                                                      : SLIDING;
+  /* With less shared memory than Hopper's, the switches among the large windows lie elsewhere. */
+  if (on_gpu() && strstr(test->algorithm, "column") && !has_hoppers_shared_memory(rig))
+    return;
+  expect_algorithm(rig, on_gpu() ? test->algorithm : on_cpu);
+}
+
 /* Checks every frame of a short window, and of a long one the first, the middle and the last. */
 static void check_median(const Case *test, GRand *random) {
   g_autofree char *description =
@@ -56,6 +82,8 @@ static void check_median(const Case *test, GRand *random) {
   for (int i = 0; i < length && test->interlaced; i++)
     picture_interlace(clip->pdata[i]);
   g_autoptr(GPtrArray) outputs = filter_clip(description, clip, random);
+  if (test->algorithm)
+    check_algorithm(description, clip, test);
   for (int i = 0; i < length; i++) {
     if (test->frames > 4 && i != 0 && i != length / 2 && i != length - 1)
       continue;
@@ -88,9 +116,9 @@ static void small_squares_in_every_format(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(12);
   for (const char *const *format = all_formats; *format; format++) {
     for (int radius = 1; radius <= 2; radius++) {
-      check_median(&(Case){*format, 113, 75, radius, 1, 0, 50, "replicate", false}, random);
-      check_median(&(Case){*format, 45, 9, 1, radius + 1, 1, 30, "replicate", false}, random);
-      check_median(&(Case){*format, radius, 3, radius, 1, 0, 50, "replicate", false}, random);
+      check_median(&(Case){*format, 113, 75, radius, 1, 0, 50, "replicate", false, NULL}, random);
+      check_median(&(Case){*format, 45, 9, 1, radius + 1, 1, 30, "replicate", false, NULL}, random);
+      check_median(&(Case){*format, radius, 3, radius, 1, 0, 50, "replicate", false, NULL}, random);
     }
   }
 }
@@ -99,60 +127,61 @@ static void median_on_both_sides_of_each_switch(void) {
   static const struct {
     const char *format;
     int width, height, radius, frames, percentile;
+    const char *algorithm;
   } cases[] = {
       /* Sorting network or bit planes. */
-      {"GRAY8", 36, 60, 2, 1, 50},
-      {"GRAY8", 36, 60, 2, 1, 45},
-      {"GRAY8", 36, 60, 3, 1, 50},
+      {"GRAY8", 36, 60, 2, 1, 50, NETWORK},
+      {"GRAY8", 36, 60, 2, 1, 45, WORDS(2)},
+      {"GRAY8", 36, 60, 3, 1, 50, WORDS(3)},
       /* In registers or not, and each count of words, by time alone. */
-      {"GRAY8", 41, 5, 0, 32, 50},
-      {"RGBA64_LE", 9, 5, 0, 32, 50},
-      {"GRAY16_LE", 40, 5, 0, 33, 0},
-      {"GRAY8", 40, 5, 0, 65, 100},
-      {"NV12", 40, 5, 0, 97, 50},
-      {"GRAY16_LE", 40, 5, 0, 161, 50},
-      {"P010_10LE", 40, 5, 0, 255, 50},
-      {"RGB", 150, 9, 1, 3, 50},
-      {"RGB", 150, 9, 1, 4, 50},
+      {"GRAY8", 41, 5, 0, 32, 50, REGISTERS},
+      {"RGBA64_LE", 9, 5, 0, 32, 50, REGISTERS},
+      {"GRAY16_LE", 40, 5, 0, 33, 0, WORDS(2)},
+      {"GRAY8", 40, 5, 0, 65, 100, WORDS(3)},
+      {"NV12", 40, 5, 0, 97, 50, WORDS(5)},
+      {"GRAY16_LE", 40, 5, 0, 161, 50, WORDS(6)},
+      {"P010_10LE", 40, 5, 0, 255, 50, WORDS(8)},
+      {"RGB", 150, 9, 1, 3, 50, REGISTERS},
+      {"RGB", 150, 9, 1, 4, 50, WORDS(2)},
       /* Bit planes or column histograms. */
-      {"GRAY8", 300, 40, 7, 1, 50},
-      {"GRAY8", 300, 40, 8, 1, 50},
-      {"RGB", 20, 9, 1, 21, 50},
-      {"RGB", 20, 9, 1, 22, 50},
+      {"GRAY8", 300, 40, 7, 1, 50, WORDS(8)},
+      {"GRAY8", 300, 40, 8, 1, 50, COLUMNS(3)},
+      {"RGB", 20, 9, 1, 21, 50, WORDS(6)},
+      {"RGB", 20, 9, 1, 22, 50, COLUMNS(3)},
       /* Column histograms: without and with groups, and each count of resident blocks. */
-      {"GRAY8", 280, 14, 11, 1, 0},
-      {"GRAY8", 280, 14, 12, 1, 100},
-      {"GRAY8", 400, 6, 16, 1, 50},
-      {"Y42B", 400, 4, 17, 1, 50},
-      {"GRAY8", 600, 3, 26, 1, 50},
-      {"GRAY8", 600, 3, 27, 1, 50},
-      {"GRAY8", 500, 2, 63, 1, 50},
+      {"GRAY8", 280, 14, 11, 1, 0, COLUMNS(3)},
+      {"GRAY8", 280, 14, 12, 1, 100, GROUPS(3)},
+      {"GRAY8", 400, 6, 16, 1, 50, GROUPS(3)},
+      {"Y42B", 400, 4, 17, 1, 50, GROUPS(2)},
+      {"GRAY8", 600, 3, 26, 1, 50, GROUPS(2)},
+      {"GRAY8", 600, 3, 27, 1, 50, GROUPS(1)},
+      {"GRAY8", 500, 2, 63, 1, 50, GROUPS(1)},
       /* Column histograms or the sliding one, at 65535 samples. */
-      {"GRAY8", 9, 7, 63, 4, 50},
-      {"GRAY8", 9, 7, 63, 5, 50},
+      {"GRAY8", 9, 7, 63, 4, 50, GROUPS(1)},
+      {"GRAY8", 9, 7, 63, 5, 50, SLIDING},
       /* Each larger count of words; then the sliding histogram, with more than one band. */
-      {"GRAY16_LE", 140, 9, 5, 2, 50},
-      {"GRAY16_LE", 140, 9, 8, 1, 50},
-      {"GRAY16_LE", 140, 9, 11, 1, 50},
-      {"GRAY16_LE", 140, 9, 15, 1, 50},
-      {"GRAY16_LE", 140, 4, 7, 6, 50},
-      {"GRAY16_LE", 140, 9, 16, 1, 50},
-      {"GRAY16_LE", 7, 140, 17, 1, 50},
-      {"I420_10LE", 7, 140, 17, 1, 70},
-      {"RGBA64_LE", 9, 7, 1, 85, 50},
-      {"RGBA64_LE", 9, 7, 1, 86, 50},
+      {"GRAY16_LE", 140, 9, 5, 2, 50, WORDS(12)},
+      {"GRAY16_LE", 140, 9, 8, 1, 50, WORDS(17)},
+      {"GRAY16_LE", 140, 9, 11, 1, 50, WORDS(24)},
+      {"GRAY16_LE", 140, 9, 15, 1, 50, WORDS(32)},
+      {"GRAY16_LE", 140, 4, 7, 6, 50, WORDS(48)},
+      {"GRAY16_LE", 140, 9, 16, 1, 50, WORDS(66)},
+      {"GRAY16_LE", 7, 140, 17, 1, 50, SLIDING},
+      {"I420_10LE", 7, 140, 17, 1, 70, SLIDING},
+      {"RGBA64_LE", 9, 7, 1, 85, 50, WORDS(24)},
+      {"RGBA64_LE", 9, 7, 1, 86, 50, SLIDING},
   };
   g_autoptr(GRand) random = g_rand_new_with_seed(13);
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
     check_median(&(Case){cases[i].format, cases[i].width, cases[i].height, cases[i].radius,
                          cases[i].frames, cases[i].frames / 2, cases[i].percentile, "replicate",
-                         false},
+                         false, cases[i].algorithm},
                  random);
 }
 
 static void the_largest_window_of_all(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(14);
-  check_median(&(Case){"GRAY16_LE", 2, 2, 63, 255, 127, 50, "replicate", false}, random);
+  check_median(&(Case){"GRAY16_LE", 2, 2, 63, 255, 127, 50, "replicate", false, NULL}, random);
 }
 
 static void black_and_white_stay_at_every_radius(void) {

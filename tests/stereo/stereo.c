@@ -108,6 +108,10 @@ static void check_against_twin(const char *format, int width, int height, const 
   g_autoptr(Picture) actual = rig_filter(rig, in);
   g_autoptr(Picture) expected = match_by_definition(&views, matcher);
   expect_close(actual, expected, 0, description);
+  if (on_gpu())
+    expect_algorithm(rig, matcher->disparities <= 128   ? "4 disparities a lane"
+                          : matcher->disparities <= 256 ? "8 disparities a lane"
+                                                        : "16 disparities a lane");
 }
 
 static void the_matcher_equals_its_plain_twin(void) {

@@ -1,15 +1,18 @@
 #include "tests/support/picture.h"
 
-const char *const all_formats[] = {"GRAY8", "GRAY16_LE", "I420",      "YV12",      "NV12", "Y42B",
-                                   "Y444",  "I420_10LE", "P010_10LE", "Y444_16LE", "RGB",  "BGR",
-                                   "RGBx",  "BGRx",      "xRGB",      "xBGR",      "RGBA", "BGRA",
-                                   "ARGB",  "ABGR",      "RGBA64_LE", NULL};
+const char *const all_formats[] = {
+    "GRAY8",     "GRAY16_LE", "I420",      "YV12",      "NV12",    "Y42B",      "Y444",
+    "I420_10LE", "P010_10LE", "Y444_16LE", "RGB",       "BGR",     "RGBx",      "BGRx",
+    "xRGB",      "xBGR",      "RGBA",      "BGRA",      "ARGB",    "ABGR",      "RGBA64_LE",
+    "YUY2",      "UYVY",      "v210",      "NV21",      "NV16",    "I422_10LE", "Y444_10LE",
+    "I420_12LE", "I422_12LE", "Y444_12LE", "P012_LE",   "P016_LE", "A420",      "GBR",
+    "GBR_10LE",  "GBR_12LE",  "RGBP",      "GRAY16_BE", NULL};
 
 const char *random_format(GRand *random) {
   return all_formats[g_rand_int_range(random, 0, G_N_ELEMENTS(all_formats) - 1)];
 }
 
-static Picture *picture_for(const GstVideoInfo *info) {
+Picture *picture_for(const GstVideoInfo *info) {
   Picture *picture = g_new0(Picture, 1);
   picture->info = *info;
   picture->components = (int)GST_VIDEO_INFO_N_COMPONENTS(info);
@@ -134,71 +137,6 @@ void picture_apply_border(Picture *expected, const Picture *in, int c, const cha
     if (picture_window_leaves(in, c, x, y, radius_x, radius_y))
       *picture_at(expected, c, x, y) =
           g_str_equal(border, "copy") ? *picture_at(in, c, x, y) : black;
-}
-
-static guint8 *sample_in(const GstVideoFrame *frame, int c, int x, int y) {
-  /* GStreamer 1.22.0 gives P010's V an offset of one byte, not of one sample. */
-  const int offset = GST_VIDEO_FRAME_COMP_DEPTH(frame, c) > 8
-                         ? GST_ROUND_UP_2(GST_VIDEO_FRAME_COMP_POFFSET(frame, c))
-                         : GST_VIDEO_FRAME_COMP_POFFSET(frame, c);
-  return (guint8 *)frame->data[GST_VIDEO_FRAME_COMP_PLANE(frame, c)] + offset +
-         (ptrdiff_t)y * GST_VIDEO_FRAME_COMP_STRIDE(frame, c) +
-         (ptrdiff_t)x * GST_VIDEO_FRAME_COMP_PSTRIDE(frame, c);
-}
-
-static void scatter_planes(GstVideoInfo *info, GRand *random) {
-  info->size = 0;
-  for (guint i = 0; i < GST_VIDEO_INFO_N_PLANES(info); i++) {
-    const int rows = GST_VIDEO_INFO_COMP_HEIGHT(info, i);
-    const int stride = GST_VIDEO_INFO_COMP_WIDTH(info, i) * GST_VIDEO_INFO_COMP_PSTRIDE(info, i) +
-                       (g_rand_boolean(random) ? g_rand_int_range(random, 1, 70) : 0);
-    const bool bottom_up = g_rand_int_range(random, 0, 8) == 0;
-    info->size += g_rand_int_range(random, 0, 40);
-    info->stride[i] = bottom_up ? -stride : stride;
-    info->offset[i] = info->size + (bottom_up ? (size_t)(rows - 1) * stride : 0);
-    info->size += (size_t)rows * stride;
-  }
-}
-
-GstBuffer *picture_to_buffer(const Picture *picture, GRand *random) {
-  GstVideoInfo info = picture->info;
-  if (random)
-    scatter_planes(&info, random);
-  GstBuffer *buffer = gst_buffer_new_allocate(NULL, info.size, NULL);
-  gst_buffer_memset(buffer, 0, 0xa5, info.size);
-  if (random)
-    gst_buffer_add_video_meta_full(buffer, 0, GST_VIDEO_INFO_FORMAT(&info), info.width, info.height,
-                                   GST_VIDEO_INFO_N_PLANES(&info), info.offset, info.stride);
-  if (picture->interlaced)
-    GST_BUFFER_FLAG_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED);
-
-  GstVideoFrame frame;
-  expect(gst_video_frame_map(&frame, &info, buffer, GST_MAP_WRITE), "cannot map the input");
-  FOR_EACH_SAMPLE (picture, c, x, y) {
-    const int stored = *picture_at(picture, c, x, y) << info.finfo->shift[c];
-    guint8 *sample = sample_in(&frame, c, x, y);
-    sample[0] = (guint8)stored;
-    if (picture->max_code > 255)
-      sample[1] = (guint8)(stored >> 8);
-  }
-  gst_video_frame_unmap(&frame);
-  return buffer;
-}
-
-Picture *picture_from_buffer(GstBuffer *buffer, const GstCaps *caps) {
-  GstVideoInfo info;
-  GstVideoFrame frame;
-  expect(gst_video_info_from_caps(&info, caps), "bad output caps");
-  expect(gst_video_frame_map(&frame, &info, buffer, GST_MAP_READ), "cannot map the output");
-  Picture *picture = picture_for(&info);
-  FOR_EACH_SAMPLE (picture, c, x, y) {
-    const guint8 *sample = sample_in(&frame, c, x, y);
-    const int stored = picture->max_code > 255 ? sample[0] | sample[1] << 8 : sample[0];
-    expect(stored % (1 << info.finfo->shift[c]) == 0, "the low bits of %#x are not 0", stored);
-    *picture_at(picture, c, x, y) = stored >> info.finfo->shift[c];
-  }
-  gst_video_frame_unmap(&frame);
-  return picture;
 }
 
 void expect_close(const Picture *actual, const Picture *expected, int tolerance, const char *what) {

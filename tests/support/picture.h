@@ -23,6 +23,7 @@ const char *random_format(GRand *random);
 
 /* All codes 0. */
 Picture *picture_new(const char *format, int width, int height);
+Picture *picture_for(const GstVideoInfo *info);
 Picture *picture_like(const Picture *model);
 void picture_free(Picture *picture);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Picture, picture_free)

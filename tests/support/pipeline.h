@@ -3,7 +3,7 @@
 
 #include "tests/support/rig.h"
 
-#include <gst/app/gstappsink.h>
+#include <gst/app/app.h>
 
 typedef GstElement Pipeline;
 

@@ -1,5 +1,7 @@
 #include "tests/support/rig.h"
 
+#include "plugin/element.h"
+
 const char *const typical_elements[] = {
     "cudablur radius=2",
     "cudablur sigma=9 border=copy",
@@ -112,6 +114,16 @@ Picture *rig_filter(Rig *rig, const Picture *picture) {
   return rig_pull(rig);
 }
 
+const CfDevice *rig_device(const Rig *rig) {
+  return CF_ELEMENT(rig->element)->engine.device;
+}
+
+void expect_algorithm(const Rig *rig, const char *name) {
+  const char *ran = CF_ELEMENT(rig->element)->engine.logged_algorithms;
+  g_auto(GStrv) names = g_strsplit(ran, "; ", -1);
+  expect(g_strv_contains((const char *const *)names, name), "\"%s\" ran, not \"%s\"", ran, name);
+}
+
 char *pop_message(GstBus *bus, GstMessageType type) {
   g_autoptr(GstMessage) message = gst_bus_pop_filtered(bus, type);
   g_autoptr(GError) error = NULL;
@@ -162,11 +174,15 @@ void expect_same_on_cpu(const char *description, const Picture *picture, int tol
 GPtrArray *filter_clip(const char *description, const GPtrArray *clip, GRand *strides) {
   g_autoptr(Rig) rig = rig_new(description);
   rig->strides = strides;
+  return rig_filter_clip(rig, clip);
+}
+
+GPtrArray *rig_filter_clip(Rig *rig, const GPtrArray *clip) {
   for (guint i = 0; i < clip->len; i++)
     rig_push(rig, clip->pdata[i]);
   rig_end(rig);
-  expect(rig_waiting(rig) == (int)clip->len, "%s: %d frames out of %u", description,
-         rig_waiting(rig), clip->len);
+  expect(rig_waiting(rig) == (int)clip->len, "%s: %d frames out of %u",
+         GST_OBJECT_NAME(rig->element), rig_waiting(rig), clip->len);
   GPtrArray *outputs = clip_new();
   for (guint i = 0; i < clip->len; i++)
     g_ptr_array_add(outputs, rig_pull(rig));

@@ -1,6 +1,7 @@
 /* One element in a harness, fed with pictures. */
 #pragma once
 
+#include "core/device.h"
 #include "tests/support/picture.h"
 
 #include <gst/check/gstharness.h>
@@ -39,6 +40,11 @@ int rig_waiting(const Rig *rig);
 Picture *rig_pull(Rig *rig);
 Picture *rig_filter(Rig *rig, const Picture *picture);
 
+const CfDevice *rig_device(const Rig *rig);
+
+/* Expects `name` to be one of the algorithms of the latest frame. */
+void expect_algorithm(const Rig *rig, const char *name);
+
 /* Gives the element a bus that keeps only errors and warnings. */
 GstBus *watch_for_problems(GstElement *element);
 
@@ -53,6 +59,7 @@ void expect_same_on_cpu(const char *description, const Picture *picture, int tol
 
 /* The outputs for a whole clip, whose frames have random strides if `strides` is given. */
 GPtrArray *filter_clip(const char *description, const GPtrArray *clip, GRand *strides);
+GPtrArray *rig_filter_clip(Rig *rig, const GPtrArray *clip);
 GPtrArray *clip_new(void);
 GPtrArray *clip_random(const char *format, int width, int height, int frames, GRand *random);
 
