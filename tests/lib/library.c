@@ -204,7 +204,46 @@ static void device_memory_gives_the_same_pixels(void) {
 #endif
 }
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a type takes none. */
+#define HAS_TYPE(value, type) _Generic(value, type : true, default : false)
+
+/* Programs that were compiled against a release rely on these. tests/released.py has the symbols.
+ */
+static void the_released_binary_interface_holds(void) {
+  const size_t word = sizeof(void *);
+  expect(offsetof(CudaFiltersImage, data) == 0 && offsetof(CudaFiltersImage, stride) == word &&
+             offsetof(CudaFiltersImage, width) == 2 * word &&
+             offsetof(CudaFiltersImage, height) == 2 * word + 4 &&
+             offsetof(CudaFiltersImage, channels) == 2 * word + 8 &&
+             offsetof(CudaFiltersImage, memory) == 2 * word + 12 &&
+             sizeof(CudaFiltersImage) == 2 * word + 16,
+         "CudaFiltersImage has changed");
+  const int statuses[] = {CUDAFILTERS_OK, CUDAFILTERS_ERROR_ARGUMENT, CUDAFILTERS_ERROR_MEMORY,
+                          CUDAFILTERS_ERROR_DEVICE, CUDAFILTERS_ERROR_FILE};
+  const int backends[] = {CUDAFILTERS_BACKEND_AUTO, CUDAFILTERS_BACKEND_CUDA,
+                          CUDAFILTERS_BACKEND_CPU};
+  const int memories[] = {CUDAFILTERS_MEMORY_HOST, CUDAFILTERS_MEMORY_DEVICE};
+  for (int i = 0; i < 5; i++)
+    expect(statuses[i] == i && backends[i % 3] == i % 3 && memories[i % 2] == i % 2,
+           "a constant has changed");
+  const bool signatures[] = {
+      HAS_TYPE(cudafilters_open,
+               CudaFiltersStatus(*)(CudaFilters **, const char *, CudaFiltersBackend)),
+      HAS_TYPE(cudafilters_close, void (*)(CudaFilters *)),
+      HAS_TYPE(cudafilters_backend, CudaFiltersBackend(*)(const CudaFilters *)),
+      HAS_TYPE(cudafilters_set, CudaFiltersStatus(*)(CudaFilters *, const char *, double)),
+      HAS_TYPE(cudafilters_set_text,
+               CudaFiltersStatus(*)(CudaFilters *, const char *, const char *)),
+      HAS_TYPE(cudafilters_run, CudaFiltersStatus(*)(CudaFilters *, const CudaFiltersImage *,
+                                                     const CudaFiltersImage *)),
+      HAS_TYPE(cudafilters_last_error, const char *(*)(void)),
+  };
+  for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++)
+    expect(signatures[i], "function %zu has changed", i);
+}
+
 const Test library_tests[] = {
+    TEST(the_released_binary_interface_holds, ON_CPU),
     TEST(float_blur_equals_definition, ON_BOTH),
     TEST(float_nlm_equals_definition, ON_BOTH),
     TEST(float_flare_keeps_highlights, ON_BOTH),

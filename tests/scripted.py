@@ -1,0 +1,18 @@
+"""What the suites in Python share: where things are, and the line that sums a run up."""
+
+import os
+import sys
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("CUDAFILTERS_BUILD", ROOT / "build"))
+os.environ["GST_PLUGIN_PATH"] = str(BUILD / "plugin")
+
+
+def main():
+    result = unittest.main(exit=False).result
+    failed, skipped = len(result.failures) + len(result.errors), len(result.skipped)
+    passed = max(result.testsRun - failed - skipped, 0)
+    print(f"{passed} passed, {failed} failed, {skipped} skipped")
+    sys.exit(failed > 0)
