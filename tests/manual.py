@@ -10,8 +10,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-os.environ["GST_PLUGIN_PATH"] = str(ROOT / "build" / "plugin")
+from scripted import BUILD, ROOT, main
+
 sys.path.append(str(ROOT / "pipelines"))
 
 import numpy as np
@@ -55,8 +55,9 @@ def sound_packets(name):
 
 
 def setUpModule():
-    for name in ("pipelines", "build", "examples"):
+    for name in ("pipelines", "examples"):
         (Path(folder.name) / name).symlink_to(ROOT / name)
+    (Path(folder.name) / "build").symlink_to(BUILD)
 
     def make(name, source, *options):
         run("ffmpeg", "-f", "lavfi", "-i", source, *options, name)
@@ -180,6 +181,24 @@ class Recipes(unittest.TestCase):
         self.assertEqual(count_frames("demo-output/demo.mp4"), FRAMES * len(ELEMENTS))
 
 
+class Masters(unittest.TestCase):
+    def test_deep_masters_are_denoised_with_no_converter(self):
+        for name, encoding, samples, shape in (
+            ("hevc.mp4", "libx265 -x265-params log-level=none", "yuv420p12le", "I420_12LE"),
+            ("prores.mov", "prores_ks", "yuv422p10le", "I422_10LE"),
+        ):
+            run(*f"ffmpeg -i left.mp4 -pix_fmt {samples} -c:v {encoding} {name}".split())
+            decoded = f"gst-launch-1.0 -v filesrc location={name} ! decodebin"
+            log = run(*f"{decoded} ! cudanlm noise=40 ! filesink location=after".split()).stdout
+            run(*f"{decoded} ! filesink location=before".split())
+            self.assertRegex(log, rf"cudanlm0.GstPad:src: caps = .*format=\(string\){shape}")
+            before, after = (np.fromfile(Path(folder.name) / n, "<u2") for n in ("before", "after"))
+            self.assertEqual(after.size, before.size)
+            self.assertAlmostEqual(after.mean(), before.mean(), delta=2)
+            self.assertLess(after.std(), before.std() / 2)
+            self.assertEqual(set(after % 4), {0, 1, 2, 3})
+
+
 class Examples(unittest.TestCase):
     def test_the_radius_changes_while_playing(self):
         means = [f"radius {r}: the white pixel becomes {m}" for r, m in enumerate([255, 28, 10, 5])]
@@ -192,7 +211,4 @@ class Examples(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    result = unittest.main(exit=False).result
-    failed = len(result.failures) + len(result.errors)
-    print(f"{max(result.testsRun - failed, 0)} passed, {failed} failed, 0 skipped")
-    sys.exit(failed > 0)
+    main()

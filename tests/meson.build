@@ -30,6 +30,7 @@ tests = executable('cudafilters-tests',
     'stereo/cost.c',
     'stereo/matcher.c',
     'stereo/stereo.c',
+    'support/buffer.c',
     'support/faults.c',
     'support/picture.c',
     'support/pipeline.c',
@@ -39,4 +40,19 @@ tests = executable('cudafilters-tests',
   dependencies: test_dependencies,
   link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped))
 
-test('cudafilters', tests, timeout: 900)
+foreach suite : ['blur', 'median', 'nlm', 'denoise', 'flare', 'psf', 'cost', 'stereo', 'element',
+    'formats', 'time', 'memory', 'failure', 'storm', 'library']
+  test(suite, tests, args: suite, suite: suite, timeout: 900)
+endforeach
+
+# It must have the GPU to itself, so it only runs by name.
+test('soak', tests, args: 'soak', suite: 'soak', timeout: 1800, is_parallel: false)
+add_test_setup('usual', exclude_suites: 'soak', is_default: true)
+
+# Python cannot load a plugin that was built with a sanitizer.
+if get_option('b_sanitize') == 'none'
+  foreach suite : ['manual', 'released', 'layout']
+    test(suite, find_program(suite + '.py'), suite: suite, timeout: 900, priority: 1,
+      env: {'CUDAFILTERS_BUILD': meson.project_build_root()})
+  endforeach
+endif
