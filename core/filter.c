@@ -5,7 +5,7 @@
 struct CfFilter {
   const CfFilterClass *klass;
   CfDevice *device;
-  CfVideo video; /* unpacked */
+  CfVideo given, video; /* as it comes, and unpacked */
   void *state;
 
   CfRing ring;
@@ -22,8 +22,11 @@ CfFilter *cf_filter_new(const CfFilterClass *klass, CfDevice *device, const CfVi
     return NULL;
   }
   CfFilter *filter = g_new(CfFilter, 1);
-  *filter = (CfFilter){
-      .klass = klass, .device = device, .video = *video, .state = g_malloc0(klass->state_size)};
+  *filter = (CfFilter){.klass = klass,
+                       .device = device,
+                       .given = *video,
+                       .video = *video,
+                       .state = g_malloc0(klass->state_size)};
   filter->video.format = cf_format_unpacked(video->format);
   cf_ring_init(&filter->ring, device, &filter->video, span);
   if (!cf_device_check(device, error))
@@ -72,6 +75,13 @@ static bool take_latest(CfFilter *filter, const void *settings) {
   return as_packed;
 }
 
+static bool can_make(const CfFilter *filter, const void *settings, const CfFrame *out,
+                     GError **error) {
+  const CfVideo output = {out->format, out->width, .height = out->planes[0].height};
+  return (!filter->klass->check || filter->klass->check(settings, error)) &&
+         cf_settings_make(filter->klass, settings, &filter->given, &output, error);
+}
+
 void cf_filter_pull(CfFilter *filter, const void *settings, const CfFrame *out) {
   CfDevice *device = filter->device;
   CfTask task = {.device = device,
@@ -82,7 +92,7 @@ void cf_filter_pull(CfFilter *filter, const void *settings, const CfFrame *out) 
   const bool as_packed =
       filter->ring.span.frames == 1 && !device->error && take_latest(filter, settings);
   task.in = cf_ring_pull(&filter->ring, task.window);
-  if (device->error || (filter->klass->check && !filter->klass->check(settings, &device->error)))
+  if (device->error || !can_make(filter, settings, out, &device->error))
     return;
   task.out = cf_door_prepare(&filter->outlet, device, out, as_packed);
   if (device->error)

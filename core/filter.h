@@ -63,6 +63,10 @@ bool cf_settings_set(const CfFilterClass *klass, void *settings, const char *nam
 bool cf_settings_set_text(const CfFilterClass *klass, void *settings, const char *name,
                           const char *text, GError **error);
 
+/* Whether these settings make `out` of `in`. */
+bool cf_settings_make(const CfFilterClass *klass, const void *settings, const CfVideo *in,
+                      const CfVideo *out, GError **error);
+
 typedef struct CfFilter CfFilter;
 
 /* Takes the ring's memory at once. The device must outlive the filter. */

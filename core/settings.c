@@ -71,3 +71,22 @@ bool cf_settings_set_text(const CfFilterClass *klass, void *settings, const char
               text ? text : "");
   return false;
 }
+
+bool cf_settings_make(const CfFilterClass *klass, const void *settings, const CfVideo *in,
+                      const CfVideo *out, GError **error) {
+  CfVideo made = *in;
+  if (klass->output_size) {
+    const char *const *formats = klass->output_formats(settings);
+    made.format =
+        g_strv_contains(formats, out->format->name) ? out->format : cf_format_find(formats[0]);
+    if (!klass->output_size(settings, in, &made, error))
+      return false;
+  }
+  if (made.format == out->format && made.width == out->width && made.height == out->height)
+    return true;
+  g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS,
+              "With these settings, %s makes frames of %dx%d %s, but its output is %dx%d %s.",
+              klass->name, made.width, made.height, made.format->name, out->width, out->height,
+              out->format->name);
+  return false;
+}

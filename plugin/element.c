@@ -38,8 +38,12 @@ static GstCaps *transform_caps(GstBaseTransform *transform, GstPadDirection dire
                 : g_steal_pointer(&result);
 }
 
-static GstCaps *fixate_caps(GstBaseTransform *transform, GstPadDirection direction G_GNUC_UNUSED,
-                            GstCaps *caps G_GNUC_UNUSED, GstCaps *candidates) {
+/* With nothing behind it, GstBaseTransform offers the input caps, whatever the filter makes. */
+static GstCaps *fixate_caps(GstBaseTransform *transform, GstPadDirection direction, GstCaps *caps,
+                            GstCaps *candidates) {
+  g_autoptr(GstCaps) possible = transform_caps(transform, direction, caps, NULL);
+  if (!gst_caps_is_subset(candidates, possible) && !gst_caps_is_empty(possible))
+    gst_caps_replace(&candidates, possible);
   return cf_fixate_output_caps(transform->srcpad, candidates);
 }
 
@@ -73,21 +77,23 @@ static void refuse_caps(CfElement *self, GstCaps *caps, GError *error) {
   gst_caps_replace(&self->refused_caps, caps);
 }
 
-static gboolean set_caps(GstBaseTransform *transform, GstCaps *in, GstCaps *out) {
-  CfElement *self = CF_ELEMENT(transform);
-  GstVideoFilter *video_filter = GST_VIDEO_FILTER(self);
+bool cf_element_configure(CfElement *self, GstCaps *in, GstCaps *out) {
   GError *error = NULL;
-  video_filter->negotiated = cf_engine_configure(&self->engine, in, out, &error);
-  if (!video_filter->negotiated) {
+  self->parent.negotiated = cf_engine_configure(&self->engine, in, out, &error);
+  if (!self->parent.negotiated) {
     refuse_caps(self, in, error);
-    return FALSE;
+    return false;
   }
   gst_clear_caps(&self->refused_caps);
-  video_filter->in_info = self->engine.in.info;
-  video_filter->out_info = self->engine.out.info;
+  self->parent.in_info = self->engine.in.info;
+  self->parent.out_info = self->engine.out.info;
   self->caps_are_equal = gst_caps_is_equal(in, out);
-  set_frame_rate(self, &video_filter->in_info);
-  return TRUE;
+  set_frame_rate(self, &self->engine.in.info);
+  return true;
+}
+
+static gboolean set_caps(GstBaseTransform *transform, GstCaps *in, GstCaps *out) {
+  return cf_element_configure(CF_ELEMENT(transform), in, out);
 }
 
 static bool brings_new_caps(GstBaseTransform *transform, GstEvent *event) {

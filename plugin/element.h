@@ -24,6 +24,9 @@ GType cf_element_get_type(void);
 
 gboolean cf_element_register(GstPlugin *plugin, const CfListedFilter *listed);
 
+/* A failure is posted. */
+bool cf_element_configure(CfElement *self, GstCaps *in, GstCaps *out);
+
 /* stream.c */
 GstFlowReturn cf_element_before_frame(CfElement *self, GstBuffer *in);
 GstFlowReturn cf_element_generate_output(GstBaseTransform *transform, GstBuffer **out);

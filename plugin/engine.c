@@ -43,6 +43,8 @@ bool cf_engine_start(CfEngine *self) {
 
 void cf_engine_stop(CfEngine *self) {
   cf_engine_close_backend(self);
+  gst_clear_caps(&self->in_caps);
+  gst_clear_caps(&self->out_caps);
   GST_OBJECT_LOCK(self->owner);
   self->is_streaming = false;
   GST_OBJECT_UNLOCK(self->owner);
@@ -68,28 +70,25 @@ void cf_engine_forget(CfEngine *self) {
     cf_filter_forget(self->filter);
 }
 
-bool cf_engine_configure(CfEngine *self, const GstCaps *in, const GstCaps *out, GError **error) {
-  if (!cf_port_from_caps(&self->in, in, error) || !cf_port_from_caps(&self->out, out, error))
-    return false;
+bool cf_engine_configure(CfEngine *self, GstCaps *in, GstCaps *out, GError **error) {
+  CfPort input;
+  CfPort output;
   /* Where there is no right size, any is negotiated, so that the reason can be given here. */
-  CfVideo expected = self->out.video;
-  if (self->klass->output_size &&
-      !self->klass->output_size(self->active, &self->in.video, &expected, error))
+  if (!cf_port_from_caps(&input, in, error) || !cf_port_from_caps(&output, out, error) ||
+      !cf_settings_make(self->klass, self->active, &input.video, &output.video, error))
     return false;
-  /* GStreamer aborts where it cannot allocate a buffer. */
-  if (!self->gpu)
-    cf_device_has_room(self->device, self->out.info.size, "the output frame");
-  return cf_device_check(self->device, error) && open_filter(self, error);
+  if (self->in_caps && !gst_caps_is_equal(in, self->in_caps))
+    cf_engine_close_filter(self);
+  gst_caps_replace(&self->in_caps, in);
+  gst_caps_replace(&self->out_caps, out);
+  self->in = input;
+  self->out = output;
+  return open_filter(self, error);
 }
 
-bool cf_engine_output_fits(const CfEngine *self) {
-  const CfFilterClass *filter = self->klass;
-  const CfVideo *negotiated = &self->out.video;
-  CfVideo out = *negotiated;
-  return !filter->output_size ||
-         (g_strv_contains(filter->output_formats(self->active), out.format->name) &&
-          filter->output_size(self->active, &self->in.video, &out, NULL) &&
-          out.width == negotiated->width && out.height == negotiated->height);
+bool cf_engine_needs_other_output(const CfEngine *self) {
+  return self->out_caps &&
+         !cf_settings_make(self->klass, self->active, &self->in.video, &self->out.video, NULL);
 }
 
 static void report_frame(CfEngine *self) {

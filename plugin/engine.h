@@ -32,6 +32,7 @@ typedef struct {
   /* The streaming thread's. */
   CfDevice *device;
   CfFilter *filter;
+  GstCaps *in_caps, *out_caps; /* NULL until it is configured */
   CfPort in, out;
   bool downstream_reads_video_meta;
   char logged_algorithms[CF_ALGORITHMS_SIZE];
@@ -45,13 +46,12 @@ void cf_engine_clear(CfEngine *self);
 bool cf_engine_start(CfEngine *self);
 void cf_engine_stop(CfEngine *self);
 
-/* Takes fixed caps, and the memory for their window in time. After other input caps,
- * cf_engine_close_filter() must come first. */
-bool cf_engine_configure(CfEngine *self, const GstCaps *in, const GstCaps *out, GError **error);
+/* Takes fixed caps, and the memory for their window in time. Other input caps empty the ring. */
+bool cf_engine_configure(CfEngine *self, GstCaps *in, GstCaps *out, GError **error);
 void cf_engine_close_filter(CfEngine *self);
 
-/* Whether the active settings still make the output that was negotiated. */
-bool cf_engine_output_fits(const CfEngine *self);
+/* Whether the active settings no longer make the output that was negotiated. */
+bool cf_engine_needs_other_output(const CfEngine *self);
 
 /* Pushes `in` into the filter and pulls `out` from it; either may be NULL. Only the download of
  * `out` can still be running when this returns. A failure is posted. */

@@ -26,7 +26,7 @@ GstFlowReturn cf_element_before_frame(CfElement *self, GstBuffer *in) {
     return cf_engine_fail(engine, error);
   if (engine->span.lookahead == 0)
     take_settings_for(self, in);
-  if (engine->gpu != context || (self->parent.negotiated && !cf_engine_output_fits(engine)))
+  if (engine->gpu != context || cf_engine_needs_other_output(engine))
     gst_base_transform_reconfigure_src(GST_BASE_TRANSFORM(self));
   return GST_FLOW_OK;
 }
@@ -96,11 +96,24 @@ static bool can_pass_through(const CfElement *self, GstBuffer *in) {
           !cf_buffer_needs_video_meta(in, &self->engine.in.info));
 }
 
+/* GstBaseTransform does not announce caps that the pads already have, even where others were tried
+ * in between. So the pads have the last word. */
+static bool follow_pads(CfElement *self) {
+  const GstBaseTransform *transform = GST_BASE_TRANSFORM(self);
+  g_autoptr(GstCaps) in = gst_pad_get_current_caps(transform->sinkpad);
+  g_autoptr(GstCaps) out = gst_pad_get_current_caps(transform->srcpad);
+  if (self->parent.negotiated && in == self->engine.in_caps && out == self->engine.out_caps)
+    return true;
+  return in && out && cf_element_configure(self, in, out);
+}
+
 GstFlowReturn cf_element_generate_output(GstBaseTransform *transform, GstBuffer **out) {
   CfElement *self = CF_ELEMENT(transform);
   g_autoptr(GstBuffer) in = g_steal_pointer(&transform->queued_buf);
   if (!in)
     return GST_FLOW_OK;
+  if (!follow_pads(self))
+    return GST_PAD_IS_FLUSHING(transform->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
   if (self->engine.span.lookahead > 0)
     return delay(self, in);
   if (!can_pass_through(self, in))
