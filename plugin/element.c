@@ -12,6 +12,8 @@ static GstBaseTransformClass *parent_class;
 
 static gboolean start(GstBaseTransform *transform) {
   CfElement *self = CF_ELEMENT(transform);
+  if (self->engine.device)
+    return TRUE;
   GST_OBJECT_LOCK(self);
   self->frame_duration = GST_SECOND / FALLBACK_FRAME_RATE;
   GST_OBJECT_UNLOCK(self);
@@ -25,6 +27,20 @@ static gboolean stop(GstBaseTransform *transform) {
   gst_clear_caps(&self->refused_caps);
   self->parent.negotiated = FALSE;
   return TRUE;
+}
+
+/* GstBaseTransform opens the sink pad before it calls start(), and under a running stream, caps
+ * come in at once. */
+static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
+  GstBaseTransform *transform = GST_BASE_TRANSFORM(element);
+  const bool starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
+  if (starts && !start(transform))
+    return GST_STATE_CHANGE_FAILURE;
+  const GstStateChangeReturn result =
+      GST_ELEMENT_CLASS(parent_class)->change_state(element, transition);
+  if (starts && result == GST_STATE_CHANGE_FAILURE)
+    stop(transform);
+  return result;
 }
 
 static GstCaps *transform_caps(GstBaseTransform *transform, GstPadDirection direction,
@@ -213,6 +229,8 @@ static void base_class_init(void *klass, void *unused G_GNUC_UNUSED) {
   G_OBJECT_CLASS(klass)->set_property = set_property;
   G_OBJECT_CLASS(klass)->get_property = get_property;
   cf_engine_install_shared_properties(klass);
+
+  GST_ELEMENT_CLASS(klass)->change_state = change_state;
 
   GstBaseTransformClass *transform = klass;
   transform->start = start;
