@@ -1,5 +1,7 @@
 #include "core/parallel.h"
 
+#include <pthread.h>
+
 /* Lives on its caller's stack, so that a loop allocates nothing. */
 typedef struct {
   CfRangeFunc function;
@@ -10,6 +12,7 @@ typedef struct {
   GList link;
 } Loop;
 
+static int cores, helpers;
 static GMutex lock;
 static GCond has_work;
 static GQueue loops; /* those with parts that nobody has started */
@@ -38,27 +41,45 @@ static void *help(void *unused G_GNUC_UNUSED) {
   return NULL;
 }
 
-static void *start_helpers(void *unused G_GNUC_UNUSED) {
-  for (int i = 1; i < cf_parallel_parts(G_MAXINT); i++)
-    g_thread_unref(g_thread_new("cudafilters", help, NULL));
-  return NULL;
+/* Holds the lock. Without helpers, as under a memory limit, callers do all the parts themselves. */
+static void start_helpers(void) {
+  for (pthread_t thread; helpers < cores - 1 && pthread_create(&thread, NULL, help, NULL) == 0;
+       helpers++)
+    pthread_detach(thread);
+}
+
+static void before_fork(void) {
+  g_mutex_lock(&lock);
+}
+
+static void after_fork_in_parent(void) {
+  g_mutex_unlock(&lock);
+}
+
+/* Only the forking thread lives on, so the helpers and the other threads' loops are gone. */
+static void after_fork_in_child(void) {
+  helpers = 0;
+  g_queue_init(&loops);
+  g_cond_init(&has_work);
+  g_mutex_unlock(&lock);
+}
+
+__attribute__((constructor)) static void set_up(void) {
+  cores = (int)g_get_num_processors();
+  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
 int cf_parallel_parts(int count) {
-  static gsize cores;
-  if (g_once_init_enter(&cores))
-    g_once_init_leave(&cores, g_get_num_processors());
-  return CLAMP(count, 1, (int)cores);
+  return CLAMP(count, 1, cores);
 }
 
 /* The caller takes parts too, so it never waits for a helper that is busy with another loop. */
 void cf_parallel_for(int count, int parts, CfRangeFunc function, const void *job) {
-  static GOnce helpers = G_ONCE_INIT;
-  g_once(&helpers, start_helpers, NULL);
   Loop loop = {function, job, count, parts, .link.data = &loop};
   g_cond_init(&loop.all_finished);
 
   g_mutex_lock(&lock);
+  start_helpers();
   g_queue_push_tail_link(&loops, &loop.link);
   for (int i = 1; i < parts; i++)
     g_cond_signal(&has_work);

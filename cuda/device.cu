@@ -39,7 +39,8 @@ void close_device(CfDevice *device) {
     if (event)
       cudaEventDestroy(event);
   cudaFreeHost(self->staging.data);
-  leave_uplink(self->uplink);
+  if (self->uplink)
+    leave_uplink(self->uplink);
   g_free(self);
 }
 
@@ -121,7 +122,8 @@ CfDevice *cf_cuda_device_new(GError **error) {
   // Blocking streams, so that whatever filled a frame on the default stream comes first.
   for (cudaStream_t *stream : {&self->stream, &self->download_stream})
     cf::succeeded(self, cudaStreamCreate(stream), "create a stream");
-  self->uplink = cf::join_uplink(self);
+  if (!self->error)
+    self->uplink = cf::join_uplink(self);
   for (cudaEvent_t *event : {&self->handover, &self->downloaded})
     cf::succeeded(self, cudaEventCreateWithFlags(event, cudaEventDisableTiming), "create an event");
   if (cf_device_check(self, error))

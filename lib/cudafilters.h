@@ -47,7 +47,7 @@ CUDAFILTERS_API CudaFiltersStatus cudafilters_open(CudaFilters **handle, const c
 /* Takes NULL too. */
 CUDAFILTERS_API void cudafilters_close(CudaFilters *handle);
 
-/* The back end in use: never CUDAFILTERS_BACKEND_AUTO. */
+/* The back end in use: CUDAFILTERS_BACKEND_AUTO only for NULL. */
 CUDAFILTERS_API CudaFiltersBackend cudafilters_backend(const CudaFilters *handle);
 
 /* Parameters have the names, ranges and meanings of the element's properties. Choices and paths are
@@ -57,8 +57,8 @@ CUDAFILTERS_API CudaFiltersStatus cudafilters_set(CudaFilters *handle, const cha
 CUDAFILTERS_API CudaFiltersStatus cudafilters_set_text(CudaFilters *handle, const char *name,
                                                        const char *text);
 
-/* Returns when `out` is written. The images must be of one size and must not overlap. Work queued
- * on CUDA's default stream is waited for; other streams are the caller's to wait for. */
+/* Returns when `out` is written. The images must be of one size and must share no pixel. Work
+ * queued on CUDA's default stream is waited for; other streams are the caller's to wait for. */
 CUDAFILTERS_API CudaFiltersStatus cudafilters_run(CudaFilters *handle, const CudaFiltersImage *in,
                                                   const CudaFiltersImage *out);
 

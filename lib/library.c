@@ -74,6 +74,10 @@ void cudafilters_close(CudaFilters *handle) {
 }
 
 CudaFiltersBackend cudafilters_backend(const CudaFilters *handle) {
+  if (!handle) {
+    refuse("The handle is NULL.");
+    return CUDAFILTERS_BACKEND_AUTO;
+  }
   return handle->device->backend->on_host ? CUDAFILTERS_BACKEND_CPU : CUDAFILTERS_BACKEND_CUDA;
 }
 
@@ -101,8 +105,19 @@ static size_t stride_of(const CudaFiltersImage *image) {
   return image->stride ? image->stride : row_bytes(image);
 }
 
-static uintptr_t end_of(const CudaFiltersImage *image) {
-  return (uintptr_t)image->data + (image->height - 1) * stride_of(image) + row_bytes(image);
+/* Row by row, since one image's rows may lie between the other's. */
+static bool overlap(const CudaFiltersImage *a, const CudaFiltersImage *b) {
+  for (int row_a = 0, row_b = 0; row_a < a->height && row_b < b->height;) {
+    const uintptr_t start_a = (uintptr_t)a->data + row_a * stride_of(a);
+    const uintptr_t start_b = (uintptr_t)b->data + row_b * stride_of(b);
+    if (start_a + row_bytes(a) <= start_b)
+      row_a++;
+    else if (start_b + row_bytes(b) <= start_a)
+      row_b++;
+    else
+      return true;
+  }
+  return false;
 }
 
 static const char *fault_of(const CudaFilters *handle, const CudaFiltersImage *image) {
@@ -114,6 +129,8 @@ static const char *fault_of(const CudaFilters *handle, const CudaFiltersImage *i
     return "An image must have 1, 3 or 4 channels.";
   if (stride_of(image) < row_bytes(image) || stride_of(image) > INT32_MAX)
     return "An image's stride, in bytes, must hold one row and be under 2 GiB.";
+  if (image->memory > CUDAFILTERS_MEMORY_DEVICE)
+    return "An image's memory must be the host's or the device's.";
   if (image->memory != CUDAFILTERS_MEMORY_HOST && handle->device->backend->on_host)
     return "The CPU back end cannot reach device memory.";
   return NULL;
@@ -126,7 +143,7 @@ static const char *fault_of_pair(const CudaFilters *handle, const CudaFiltersIma
     return fault;
   if (in->width != out->width || in->height != out->height || in->channels != out->channels)
     return "The input and the output must have the same size and channels.";
-  if ((uintptr_t)in->data < end_of(out) && (uintptr_t)out->data < end_of(in))
+  if (overlap(in, out))
     return "The input and the output must not overlap.";
   return NULL;
 }

@@ -7,15 +7,17 @@ list_library = static_library('cf-list', 'filters.c',
 filters = declare_dependency(
   link_with: [list_library, filters_library, cpu_library, cuda_libraries, core_library],
   include_directories: root,
-  dependencies: [glib, libm, png, cuda_runtime])
+  dependencies: [glib, libm, png, dependency('threads'), cuda_runtime])
+
+# Helper threads and the CUDA runtime outlive every handle, so the code must never be unloaded.
+resident_link_args = ['-Wl,--exclude-libs,ALL', '-Wl,-z,nodelete']
 
 library_sources = files('library.c')
 
 cudafilters_library = shared_library('cudafilters', library_sources,
   dependencies: filters,
   gnu_symbol_visibility: 'hidden',
-  link_args: '-Wl,--exclude-libs,ALL',
-  link_language: 'c', # nvcc refuses a distribution's LDFLAGS
+  link_args: resident_link_args,
   version: meson.project_version(),
   install: true)
 install_headers('cudafilters.h')

@@ -38,7 +38,6 @@ endif
 shared_module('gstcudafilters',
   objects: elements_library.extract_all_objects(recursive: false),
   dependencies: plugin_dependencies,
-  link_args: ['-Wl,--exclude-libs,ALL', '-Wl,--no-undefined'],
-  link_language: 'c', # nvcc refuses a distribution's LDFLAGS
+  link_args: [resident_link_args, '-Wl,--no-undefined'],
   install: true,
   install_dir: plugin_dir)
