@@ -17,6 +17,12 @@ void cf_device_fail(CfDevice *device, CfError code, const char *format, ...) {
   va_end(arguments);
 }
 
+bool cf_device_goes_on(CfDevice *device) {
+  if (cf_device_is_interrupted(device))
+    cf_device_fail(device, CF_ERROR_INTERRUPTED, "The work was interrupted.");
+  return !device->error;
+}
+
 void cf_device_chose(CfDevice *device, const char *format, ...) {
   char name[CF_ALGORITHMS_SIZE];
   va_list arguments;

@@ -11,7 +11,13 @@ G_BEGIN_DECLS
 #define CF_ERROR (cf_error_quark())
 GQuark cf_error_quark(void);
 
-typedef enum { CF_ERROR_SETTINGS, CF_ERROR_MEMORY, CF_ERROR_DEVICE, CF_ERROR_FILE } CfError;
+typedef enum {
+  CF_ERROR_SETTINGS,
+  CF_ERROR_MEMORY,
+  CF_ERROR_DEVICE,
+  CF_ERROR_FILE,
+  CF_ERROR_INTERRUPTED
+} CfError;
 
 /* Device memory that grows on demand and is otherwise reused. */
 typedef struct {
@@ -27,7 +33,8 @@ typedef struct CfDevice {
   const struct CfBackend *backend;
   /* The back end's table of operations for a filter's family. */
   const void *(*operations_of)(const struct CfFilterClass *filter);
-  int shared_limit; /* bytes of shared memory that a block of a kernel may have */
+  int shared_limit;        /* bytes of shared memory that a block of a kernel may have */
+  const int *interruption; /* atomic; if set and not 0, another thread wants the work to stop */
   GError *error;
   CfBuffer scratch;                    /* a back end's own, valid for one operation */
   char algorithms[CF_ALGORITHMS_SIZE]; /* those of the latest frame, apart by "; " */
@@ -35,6 +42,13 @@ typedef struct CfDevice {
 
 void cf_device_free(CfDevice *device);
 void cf_device_fail(CfDevice *device, CfError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+static inline bool cf_device_is_interrupted(const CfDevice *device) {
+  return device->interruption && g_atomic_int_get(device->interruption);
+}
+
+/* False once the device has failed. An interruption fails it. */
+bool cf_device_goes_on(CfDevice *device);
 
 /* Adds to the frame's algorithms, for logs and tests. Each is listed once. */
 void cf_device_chose(CfDevice *device, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -2,7 +2,7 @@
 
 void cf_cpu_paint_border(CfDevice *device, const CfPlane *src, const CfPlane *dst,
                          const CfBorderPaint *paint) {
-  for (int y = 0; y < dst->height && !device->error; y++) {
+  for (int y = 0; y < dst->height && cf_device_goes_on(device); y++) {
     const bool whole_row = cf_window_leaves(y, paint->radius.y, dst->height);
     const int left = whole_row ? dst->width : cf_min(paint->radius.x, dst->width);
     for (int x = 0; x < left; x++)

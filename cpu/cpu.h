@@ -10,7 +10,20 @@
 #define CF_VECTORISED
 #endif
 
-typedef void (*CfCpuFunc)(const void *job, int begin, int end, void *scratch);
+/* One core's share of the items. */
+typedef struct {
+  int begin, end;
+  void *scratch;
+  const CfDevice *device;
+} CfCpuPart;
+
+typedef void (*CfCpuFunc)(const void *job, const CfCpuPart *part);
+
+/* The condition of every loop over a part, so that an interruption ends it. An item that can take
+ * long asks cf_device_is_interrupted() itself. */
+static inline bool cf_cpu_has(const CfCpuPart *part, int item) {
+  return item < part->end && !cf_device_is_interrupted(part->device);
+}
 
 /* Runs `count` items on all cores, each core with its own `scratch_bytes`. */
 void cf_cpu_run(CfDevice *device, int count, size_t scratch_bytes, CfCpuFunc function,

@@ -14,11 +14,13 @@ typedef struct {
   const void *job;
   uint8_t *scratch;
   size_t scratch_bytes;
+  const CfDevice *device;
 } Run;
 
 static void run_part(const void *data, int begin, int end, int part) {
   const Run *run = data;
-  run->function(run->job, begin, end, run->scratch + part * run->scratch_bytes);
+  run->function(run->job,
+                &(CfCpuPart){begin, end, run->scratch + part * run->scratch_bytes, run->device});
 }
 
 /* Each part's scratch comes from an arena of its own, so that an operation can keep data of the
@@ -31,11 +33,12 @@ typedef struct {
 void cf_cpu_run(CfDevice *device, int count, size_t scratch_bytes, CfCpuFunc function,
                 const void *job) {
   const int parts = cf_parallel_parts(count);
-  Run run = {function, job, NULL, (scratch_bytes / CACHE_LINE + 1) * CACHE_LINE};
+  Run run = {function, job, NULL, (scratch_bytes / CACHE_LINE + 1) * CACHE_LINE, device};
   run.scratch = cf_buffer_reserve(device, &((CpuDevice *)device)->part_scratch,
                                   parts * run.scratch_bytes, "working space");
   if (run.scratch)
     cf_parallel_for(count, parts, run_part, &run);
+  cf_device_goes_on(device);
 }
 
 static void close_device(CfDevice *device) {
@@ -68,12 +71,12 @@ static void release(CfDevice *device G_GNUC_UNUSED, void *data) {
 }
 
 static void clear(CfDevice *device, const CfPlane *plane) {
-  for (int y = 0; y < plane->height && !device->error; y++)
+  for (int y = 0; y < plane->height && cf_device_goes_on(device); y++)
     memset(cf_row(plane, y), 0, cf_row_bytes(plane));
 }
 
 static void copy(CfDevice *device, const CfPlane *src, const CfPlane *dst) {
-  for (int y = 0; y < src->height && !device->error; y++)
+  for (int y = 0; y < src->height && cf_device_goes_on(device); y++)
     memcpy(cf_row(dst, y), cf_row(src, y), cf_row_bytes(src));
 }
 

@@ -46,11 +46,10 @@ CF_FORMULA void exchange_bytes(const Job *job, int y, int luma, bool unpacks) {
 }
 
 /* The loop only vectorises for constants. */
-CF_VECTORISED static void byte_rows(const void *data, int begin, int end,
-                                    void *scratch G_GNUC_UNUSED) {
+CF_VECTORISED static void byte_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const int variant = 2 * job->packed->format->components[0].channel + job->unpacks;
-  for (int y = begin; y < end; y++)
+  for (int y = part->begin; cf_cpu_has(part, y); y++)
 #pragma GCC unroll 4
     for (int constant = 0; constant < 4; constant++)
       if (variant == constant)
@@ -80,19 +79,18 @@ static void exchange_v210_group(const Job *job, int group, int y) {
     memcpy(stored, words, sizeof words);
 }
 
-static void v210_rows(const void *data, int begin, int end, void *scratch G_GNUC_UNUSED) {
+static void v210_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
-  for (int y = begin; y < end; y++)
+  for (int y = part->begin; cf_cpu_has(part, y); y++)
     for (int group = 0; group * CF_V210_GROUP_PIXELS < job->planar->width; group++)
       exchange_v210_group(job, group, y);
 }
 
-CF_VECTORISED static void swapped_rows(const void *data, int begin, int end,
-                                       void *scratch G_GNUC_UNUSED) {
+CF_VECTORISED static void swapped_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const CfPlane src = (job->unpacks ? job->packed : job->planar)->planes[0];
   const CfPlane dst = (job->unpacks ? job->planar : job->packed)->planes[0];
-  for (int y = begin; y < end; y++)
+  for (int y = part->begin; cf_cpu_has(part, y); y++)
     for (int x = 0; x < src.width; x++)
       cf_u16_row(&dst, y)[x] = __builtin_bswap16(cf_u16_row(&src, y)[x]);
 }

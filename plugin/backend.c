@@ -7,6 +7,8 @@ static void set_backend(CfEngine *self, CfGpu *gpu, CfDevice *device) {
   self->is_on_cpu = device && !gpu;
   GST_OBJECT_UNLOCK(self->owner);
   self->device = device;
+  if (device)
+    device->interruption = &self->is_interrupted;
 }
 
 /* Takes the reference to `gpu`. */

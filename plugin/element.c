@@ -36,6 +36,8 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
   const bool starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
   if (starts && !start(transform))
     return GST_STATE_CHANGE_FAILURE;
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
+    cf_engine_interrupt(&CF_ELEMENT(element)->engine, true);
   const GstStateChangeReturn result =
       GST_ELEMENT_CLASS(parent_class)->change_state(element, transition);
   if (starts && result == GST_STATE_CHANGE_FAILURE)
@@ -134,7 +136,11 @@ static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
     cf_element_drain(self);
     cf_element_forget(self);
     break;
+  case GST_EVENT_FLUSH_START:
+    cf_engine_interrupt(&self->engine, true);
+    break;
   case GST_EVENT_FLUSH_STOP:
+    cf_engine_interrupt(&self->engine, false);
     cf_element_forget(self);
     break;
   case GST_EVENT_EOS:

@@ -21,6 +21,10 @@ GstFlowReturn cf_engine_fail(CfEngine *self, GError *error) {
       [CF_ERROR_DEVICE] = GST_RESOURCE_ERROR_FAILED,
       [CF_ERROR_FILE] = GST_RESOURCE_ERROR_OPEN_READ,
   };
+  if (error->code == CF_ERROR_INTERRUPTED) {
+    g_error_free(error);
+    return GST_FLOW_FLUSHING;
+  }
   gst_element_message_full(self->owner, GST_MESSAGE_ERROR, GST_RESOURCE_ERROR,
                            (int)codes[error->code], g_strdup(error->message), NULL, __FILE__,
                            G_STRFUNC, __LINE__);
@@ -29,6 +33,7 @@ GstFlowReturn cf_engine_fail(CfEngine *self, GError *error) {
 }
 
 bool cf_engine_start(CfEngine *self) {
+  cf_engine_interrupt(self, false);
   GST_OBJECT_LOCK(self->owner);
   memcpy(self->active, self->requested, self->klass->settings_size);
   self->span = cf_settings_span(self->klass, self->active);
@@ -63,6 +68,10 @@ void cf_engine_close_filter(CfEngine *self) {
   cf_gpu_enter(self->gpu, self->owner);
   g_clear_pointer(&self->filter, cf_filter_free);
   cf_gpu_leave(self->gpu);
+}
+
+void cf_engine_interrupt(CfEngine *self, bool interrupts) {
+  g_atomic_int_set(&self->is_interrupted, interrupts);
 }
 
 void cf_engine_forget(CfEngine *self) {

@@ -16,6 +16,8 @@ typedef struct {
   GstElement *owner;
   const CfFilterClass *klass;
 
+  int is_interrupted; /* atomic */
+
   /* Under the owner's object lock. The streaming thread, which alone writes the second group, reads
    * it without. */
   CfBackendChoice backend;
@@ -57,10 +59,13 @@ bool cf_engine_needs_other_output(const CfEngine *self);
  * `out` can still be running when this returns. A failure is posted. */
 GstFlowReturn cf_engine_process(CfEngine *self, GstBuffer *in, GstBuffer *out);
 
+/* From any thread. While this is set, work on the CPU stops and gives GST_FLOW_FLUSHING. */
+void cf_engine_interrupt(CfEngine *self, bool interrupts);
+
 /* Empties the ring. */
 void cf_engine_forget(CfEngine *self);
 
-/* Posts the error on the bus and frees it. */
+/* Posts the error on the bus, unless it is an interruption, and frees it. */
 GstFlowReturn cf_engine_fail(CfEngine *self, GError *error);
 
 /* backend.c */

@@ -1,8 +1,8 @@
 #include "cpu/blur/operations.h"
 
-static void join_rows(const void *data, int begin, int end, void *scratch G_GNUC_UNUSED) {
+static void join_rows(const void *data, const CfCpuPart *part) {
   const CfAlphaJob job = *(const CfAlphaJob *)data;
-  for (int y = begin; y < end; y++)
+  for (int y = part->begin; cf_cpu_has(part, y); y++)
     for (int x = 0; x < job.color.width; x++)
       cf_join_pixel(&job, x, y);
 }
@@ -11,9 +11,9 @@ void cf_cpu_join_alpha(CfDevice *device, const CfAlphaJob *job) {
   cf_cpu_run(device, job->color.height, 0, join_rows, job);
 }
 
-static void part_rows(const void *data, int begin, int end, void *scratch G_GNUC_UNUSED) {
+static void part_rows(const void *data, const CfCpuPart *part) {
   const CfAlphaJob job = *(const CfAlphaJob *)data;
-  for (int y = begin; y < end; y++)
+  for (int y = part->begin; cf_cpu_has(part, y); y++)
     for (int x = 0; x < job.color.width; x++)
       cf_part_pixel(&job.joined, &job.color, x, y);
 }

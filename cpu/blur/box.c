@@ -79,22 +79,22 @@ static void write_weighted_means(const Job *job, int y, const int64_t *sums) {
   }
 }
 
-static void box_rows(const void *data, int begin, int end, void *scratch) {
+static void box_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const CfPlane *src = &job->src;
   const CfRadius radius = job->radius;
-  int64_t *sums = scratch;
+  int64_t *sums = part->scratch;
   int64_t *columns = sums + cf_row_samples(src) + (ptrdiff_t)radius.x * src->channels;
 
   memset(columns, 0, cf_row_samples(src) * sizeof *columns);
-  const int top = begin - radius.y;
-  const int bottom = begin + radius.y - 1;
+  const int top = part->begin - radius.y;
+  const int bottom = part->begin + radius.y - 1;
   add_row(src, 0, cf_max(-top, 0), columns);
   for (int y = cf_max(top, 0); y <= cf_min(bottom, src->height - 1); y++)
     add_row(src, y, 1, columns);
   add_row(src, bottom, cf_max(bottom - (src->height - 1), 0), columns);
 
-  for (int y = begin; y < end; y++) {
+  for (int y = part->begin; cf_cpu_has(part, y); y++) {
     add_row(src, y + radius.y, 1, columns);
     cf_cpu_continue_row(columns, src->width, src->channels * sizeof *columns, radius.x);
     sum_along_row(job, columns, sums);
@@ -106,10 +106,10 @@ static void box_rows(const void *data, int begin, int end, void *scratch) {
   }
 }
 
-static void float_rows(const void *data, int begin, int end, void *scratch G_GNUC_UNUSED) {
+static void float_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const int channels = job->src.channels;
-  for (int y = begin; y < end; y++)
+  for (int y = part->begin; cf_cpu_has(part, y); y++)
     for (int channel = 0; channel < channels; channel++)
       for (int x = 0; x < job->src.width; x += 2 * job->radius.x + 1)
         cf_box_block(cf_float_row(&job->src, y) + channel, channels,
@@ -117,10 +117,10 @@ static void float_rows(const void *data, int begin, int end, void *scratch G_GNU
                      x);
 }
 
-static void float_columns(const void *data, int begin, int end, void *scratch G_GNUC_UNUSED) {
+static void float_columns(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   for (int y = 0; y < job->src.height; y += 2 * job->radius.y + 1)
-    for (int i = begin; i < end; i++)
+    for (int i = part->begin; cf_cpu_has(part, i); i++)
       cf_box_block(cf_float_row(&job->src, 0) + i, job->src.stride / 4,
                    cf_float_row(&job->dst, 0) + i, job->dst.stride / 4, job->src.height,
                    job->radius.y, y);

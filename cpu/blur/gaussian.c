@@ -41,16 +41,16 @@ CF_VECTORISED static void add_pair(float *restrict out, int count, float weight,
     out[i] += weight * a[i] + weight * b[i];
 }
 
-static void convolve_rows(const void *data, int begin, int end, void *scratch) {
+static void convolve_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const CfTaps *taps = job->taps;
   const int count = cf_row_samples(&job->src);
   const ptrdiff_t channels = job->src.channels;
-  RowCache cache = {&job->src, scratch, 2 * taps->radius.y + 1, begin - taps->radius.y};
+  RowCache cache = {&job->src, part->scratch, 2 * taps->radius.y + 1, part->begin - taps->radius.y};
   float *result = after_cache(&cache);
   float *down = result + count + taps->radius.x * channels;
 
-  for (int y = begin; y < end; y++) {
+  for (int y = part->begin; cf_cpu_has(part, y); y++) {
     set_scaled(down, count, taps->y[0], cached_row(&cache, y));
     for (int i = 1; i <= taps->radius.y; i++)
       add_pair(down, count, taps->y[i], cached_row(&cache, y - i), cached_row(&cache, y + i));
@@ -72,14 +72,14 @@ void cf_cpu_convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, c
 /* How far the outermost coarse pixels reach past the fine row. */
 enum { HALVING_MARGIN = 5 };
 
-CF_VECTORISED static void halve_rows(const void *data, int begin, int end, void *scratch) {
+CF_VECTORISED static void halve_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const int count = cf_row_samples(&job->src);
   const ptrdiff_t channels = job->src.channels;
-  RowCache cache = {&job->src, scratch, 5, 2 * begin - 4};
+  RowCache cache = {&job->src, part->scratch, 5, 2 * part->begin - 4};
   float *restrict down = after_cache(&cache) + HALVING_MARGIN * channels;
 
-  for (int y = begin; y < end; y++) {
+  for (int y = part->begin; cf_cpu_has(part, y); y++) {
     const float *rows[5];
     for (int i = 0; i < 5; i++)
       rows[i] = cached_row(&cache, 2 * y - 4 + i);
@@ -104,14 +104,14 @@ void cf_cpu_halve(CfDevice *device, const CfPlane *src, const CfPlane *coarse) {
              &(Job){.src = *src, .dst = *coarse});
 }
 
-CF_VECTORISED static void enlarge_rows(const void *data, int begin, int end, void *scratch) {
+CF_VECTORISED static void enlarge_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const int count = cf_row_samples(&job->src);
   const ptrdiff_t channels = job->src.channels;
-  float *restrict down = scratch;
+  float *restrict down = part->scratch;
   float *restrict result = down + count;
 
-  for (int y = begin; y < end; y++) {
+  for (int y = part->begin; cf_cpu_has(part, y); y++) {
     const float *above = cf_float_row(&job->src, y / 2);
     const float *middle = cf_float_row(&job->src, y / 2 + 1);
     const float *below = cf_float_row(&job->src, y / 2 + 2);

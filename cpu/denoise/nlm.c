@@ -108,12 +108,14 @@ CF_VECTORISED static void add_offset(const Job *job, Workspace *restrict work, i
   }
 }
 
-static void denoise_tile(const Job *job, Place place, Workspace *work) {
+static void denoise_tile(const Job *job, Place place, const CfCpuPart *part) {
+  Workspace *work = part->scratch;
   const CfRadius search = job->nlm.search;
   memset(work->sums, 0, sizeof work->sums);
   memset(work->weights, 0, sizeof work->weights);
   load_tiles(job, place, job->channels.src->current, work->centre);
-  for (int frame = 0; frame < job->channels.src->count; frame++) {
+  for (int frame = 0; frame < job->channels.src->count && !cf_device_is_interrupted(part->device);
+       frame++) {
     if (job->nlm.other_scene && job->nlm.other_scene[frame])
       continue;
     load_tiles(job, place, frame, work->other);
@@ -131,16 +133,16 @@ static void denoise_tile(const Job *job, Place place, Workspace *work) {
   }
 }
 
-static void denoise_tiles(const void *data, int begin, int end, void *scratch) {
+static void denoise_tiles(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const int across = cf_ceil_div(job->channels.dst->width, WIDTH);
-  for (int tile = begin; tile < end; tile++) {
+  for (int tile = part->begin; cf_cpu_has(part, tile); tile++) {
     const int y = tile / across * HEIGHT;
     for (int channel = 0; channel < job->channels.count; channel += job->together)
       denoise_tile(
           job,
           (Place){tile % across * WIDTH, y, cf_min(HEIGHT, job->channels.dst->height - y), channel},
-          scratch);
+          part);
   }
 }
 

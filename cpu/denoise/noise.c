@@ -6,9 +6,9 @@ typedef struct {
   int *histogram;
 } Job;
 
-static void measure_blocks(const void *data, int begin, int end, void *scratch G_GNUC_UNUSED) {
+static void measure_blocks(const void *data, const CfCpuPart *part) {
   const Job *job = data;
-  for (int block = begin; block < end; block++) {
+  for (int block = part->begin; cf_cpu_has(part, block); block++) {
     const CfNoiseSums sums = cf_noise_sums(job->probe, job->scale, block, 0, 1);
     const int bin = cf_noise_bin(&job->probe->planes[0], job->scale, sums);
     if (bin >= 0)
@@ -27,7 +27,7 @@ void cf_cpu_estimate_noise(CfDevice *device, const CfNoiseProbe *probe, CfNoiseS
 }
 
 void cf_cpu_find_cuts(CfDevice *device, const CfStack *src, CfNoiseLevel noise, bool *other_scene) {
-  for (int frame = 0; frame < src->count && !device->error; frame++) {
+  for (int frame = 0; frame < src->count && cf_device_goes_on(device); frame++) {
     int differing = 0;
     for (int block = 0; block < CF_SCENE_BLOCKS; block++)
       differing += cf_scene_block_differs(src, frame, block, cf_noise_level(noise));

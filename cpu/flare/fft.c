@@ -41,12 +41,12 @@ void cf_cpu_fft_free(struct CfFft *fft) {
   g_free(fft);
 }
 
-static void transform_rows(const void *data, int begin, int end, void *scratch) {
+static void transform_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
-  for (int i = begin; i < end; i++) {
+  for (int i = part->begin; cf_cpu_has(part, i); i++) {
     float *row = cf_light_row(job->rows, 0, i);
-    memcpy(scratch, row, job->rows->pitch * sizeof(float));
-    kiss_fft(job->fft->along_rows[job->direction], scratch, (kiss_fft_cpx *)row);
+    memcpy(part->scratch, row, job->rows->pitch * sizeof(float));
+    kiss_fft(job->fft->along_rows[job->direction], part->scratch, (kiss_fft_cpx *)row);
   }
 }
 
@@ -83,13 +83,13 @@ static void transform_column(const Job *job, int direction, CfBinPair *column, C
   }
 }
 
-static void transform_kernel_columns(const void *data, int begin, int end, void *scratch) {
+static void transform_kernel_columns(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   for (int c = 0; c < 3; c++) {
-    for (int first = begin; first < end; first += COLUMNS)
-      gather(job, c, first, end, cf_spectrum_column(job->kernel, c, first));
-    for (int i = begin; i < end; i++)
-      transform_column(job, FORWARD, cf_spectrum_column(job->kernel, c, i), scratch);
+    for (int first = part->begin; cf_cpu_has(part, first); first += COLUMNS)
+      gather(job, c, first, part->end, cf_spectrum_column(job->kernel, c, first));
+    for (int i = part->begin; cf_cpu_has(part, i); i++)
+      transform_column(job, FORWARD, cf_spectrum_column(job->kernel, c, i), part->scratch);
   }
 }
 
@@ -101,13 +101,13 @@ static void convolve_column(const Job *job, CfBinPair *column, const CfBinPair *
   transform_column(job, INVERSE, column, line);
 }
 
-static void convolve_columns(const void *data, int begin, int end, void *scratch) {
+static void convolve_columns(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const ptrdiff_t height = job->kernel->height;
-  CfComplex *line = scratch;
+  CfComplex *line = part->scratch;
   for (int c = 0; c < 3; c++) {
-    for (int first = begin; first < end; first += COLUMNS) {
-      const Batch batch = gather(job, c, first, end, (CfBinPair *)(line + height));
+    for (int first = part->begin; cf_cpu_has(part, first); first += COLUMNS) {
+      const Batch batch = gather(job, c, first, part->end, (CfBinPair *)(line + height));
       for (int i = 0; i < batch.count; i++)
         convolve_column(job, batch.pairs + i * height,
                         cf_spectrum_column(job->kernel, c, first + i), line);

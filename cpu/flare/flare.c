@@ -52,11 +52,10 @@ CF_FORMULA void add_flare_to_block(const CfLightCodec *codec, const CfFlareMix *
     write_code(codec, dst, c, u, v, share * sums[c]);
 }
 
-CF_VECTORISED static void extract_rows(const void *data, int begin, int end,
-                                       void *scratch G_GNUC_UNUSED) {
+CF_VECTORISED static void extract_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const CfLightCodec codec = *job->codec;
-  for (int y = begin; y < end; y++)
+  for (int y = part->begin; cf_cpu_has(part, y); y++)
     for (int x = 0; x < job->light->width; x++)
       cf_store_light(job->light, x, y, cf_bright_part(&codec, read_codes(&codec, job->src, x, y)));
 }
@@ -67,13 +66,12 @@ void cf_cpu_extract_light(CfDevice *device, const CfLightCodec *codec, const CfF
              &(Job){.codec = codec, .src = src, .light = bright});
 }
 
-CF_VECTORISED static void add_rows(const void *data, int begin, int end,
-                                   void *scratch G_GNUC_UNUSED) {
+CF_VECTORISED static void add_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const CfLightCodec codec = *job->codec;
   const CfFlareMix mix = *job->mix;
   const int width = job->dst->planes[codec.components[1].plane].width;
-  for (int v = begin; v < end; v++)
+  for (int v = part->begin; cf_cpu_has(part, v); v++)
     for (int u = 0; u < width; u++)
       add_flare_to_block(&codec, &mix, job->src, job->dst, u, v);
 }
@@ -86,11 +84,10 @@ void cf_cpu_add_light(CfDevice *device, const CfLightCodec *codec, const CfFlare
              &(Job){.codec = codec, .src = src, .dst = dst, .mix = mix});
 }
 
-CF_VECTORISED static void ghost_rows(const void *data, int begin, int end,
-                                     void *scratch G_GNUC_UNUSED) {
+CF_VECTORISED static void ghost_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const CfGhosts ghosts = *job->ghosts;
-  for (int y = begin; y < end; y++)
+  for (int y = part->begin; cf_cpu_has(part, y); y++)
     for (int c = 0; c < 3; c++)
       for (int x = 0; x < job->light->width; x++)
         cf_add_ghosts_at(&ghosts, job->light, c, x, y);
@@ -100,10 +97,10 @@ void cf_cpu_add_ghosts(CfDevice *device, const CfGhosts *ghosts, const CfLight *
   cf_cpu_run(device, flare->height, 0, ghost_rows, &(Job){.ghosts = ghosts, .light = flare});
 }
 
-static void draw_rows(const void *data, int begin, int end, void *scratch G_GNUC_UNUSED) {
+static void draw_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const CfKernelShape shape = *job->shape;
-  for (int y = begin; y < end; y++)
+  for (int y = part->begin; cf_cpu_has(part, y); y++)
     for (int c = 0; c < 3; c++)
       for (int x = 0; x < job->light->width; x++)
         cf_light_row(job->light, y, c)[x] = cf_kernel_at(&shape, job->light, x, y, c);
@@ -115,7 +112,7 @@ void cf_cpu_draw_kernel(CfDevice *device, const CfKernelShape *shape, const CfLi
 
 void cf_cpu_find_peak(CfDevice *device, const CfLight *light, float *peak) {
   float most = 0.0F;
-  for (int row = 0; row < 3 * light->height && !device->error; row++)
+  for (int row = 0; row < 3 * light->height && cf_device_goes_on(device); row++)
     for (int x = 0; x < light->width; x++)
       most = cf_maxf(cf_light_row(light, 0, row)[x], most);
   *peak = most;

@@ -25,19 +25,18 @@ CF_FORMULA void tent_lines(float *samples, ptrdiff_t step, int length, int lines
   }
 }
 
-static void tent_rows(const void *data, int begin, int end, void *scratch G_GNUC_UNUSED) {
+static void tent_rows(const void *data, const CfCpuPart *part) {
   const CfLight *light = data;
-  for (int row = begin; row < end; row++)
+  for (int row = part->begin; cf_cpu_has(part, row); row++)
     tent_lines(cf_light_row(light, 0, row), 1, light->width, 1);
 }
 
-CF_VECTORISED static void tent_columns(const void *data, int begin, int end,
-                                       void *scratch G_GNUC_UNUSED) {
+CF_VECTORISED static void tent_columns(const void *data, const CfCpuPart *part) {
   const CfLight *light = data;
   for (int c = 0; c < 3; c++)
-    for (int x = begin; x < end; x += TENT_LINES)
+    for (int x = part->begin; cf_cpu_has(part, x); x += TENT_LINES)
       tent_lines(cf_light_row(light, 0, c) + x, 3 * (ptrdiff_t)light->pitch, light->height,
-                 cf_min(TENT_LINES, end - x));
+                 cf_min(TENT_LINES, part->end - x));
 }
 
 void cf_cpu_tent(CfDevice *device, const CfLight *light) {

@@ -96,15 +96,15 @@ CF_VECTORISED static void select_strip_row(const Job *job, const Strip *strip, i
   }
 }
 
-static void select_by_columns(const void *data, int begin, int end, void *scratch) {
+static void select_by_columns(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   for (int channel = 0; channel < job->dst.channels; channel++) {
-    for (int x = 0; x < job->dst.width; x += STRIP_WIDTH) {
-      const Strip strip = {x, cf_min(STRIP_WIDTH, job->dst.width - x), channel, scratch};
-      memset(scratch, 0, (strip.width + 2 * job->radius.x) * sizeof(Column));
-      for (int y = begin - job->radius.y; y < begin + job->radius.y; y++)
+    for (int x = 0; x < job->dst.width && cf_cpu_has(part, part->begin); x += STRIP_WIDTH) {
+      const Strip strip = {x, cf_min(STRIP_WIDTH, job->dst.width - x), channel, part->scratch};
+      memset(part->scratch, 0, (strip.width + 2 * job->radius.x) * sizeof(Column));
+      for (int y = part->begin - job->radius.y; y < part->begin + job->radius.y; y++)
         count_row(job, &strip, y, 1);
-      for (int y = begin; y < end; y++) {
+      for (int y = part->begin; cf_cpu_has(part, y); y++) {
         count_row(job, &strip, y + job->radius.y, 1);
         select_strip_row(job, &strip, y);
         count_row(job, &strip, y - job->radius.y, -1);
@@ -165,16 +165,16 @@ static size_t histogram_bytes(const CfPlane *plane) {
   return (bins + bins / BLOCK) * sizeof(int);
 }
 
-static void select_by_sliding(const void *data, int begin, int end, void *scratch) {
+static void select_by_sliding(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const CfPlane plane = job->src.plane;
   const CfRadius radius = job->radius;
-  Window window = {.rows = scratch, .n_rows = window_rows(job)};
+  Window window = {.rows = part->scratch, .n_rows = window_rows(job)};
   window.bins = (int *)(window.rows + window.n_rows);
   window.blocks = window.bins + (1 << plane.depth);
   memset(window.bins, 0, histogram_bytes(&plane));
 
-  for (int y = begin; y < end; y++) {
+  for (int y = part->begin; cf_cpu_has(part, y); y++) {
     for (int i = 0; i < window.n_rows; i++)
       window.rows[i] = cf_nearest_row(&plane, y - radius.y + i / job->src.count) +
                        cf_stack_offset(&job->src, i % job->src.count);
@@ -182,6 +182,8 @@ static void select_by_sliding(const void *data, int begin, int end, void *scratc
       for (int x = -radius.x; x < radius.x; x++)
         count_column(&window, &plane, x, channel, 1);
       for (int x = 0; x < plane.width; x++) {
+        if (cf_device_is_interrupted(part->device))
+          return;
         count_column(&window, &plane, x + radius.x, channel, 1);
         cf_write(&job->dst, cf_row(&job->dst, y), x * plane.channels + channel,
                  (float)move_pivot(&window, job->rank));
@@ -201,13 +203,12 @@ CF_FORMULA void count_below(const CfPlane *plane, const uint8_t *row, int count,
   }
 }
 
-CF_VECTORISED static void select_in_time(const void *data, int begin, int end,
-                                         void *scratch G_GNUC_UNUSED) {
+CF_VECTORISED static void select_in_time(const void *data, const CfCpuPart *part) {
   enum { RUN = 256 };
   const Job job = *(const Job *)data;
   const CfPlane *plane = &job.src.plane;
   const int bytes = cf_sample_bytes(plane->type);
-  for (int y = begin; y < end; y++) {
+  for (int y = part->begin; cf_cpu_has(part, y); y++) {
     for (int first = 0; first < cf_row_samples(plane); first += RUN) {
       const int count = cf_min(RUN, cf_row_samples(plane) - first);
       uint16_t results[RUN] = {0};

@@ -22,16 +22,16 @@ CF_FORMULA void find_features(const CfStereoPair *pair, CfCost cost, int view, i
     features[x] = cf_feature(pair, cost, first + x, pitch);
 }
 
-CF_VECTORISED static void cost_rows(const void *data, int begin, int end, void *scratch) {
+CF_VECTORISED static void cost_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const CfStereoPair pair = job->pair;
   const ptrdiff_t per_pixel = job->dst.channels;
   const bool is_census = job->cost.kind == CF_COST_CENSUS;
-  uint64_t *left = scratch;
+  uint64_t *left = part->scratch;
   uint64_t *right = left + pair.width;
   uint16_t *window = (uint16_t *)(right + pair.width);
 
-  for (int y = begin; y < end; y++) {
+  for (int y = part->begin; cf_cpu_has(part, y); y++) {
     find_features(&pair, job->cost, CF_LEFT, y, window, left);
     find_features(&pair, job->cost, CF_RIGHT, y, window, right);
     for (int index = 0; index < cf_round_up(pair.disparities, job->dst.channels); index++) {

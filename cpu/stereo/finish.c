@@ -7,10 +7,10 @@ typedef struct {
   const CfRendering *rendering;
 } Job;
 
-static void fill_rows(const void *data, int begin, int end, void *scratch G_GNUC_UNUSED) {
+static void fill_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const CfPlane *map = job->dst;
-  for (int y = begin; y < end; y++) {
+  for (int y = part->begin; cf_cpu_has(part, y); y++) {
     uint16_t *row = cf_u16_row(map, y);
     for (int x = 0; x < map->width; x++)
       row[x] = cf_mend_gap(job->views, job->disparity, x, y);
@@ -31,9 +31,9 @@ void cf_cpu_fill_holes(CfDevice *device, const CfSgmViews *views, const CfPlane 
   cf_cpu_run(device, disparity->height, 0, fill_rows, &(Job){disparity, filled, views, NULL});
 }
 
-static void render_rows(const void *data, int begin, int end, void *scratch G_GNUC_UNUSED) {
+static void render_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
-  for (int y = begin; y < end; y++)
+  for (int y = part->begin; cf_cpu_has(part, y); y++)
     for (int x = 0; x < job->dst->width; x++)
       cf_render_pixel(job->rendering, job->disparity, job->dst, x, y);
 }

@@ -14,13 +14,13 @@ static size_t cell_of(const CfStereoPair *pair, int x, int y) {
   return ((size_t)y * pair->width + x) * pair->disparities;
 }
 
-CF_VECTORISED static void cost_rows(const void *data, int begin, int end, void *scratch) {
+CF_VECTORISED static void cost_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const CfStereoPair pair = job->views.pair;
   /* The right view is mirrored, so that it runs the way disparities do. */
-  uint32_t *census = scratch;
+  uint32_t *census = part->scratch;
   uint32_t *gradients = census + pair.width;
-  for (int y = begin; y < end; y++) {
+  for (int y = part->begin; cf_cpu_has(part, y); y++) {
     for (int x = 0; x < pair.width; x++) {
       const CfSgmFeature right = cf_sgm_feature(&job->views, CF_RIGHT, x, y);
       census[pair.width - 1 - x] = right.census;
@@ -71,41 +71,42 @@ CF_FORMULA void step(const Job *job, uint8_t *restrict path, int x, int y) {
   path[count + 1] = path[count];
 }
 
-CF_VECTORISED static void walk_rows(const void *data, int begin, int end, void *scratch) {
+CF_VECTORISED static void walk_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const int width = job->views.pair.width;
-  memset(scratch, 0, path_bytes(job));
-  for (int y = begin; y < end; y++)
+  memset(part->scratch, 0, path_bytes(job));
+  for (int y = part->begin; cf_cpu_has(part, y); y++)
     for (int i = 0; i < width; i++)
-      step(job, scratch, job->direction.dx > 0 ? i : width - 1 - i, y);
+      step(job, part->scratch, job->direction.dx > 0 ? i : width - 1 - i, y);
 }
 
 enum { PATHS_TOGETHER = 32 };
 
 /* A diagonal that leaves one side starts afresh on the other, so every path has all rows. */
-CF_VECTORISED static void walk_columns(const void *data, int begin, int end, void *scratch) {
+CF_VECTORISED static void walk_columns(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const CfStereoPair *pair = &job->views.pair;
-  memset(scratch, 0, PATHS_TOGETHER * path_bytes(job));
-  for (int first = begin; first < end; first += PATHS_TOGETHER) {
-    for (int i = 0; i < pair->height; i++) {
+  memset(part->scratch, 0, PATHS_TOGETHER * path_bytes(job));
+  for (int first = part->begin; cf_cpu_has(part, first); first += PATHS_TOGETHER) {
+    for (int i = 0; i < pair->height && cf_cpu_has(part, first); i++) {
       const int shift = pair->width + i * job->direction.dx % pair->width;
-      for (int path = 0; path < cf_min(PATHS_TOGETHER, end - first); path++)
-        step(job, (uint8_t *)scratch + path * path_bytes(job), (first + path + shift) % pair->width,
+      for (int path = 0; path < cf_min(PATHS_TOGETHER, part->end - first); path++)
+        step(job, (uint8_t *)part->scratch + path * path_bytes(job),
+             (first + path + shift) % pair->width,
              job->direction.dy > 0 ? i : pair->height - 1 - i);
     }
   }
 }
 
-CF_VECTORISED static void select_rows(const void *data, int begin, int end, void *scratch) {
+CF_VECTORISED static void select_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const CfStereoPair pair = job->views.pair;
   const int count = pair.disparities;
   const int right_width = pair.width + count;
-  uint32_t *mirrored_keys = scratch;
+  uint32_t *mirrored_keys = part->scratch;
   uint16_t *right_choices = (uint16_t *)(mirrored_keys + right_width) + count;
 
-  for (int y = begin; y < end; y++) {
+  for (int y = part->begin; cf_cpu_has(part, y); y++) {
     uint16_t *row = cf_u16_row(&job->disparity, y);
     memset(mirrored_keys, 0xff, right_width * sizeof *mirrored_keys);
     for (int x = 0; x < pair.width; x++) {

@@ -6,11 +6,12 @@ typedef struct {
 } Point;
 
 /* Lists the surface that holds `start` in `surface`, marks it seen, and returns its size. */
-static size_t flood(const CfPlane *map, Point start, bool *seen, Point *surface) {
+static size_t flood(const CfDevice *device, const CfPlane *map, Point start, bool *seen,
+                    Point *surface) {
   size_t size = 0;
   surface[size++] = start;
   seen[(size_t)start.y * map->width + start.x] = true;
-  for (size_t i = 0; i < size; i++) {
+  for (size_t i = 0; i < size && !cf_device_is_interrupted(device); i++) {
     const Point from = surface[i];
     for (int side = 0; side < 4; side++) {
       const int x = from.x + cf_path_direction(side).dx;
@@ -33,11 +34,12 @@ void cf_cpu_remove_speckles(CfDevice *device, const CfPlane *disparity, int larg
     return;
   bool *seen = (bool *)(surface + pixels);
   memset(seen, 0, pixels * sizeof *seen);
-  for (int y = 0; y < disparity->height; y++) {
+  for (int y = 0; y < disparity->height && cf_device_goes_on(device); y++) {
     for (int x = 0; x < disparity->width; x++) {
       if (seen[(size_t)y * disparity->width + x])
         continue;
-      const size_t size = flood(disparity, (Point){(uint16_t)x, (uint16_t)y}, seen, surface);
+      const size_t size =
+          flood(device, disparity, (Point){(uint16_t)x, (uint16_t)y}, seen, surface);
       for (size_t i = 0; i < size && size <= (size_t)largest; i++)
         cf_u16_row(disparity, surface[i].y)[surface[i].x] = 0;
     }

@@ -1,9 +1,8 @@
 #include "cpu/stereo/operations.h"
 
-CF_VECTORISED static void prepare_rows(const void *data, int begin, int end,
-                                       void *scratch G_GNUC_UNUSED) {
+CF_VECTORISED static void prepare_rows(const void *data, const CfCpuPart *part) {
   const CfSgmViews views = *(const CfSgmViews *)data;
-  for (int y = begin - CF_VIEW_MARGIN; y < end - CF_VIEW_MARGIN; y++)
+  for (int y = part->begin - CF_VIEW_MARGIN; cf_cpu_has(part, y + CF_VIEW_MARGIN); y++)
     for (int x = -CF_VIEW_MARGIN; x < views.pair.width + CF_VIEW_MARGIN; x++)
       cf_prepare_pixel(&views, x, y);
 }
