@@ -23,6 +23,7 @@ static gboolean start(GstBaseTransform *transform) {
 static gboolean stop(GstBaseTransform *transform) {
   CfElement *self = CF_ELEMENT(transform);
   cf_element_forget(self);
+  cf_delay_clear(&self->delayed);
   cf_engine_stop(&self->engine);
   gst_clear_caps(&self->refused_caps);
   self->parent.negotiated = FALSE;
@@ -121,6 +122,25 @@ static bool brings_new_caps(GstBaseTransform *transform, GstEvent *event) {
   return !current || !gst_caps_is_equal(caps, current);
 }
 
+void cf_element_send_due_events(CfElement *self) {
+  for (GstEvent *event; (event = cf_delay_pop_event(&self->delayed));)
+    parent_class->sink_event(GST_BASE_TRANSFORM(self), event);
+}
+
+/* Whether no frame may follow for a while. */
+static bool pauses_stream(GstEvent *event) {
+  switch (GST_EVENT_TYPE(event)) {
+  case GST_EVENT_EOS:
+  case GST_EVENT_GAP:
+  case GST_EVENT_SEGMENT_DONE:
+  case GST_EVENT_STREAM_START:
+  case GST_EVENT_STREAM_GROUP_DONE:
+    return true;
+  default:
+    return gst_video_event_parse_still_frame(event, NULL);
+  }
+}
+
 static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
   CfElement *self = CF_ELEMENT(transform);
   switch (GST_EVENT_TYPE(event)) {
@@ -143,15 +163,14 @@ static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
     cf_engine_interrupt(&self->engine, false);
     cf_element_forget(self);
     break;
-  case GST_EVENT_EOS:
-  case GST_EVENT_GAP:
-  case GST_EVENT_SEGMENT_DONE:
-  case GST_EVENT_STREAM_START:
-  case GST_EVENT_STREAM_GROUP_DONE:
-    cf_element_drain(self);
-    break;
   default:
-    break;
+    if (!GST_EVENT_IS_SERIALIZED(event))
+      break;
+    if (self->delayed.count > 0 && !pauses_stream(event)) {
+      cf_delay_hold_event(&self->delayed, event);
+      return TRUE;
+    }
+    cf_element_drain(self);
   }
   return parent_class->sink_event(transform, event);
 }
@@ -173,6 +192,8 @@ static gboolean query(GstBaseTransform *transform, GstPadDirection direction, Gs
   if (GST_QUERY_TYPE(query) == GST_QUERY_CONTEXT &&
       cf_engine_answer_context_query(&self->engine, query))
     return TRUE;
+  if (GST_QUERY_TYPE(query) == GST_QUERY_DRAIN && direction == GST_PAD_SINK)
+    cf_element_drain(self);
   if (!parent_class->query(transform, direction, query))
     return FALSE;
   /* GstBaseTransform answers with downstream's own caps first. */

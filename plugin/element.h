@@ -26,12 +26,13 @@ gboolean cf_element_register(GstPlugin *plugin, const CfListedFilter *listed);
 
 /* A failure is posted. */
 bool cf_element_configure(CfElement *self, GstCaps *in, GstCaps *out);
+void cf_element_send_due_events(CfElement *self);
 
 /* stream.c */
 GstFlowReturn cf_element_before_frame(CfElement *self, GstBuffer *in);
 GstFlowReturn cf_element_generate_output(GstBaseTransform *transform, GstBuffer **out);
 
-/* Pushes the delayed frames out. */
+/* Pushes the delayed frames and events out. */
 void cf_element_drain(CfElement *self);
 
 /* Drops them, and empties the ring. */

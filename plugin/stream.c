@@ -2,7 +2,7 @@
 #include "plugin/element.h"
 
 void cf_element_forget(CfElement *self) {
-  cf_delay_clear(&self->delayed);
+  cf_delay_flush(&self->delayed);
   self->follows_drop = false;
   cf_engine_forget(&self->engine);
 }
@@ -61,7 +61,10 @@ static GstFlowReturn push_oldest(CfElement *self, GstBuffer *in) {
   GstBaseTransform *transform = GST_BASE_TRANSFORM(self);
   if (GST_BUFFER_PTS_IS_VALID(out) && transform->segment.format == GST_FORMAT_TIME)
     transform->segment.position = GST_BUFFER_PTS(out);
-  return gst_pad_push(transform->srcpad, out);
+  const GstFlowReturn pushed = gst_pad_push(transform->srcpad, out);
+  if (pushed != GST_FLOW_FLUSHING)
+    cf_element_send_due_events(self);
+  return pushed;
 }
 
 /* The pixels go to the ring and the buffer back upstream: holding it could starve a decoder. */
@@ -81,6 +84,7 @@ static GstFlowReturn delay(CfElement *self, GstBuffer *in) {
 }
 
 void cf_element_drain(CfElement *self) {
+  cf_element_send_due_events(self);
   while (self->delayed.count > 0)
     if (push_oldest(self, NULL) != GST_FLOW_OK)
       cf_element_forget(self);
@@ -114,6 +118,12 @@ GstFlowReturn cf_element_generate_output(GstBaseTransform *transform, GstBuffer 
     return GST_FLOW_OK;
   if (!follow_pads(self))
     return GST_PAD_IS_FLUSHING(transform->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
+  cf_element_send_due_events(self);
+  if (GST_BUFFER_FLAG_IS_SET(in, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size(in) == 0) {
+    cf_element_drain(self);
+    *out = g_steal_pointer(&in);
+    return GST_FLOW_OK;
+  }
   if (self->engine.span.lookahead > 0)
     return delay(self, in);
   if (!can_pass_through(self, in))
