@@ -53,15 +53,9 @@ static void refuse(CfDevice *device, size_t size, const char *purpose) {
   g_autofree char *available =
       g_format_size_full(device->backend->available_memory(device), G_FORMAT_SIZE_IEC_UNITS);
   cf_device_fail(device, CF_ERROR_MEMORY,
-                 "Not enough memory for %s: it needs %s, and the %s back end has at most %s. "
+                 "Not enough memory for %s: it needs %s, and the %s back end has %s left. "
                  "Use a smaller picture or lighter settings.",
                  purpose, needed, device->backend->name, available);
-}
-
-bool cf_device_has_room(CfDevice *device, size_t size, const char *purpose) {
-  if (size > device->backend->available_memory(device))
-    refuse(device, size, purpose);
-  return !device->error;
 }
 
 uint8_t *cf_buffer_reserve(CfDevice *device, CfBuffer *buffer, size_t size, const char *purpose) {
@@ -71,9 +65,8 @@ uint8_t *cf_buffer_reserve(CfDevice *device, CfBuffer *buffer, size_t size, cons
     return buffer->data;
 
   cf_buffer_release(device, buffer);
-  if (!cf_device_has_room(device, size, purpose))
-    return NULL;
-  buffer->data = device->backend->allocate(device, MAX(size, 1));
+  if (size <= device->backend->available_memory(device) && !device->error)
+    buffer->data = device->backend->allocate(device, MAX(size, 1));
   if (buffer->data)
     buffer->size = size;
   else

@@ -59,10 +59,8 @@ bool cf_device_check(CfDevice *device, GError **error);
 /* Waits for queued work, then does the same. */
 bool cf_device_finish(CfDevice *device, GError **error);
 
-/* Fails the device if `size` bytes cannot fit. `purpose` completes "Not enough memory for". */
-bool cf_device_has_room(CfDevice *device, size_t size, const char *purpose);
-
-/* At least `size` bytes, or NULL if the device has failed. Growing loses the contents. */
+/* At least `size` bytes, or NULL if the device has failed. Growing loses the contents. `purpose`
+ * completes "Not enough memory for". */
 uint8_t *cf_buffer_reserve(CfDevice *device, CfBuffer *buffer, size_t size, const char *purpose);
 void cf_buffer_release(CfDevice *device, CfBuffer *buffer);
 

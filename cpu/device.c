@@ -1,11 +1,10 @@
 #include "cpu/device.h"
 
+#include "core/host-memory.h"
 #include "core/parallel.h"
 #include "cpu/cpu.h"
 
 #include <string.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 enum { CACHE_LINE = 64 };
 
@@ -48,22 +47,16 @@ static void close_device(CfDevice *device) {
 
 static void wait_for_nothing(CfDevice *device G_GNUC_UNUSED) {}
 
-/* Linux grants more memory than it can give and kills the process that touches it, so a failed
- * allocation is no test. These are the limits of the machine, the process and its container. */
 static size_t available_memory(CfDevice *device G_GNUC_UNUSED) {
-  size_t limit = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-  struct rlimit address_space;
-  if (getrlimit(RLIMIT_AS, &address_space) == 0)
-    limit = MIN(limit, address_space.rlim_cur);
-  g_autofree char *container = NULL;
-  if (g_file_get_contents("/sys/fs/cgroup/memory.max", &container, NULL, NULL) &&
-      g_ascii_isdigit(container[0]))
-    limit = MIN(limit, g_ascii_strtoull(container, NULL, 10));
-  return limit;
+  return cf_host_memory_left("");
 }
 
-static void *allocate(CfDevice *device G_GNUC_UNUSED, size_t size) {
-  return g_try_malloc(size);
+static void *allocate(CfDevice *device, size_t size) {
+  const size_t step = 1 << 24; /* between looks for an interruption */
+  uint8_t *data = g_try_malloc(size);
+  for (size_t done = 0; data && done < size && !cf_device_is_interrupted(device); done += step)
+    cf_host_memory_claim(data + done, MIN(step, size - done));
+  return data;
 }
 
 static void release(CfDevice *device G_GNUC_UNUSED, void *data) {

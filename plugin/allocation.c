@@ -1,72 +1,119 @@
 /* Buffer pools: the one offered upstream, and the one that output comes from. */
+#include "plugin/checked.h"
 #include "plugin/engine.h"
 
+/* What a pool is configured with. */
+typedef struct {
+  GstCaps *caps;
+  guint size, least, most;
+  bool with_video_meta;
+  GstAllocator *allocator; /* NULL leaves that to the pool */
+  GstAllocationParams params;
+} Terms;
+
 /* On the GPU, system memory is pinned, so that it crosses the bus without a copy. */
-static GstBufferPool *new_pool(const CfEngine *self, const GstCaps *caps) {
-  return self->gpu ? cf_gpu_pool_new(self->gpu, cf_caps_are_cuda(caps))
-                   : gst_video_buffer_pool_new();
+static GstBufferPool *new_pool(const CfEngine *self, const Terms *terms) {
+  return self->gpu && !terms->allocator ? cf_gpu_pool_new(self->gpu, cf_caps_are_cuda(terms->caps))
+                                        : gst_video_buffer_pool_new();
+}
+
+static bool is_special(const GstAllocator *allocator) {
+  return allocator && g_strcmp0(allocator->mem_type, GST_ALLOCATOR_SYSMEM) != 0;
+}
+
+static void set_allocator(GstBufferPool *pool, GstStructure *config, const Terms *terms) {
+  GstAllocator *own = NULL;
+  gst_buffer_pool_config_get_allocator(config, &own, NULL);
+  const bool is_plain = G_OBJECT_TYPE(pool) == GST_TYPE_VIDEO_BUFFER_POOL ||
+                        G_OBJECT_TYPE(pool) == GST_TYPE_BUFFER_POOL;
+  g_autoptr(GstAllocator) allocator = terms->allocator ? gst_object_ref(terms->allocator)
+                                      : is_plain && !is_special(own) ? cf_checked_allocator_new()
+                                      : own                          ? gst_object_ref(own)
+                                                                     : NULL;
+  gst_buffer_pool_config_set_allocator(config, allocator, &terms->params);
 }
 
 /* A CUDA pool pads its frames, and only tells by how much once it is configured. */
-static bool configure(GstBufferPool *pool, GstCaps *caps, guint *size, guint least, guint most,
-                      bool with_video_meta) {
+static bool configure(GstBufferPool *pool, Terms *terms) {
   GstStructure *config = gst_buffer_pool_get_config(pool);
-  gst_buffer_pool_config_set_params(config, caps, *size, least, most);
-  if (with_video_meta)
+  gst_buffer_pool_config_set_params(config, terms->caps, terms->size, terms->least, terms->most);
+  set_allocator(pool, config, terms);
+  if (terms->with_video_meta)
     gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
   if (!gst_buffer_pool_set_config(pool, config))
     return false;
   config = gst_buffer_pool_get_config(pool);
-  gst_buffer_pool_config_get_params(config, NULL, size, NULL, NULL);
+  gst_buffer_pool_config_get_params(config, NULL, &terms->size, NULL, NULL);
   gst_structure_free(config);
   return true;
 }
 
 /* Downstream's metas are not passed on: with a crop meta, upstream would send uncropped frames. */
-bool cf_engine_propose_allocation(CfEngine *self, GstQuery *query) {
-  GstCaps *caps = NULL;
+bool cf_engine_propose_allocation(CfEngine *self, GstQuery *query, bool may_pass_through) {
+  Terms terms = {.least = may_pass_through ? self->downstream.holds : 0};
   gboolean needs_pool = FALSE;
   GstVideoInfo info;
-  gst_query_parse_allocation(query, &caps, &needs_pool);
-  if (!caps || !gst_video_info_from_caps(&info, caps))
+  gst_query_parse_allocation(query, &terms.caps, &needs_pool);
+  if (!terms.caps || !gst_video_info_from_caps(&info, terms.caps))
     return false;
 
-  guint size = info.size;
-  g_autoptr(GstBufferPool) pool = needs_pool ? new_pool(self, caps) : NULL;
-  if (pool && !configure(pool, caps, &size, 0, 0, false))
+  terms.size = info.size;
+  g_autoptr(GstBufferPool) pool = needs_pool ? new_pool(self, &terms) : NULL;
+  if (pool && !configure(pool, &terms))
     return false;
-  gst_query_add_allocation_pool(query, pool, size, 0, 0);
+  gst_query_add_allocation_pool(query, pool, terms.size, terms.least, 0);
   gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
   return true;
 }
 
+/* Downstream's allocator, if it is one that anybody can allocate system memory from. */
+static GstAllocator *wanted_allocator(GstQuery *query, Terms *terms) {
+  g_autoptr(GstAllocator) allocator = NULL;
+  if (gst_query_get_n_allocation_params(query) > 0)
+    gst_query_parse_nth_allocation_param(query, 0, &allocator, &terms->params);
+  const bool serves = is_special(allocator) && !cf_caps_are_cuda(terms->caps) &&
+                      !GST_OBJECT_FLAG_IS_SET(allocator, GST_ALLOCATOR_FLAG_CUSTOM_ALLOC);
+  return serves ? g_steal_pointer(&allocator) : NULL;
+}
+
 bool cf_engine_decide_allocation(CfEngine *self, GstQuery *query) {
-  GstCaps *caps = NULL;
-  gst_query_parse_allocation(query, &caps, NULL);
-  self->downstream_reads_video_meta =
-      self->out.is_cuda || gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
+  Terms terms = {0};
+  GstVideoInfo info;
+  gst_query_parse_allocation(query, &terms.caps, NULL);
+  if (!gst_video_info_from_caps(&info, terms.caps))
+    return false;
+  terms.with_video_meta = cf_caps_are_cuda(terms.caps) ||
+                          gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
+  terms.allocator = wanted_allocator(query, &terms);
 
   g_autoptr(GstBufferPool) pool = NULL;
-  guint size = 0;
-  guint least = 0;
-  guint most = 0;
   if (gst_query_get_n_allocation_pools(query) == 0)
     gst_query_add_allocation_pool(query, NULL, 0, 0, 0);
-  gst_query_parse_nth_allocation_pool(query, 0, &pool, &size, &least, &most);
-  size = MAX(size, self->out.info.size);
+  gst_query_parse_nth_allocation_pool(query, 0, &pool, &terms.size, &terms.least, &terms.most);
+  terms.size = MAX(terms.size, info.size);
+  gst_clear_object(&self->downstream.allocator);
+  self->downstream = (CfDownstream){terms.with_video_meta, terms.least, terms.allocator};
 
-  const bool suits = pool && (!self->gpu || cf_gpu_owns_pool(self->gpu, pool));
-  if (!suits || !configure(pool, caps, &size, least, most, self->downstream_reads_video_meta)) {
+  const bool suits = pool && (!self->gpu || terms.allocator || cf_gpu_owns_pool(self->gpu, pool));
+  if (!suits || !configure(pool, &terms)) {
     gst_clear_object(&pool);
-    pool = new_pool(self, caps);
-    size = self->out.info.size;
-    if (!configure(pool, caps, &size, least, most, self->downstream_reads_video_meta)) {
+    pool = new_pool(self, &terms);
+    terms.size = info.size;
+    if (!configure(pool, &terms)) {
       cf_engine_fail(self, cf_engine_output_memory_error(self));
       return false;
     }
   }
-  gst_query_set_nth_allocation_pool(query, 0, pool, size, least, most);
+  gst_query_set_nth_allocation_pool(query, 0, pool, terms.size, terms.least, terms.most);
   return true;
+}
+
+bool cf_engine_downstream_takes(const CfEngine *self, GstBuffer *buffer) {
+  const GstAllocator *wanted = self->downstream.allocator;
+  for (guint i = 0; wanted && i < gst_buffer_n_memory(buffer); i++)
+    if (gst_buffer_peek_memory(buffer, i)->allocator != wanted)
+      return false;
+  return self->downstream.reads_video_meta || !cf_buffer_needs_video_meta(buffer, &self->in.info);
 }
 
 GError *cf_engine_output_memory_error(const CfEngine *self) {

@@ -68,7 +68,8 @@ static GstCaps *fixate_caps(GstBaseTransform *transform, GstPadDirection directi
 
 static gboolean propose_allocation(GstBaseTransform *transform, GstQuery *decided G_GNUC_UNUSED,
                                    GstQuery *query) {
-  return cf_engine_propose_allocation(&CF_ELEMENT(transform)->engine, query);
+  CfElement *self = CF_ELEMENT(transform);
+  return cf_engine_propose_allocation(&self->engine, query, cf_element_may_pass_through(self));
 }
 
 static gboolean decide_allocation(GstBaseTransform *transform, GstQuery *query) {

@@ -32,6 +32,9 @@ void cf_element_send_due_events(CfElement *self);
 GstFlowReturn cf_element_before_frame(CfElement *self, GstBuffer *in);
 GstFlowReturn cf_element_generate_output(GstBaseTransform *transform, GstBuffer **out);
 
+/* Whether some settings would send the input buffers on. */
+bool cf_element_may_pass_through(const CfElement *self);
+
 /* Pushes the delayed frames and events out. */
 void cf_element_drain(CfElement *self);
 

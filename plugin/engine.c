@@ -48,6 +48,7 @@ bool cf_engine_start(CfEngine *self) {
 
 void cf_engine_stop(CfEngine *self) {
   cf_engine_close_backend(self);
+  gst_clear_object(&self->downstream.allocator);
   gst_clear_caps(&self->in_caps);
   gst_clear_caps(&self->out_caps);
   GST_OBJECT_LOCK(self->owner);

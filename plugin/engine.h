@@ -12,6 +12,13 @@ GST_DEBUG_CATEGORY_EXTERN(cf_debug);
 
 typedef enum { CF_BACKEND_AUTO, CF_BACKEND_CUDA, CF_BACKEND_CPU } CfBackendChoice;
 
+/* What the allocation query said. */
+typedef struct {
+  bool reads_video_meta;
+  guint holds;             /* buffers at a time */
+  GstAllocator *allocator; /* if it wants its own */
+} CfDownstream;
+
 typedef struct {
   GstElement *owner;
   const CfFilterClass *klass;
@@ -36,7 +43,7 @@ typedef struct {
   CfFilter *filter;
   GstCaps *in_caps, *out_caps; /* NULL until it is configured */
   CfPort in, out;
-  bool downstream_reads_video_meta;
+  CfDownstream downstream;
   char logged_algorithms[CF_ALGORITHMS_SIZE];
 } CfEngine;
 
@@ -99,6 +106,9 @@ GstCaps *cf_fixate_output_caps(GstPad *source, GstCaps *candidates);
 void cf_rank_cuda_first(GstQuery *query);
 
 /* allocation.c */
-bool cf_engine_propose_allocation(CfEngine *self, GstQuery *query);
+bool cf_engine_propose_allocation(CfEngine *self, GstQuery *query, bool may_pass_through);
 bool cf_engine_decide_allocation(CfEngine *self, GstQuery *query);
+
+/* Whether an input buffer could go downstream as it is. */
+bool cf_engine_downstream_takes(const CfEngine *self, GstBuffer *buffer);
 GError *cf_engine_output_memory_error(const CfEngine *self);

@@ -2,6 +2,7 @@ plugin_sources = files(
   'allocation.c',
   'backend.c',
   'caps.c',
+  'checked.c',
   'delay.c',
   'element.c',
   'engine.c',

@@ -90,14 +90,17 @@ void cf_element_drain(CfElement *self) {
       cf_element_forget(self);
 }
 
+bool cf_element_may_pass_through(const CfElement *self) {
+  return self->caps_are_equal && self->engine.span.frames == 1 &&
+         self->engine.klass->changes_nothing;
+}
+
 /* Decided frame by frame rather than by GstBaseTransform's passthrough mode, which would
  * renegotiate the pools each time an animated property crosses its neutral value. */
 static bool can_pass_through(const CfElement *self, GstBuffer *in) {
-  const CfFilterClass *filter = self->engine.klass;
-  return self->caps_are_equal && self->engine.span.frames == 1 && filter->changes_nothing &&
-         filter->changes_nothing(self->engine.active) &&
-         (self->engine.downstream_reads_video_meta ||
-          !cf_buffer_needs_video_meta(in, &self->engine.in.info));
+  const CfEngine *engine = &self->engine;
+  return cf_element_may_pass_through(self) && engine->klass->changes_nothing(engine->active) &&
+         cf_engine_downstream_takes(engine, in);
 }
 
 /* GstBaseTransform does not announce caps that the pads already have, even where others were tried
