@@ -38,8 +38,8 @@ static const struct {
     {"sgm8", "stereo:GRAY8:2560x960:paths=8", NO_YARDSTICK},
 };
 
-static const char *const pipelines[] = {"pipe-pinned", "pipe-pageable", "pipe-cuda", "pipe-many",
-                                        NULL};
+static const char *const pipelines[] = {"pipe-pinned", "pipe-pageable", "pipe-cuda",
+                                        "pipe-held",   "pipe-many",     NULL};
 
 static CfDevice *device;
 static gboolean on_cpu;

@@ -10,7 +10,7 @@ GST_PLUGIN_STATIC_DECLARE(cudafilters);
 #define BLUR "cudablur backend=cuda"
 #define READER " ! queue max-size-buffers=2 max-size-bytes=0"
 
-enum { BUFFERS = 12, ROUNDS = 9, SETTLING_US = 50000, COUNTING_US = 150000 };
+enum { BUFFERS = 12, FRAME_RATE = 60, ROUNDS = 9, SETTLING_US = 50000, COUNTING_US = 150000 };
 
 typedef enum { PAGEABLE, PINNED, CUDA } Source;
 
@@ -20,6 +20,7 @@ typedef struct {
   GstBuffer *buffers[BUFFERS];
   Source source;
   GThread *thread;
+  guint64 pushed;
   int received, stops; /* atomic */
 } Line;
 
@@ -46,7 +47,7 @@ static void line_open(Line *line, const char *elements, const Work *work, Source
   g_autoptr(GstCaps) caps = gst_caps_from_string(
       source == CUDA ? "video/x-raw(memory:CUDAMemory), format=NV12" : "video/x-raw, format=NV12");
   gst_caps_set_simple(caps, "width", G_TYPE_INT, work->in.width, "height", G_TYPE_INT,
-                      work->in.height, "framerate", GST_TYPE_FRACTION, 60, 1, NULL);
+                      work->in.height, "framerate", GST_TYPE_FRACTION, FRAME_RATE, 1, NULL);
   *line = (Line){gst_harness_new_parse(elements), .source = source};
   gst_harness_set_caps(line->harness, gst_caps_ref(caps), gst_caps_ref(caps));
   gst_pad_add_probe(line->harness->sinkpad, GST_PAD_PROBE_TYPE_BUFFER, receive, line, NULL);
@@ -78,9 +79,12 @@ static void line_close(Line *line) {
 
 static void *push_frames(void *data) {
   Line *line = data;
-  for (int i = 0; !g_atomic_int_get(&line->stops); i++)
-    if (gst_harness_push(line->harness, gst_buffer_ref(line->buffers[i % BUFFERS])) != GST_FLOW_OK)
+  while (!g_atomic_int_get(&line->stops)) {
+    GstBuffer *buffer = line->buffers[line->pushed % BUFFERS];
+    GST_BUFFER_PTS(buffer) = gst_util_uint64_scale_int(line->pushed++, GST_SECOND, FRAME_RATE);
+    if (gst_harness_push(line->harness, gst_buffer_ref(buffer)) != GST_FLOW_OK)
       die("a pipeline failed; GST_DEBUG=2 says why");
+  }
   return NULL;
 }
 
@@ -166,6 +170,15 @@ static void run_pageable(const Work *work) {
   print_row(both[0].name, time_of(&both[0]), both[1].name, time_of(&both[1]));
 }
 
+static void run_held(const Work *work) {
+  Group both[] = {
+      {"pipe-held", BLUR " ! videorate" READER, PINNED, .count = 1},
+      {"without videorate", BLUR READER, PINNED, .count = 1},
+  };
+  time_groups(both, 2, work);
+  print_row(both[0].name, time_of(&both[0]), both[1].name, time_of(&both[1]));
+}
+
 static void run_cuda(const Work *work, CfDevice *device) {
   Group ours = {"pipe-cuda", BLUR, CUDA, .count = 1};
   time_groups(&ours, 1, work);
@@ -193,10 +206,13 @@ void run_pipeline_case(const char *name, CfDevice *device) {
   static GOnce registered = G_ONCE_INIT;
   g_once(&registered, register_plugin, NULL);
   const bool is_many = g_str_equal(name, "pipe-many");
+  const bool is_held = g_str_equal(name, "pipe-held");
   Work work;
-  work_parse(&work, is_many ? "blur:NV12:1920x1080:" : "blur:NV12:3840x2160:");
+  work_parse(&work, is_many || is_held ? "blur:NV12:1920x1080:" : "blur:NV12:3840x2160:");
   if (is_many)
     run_many(&work);
+  else if (is_held)
+    run_held(&work);
   else if (g_str_equal(name, "pipe-pinned"))
     run_pinned(&work);
   else if (g_str_equal(name, "pipe-pageable"))

@@ -9,6 +9,7 @@ typedef struct {
   void *data;
   CfFence *fence;
   int is_armed; /* atomic */
+  GList link;   /* among the spare blocks */
 } PinnedMemory;
 
 G_DECLARE_FINAL_TYPE(CfPinnedAllocator, cf_pinned_allocator, CF, PINNED_ALLOCATOR, GstAllocator)
@@ -16,6 +17,9 @@ G_DECLARE_FINAL_TYPE(CfPinnedAllocator, cf_pinned_allocator, CF, PINNED_ALLOCATO
 struct _CfPinnedAllocator {
   GstAllocator parent;
   GstCudaContext *context;
+  /* Pinning is slow, and a pool discards a buffer whose memory is still shared, as after videorate.
+   * So blocks come back here, under the object lock. */
+  GQueue spare;
 };
 
 G_DEFINE_TYPE(CfPinnedAllocator, cf_pinned_allocator, GST_TYPE_ALLOCATOR)
@@ -24,31 +28,61 @@ static PinnedMemory *owner_of(GstMemory *memory) {
   return (PinnedMemory *)(memory->parent ? memory->parent : memory);
 }
 
-/* CUDA aligns to far more than any element asks. */
-static GstMemory *allocate(GstAllocator *allocator, gsize size, GstAllocationParams *params) {
-  const gsize total = params->prefix + size + params->padding;
+static PinnedMemory *new_block(const CfPinnedAllocator *self, gsize size) {
   CfFence *fence = NULL;
-  gst_cuda_context_push(CF_PINNED_ALLOCATOR(allocator)->context);
-  void *data = cf_cuda_pinned_new(total, &fence);
+  gst_cuda_context_push(self->context);
+  void *data = cf_cuda_pinned_new(size, &fence);
   gst_cuda_context_pop(NULL);
   if (!data)
     return NULL;
+  PinnedMemory *block = g_new(PinnedMemory, 1);
+  *block = (PinnedMemory){.data = memset(data, 0, size), .fence = fence, .link.data = block};
+  return block;
+}
 
-  PinnedMemory *self = g_new(PinnedMemory, 1);
-  *self = (PinnedMemory){.data = memset(data, 0, total), .fence = fence};
-  gst_memory_init(&self->memory, params->flags, allocator, NULL, total, params->align,
+static void free_block(const CfPinnedAllocator *self, PinnedMemory *block) {
+  gst_cuda_context_push(self->context);
+  cf_cuda_pinned_free(block->data, block->fence);
+  gst_cuda_context_pop(NULL);
+  g_free(block);
+}
+
+/* A size of 0 frees them all. */
+static PinnedMemory *take_spare(CfPinnedAllocator *self, gsize size) {
+  for (;;) {
+    GST_OBJECT_LOCK(self);
+    const GList *link = g_queue_pop_head_link(&self->spare);
+    GST_OBJECT_UNLOCK(self);
+    PinnedMemory *block = link ? link->data : NULL;
+    if (!block || block->memory.maxsize == size)
+      return block;
+    free_block(self, block);
+  }
+}
+
+/* CUDA aligns to far more than any element asks. */
+static GstMemory *allocate(GstAllocator *allocator, gsize size, GstAllocationParams *params) {
+  CfPinnedAllocator *self = CF_PINNED_ALLOCATOR(allocator);
+  const gsize total = params->prefix + size + params->padding;
+  PinnedMemory *block = take_spare(self, total);
+  if (!block)
+    block = new_block(self, total);
+  if (!block)
+    return NULL;
+  gst_memory_init(&block->memory, params->flags, allocator, NULL, total, params->align,
                   params->prefix, size);
-  return &self->memory;
+  return &block->memory;
 }
 
 static void release(GstAllocator *allocator, GstMemory *memory) {
-  PinnedMemory *self = (PinnedMemory *)memory;
-  if (self->data) {
-    gst_cuda_context_push(CF_PINNED_ALLOCATOR(allocator)->context);
-    cf_cuda_pinned_free(self->data, self->fence);
-    gst_cuda_context_pop(NULL);
+  PinnedMemory *block = (PinnedMemory *)memory;
+  if (!block->data) { /* a part of another */
+    g_free(block);
+    return;
   }
-  g_free(self);
+  GST_OBJECT_LOCK(allocator);
+  g_queue_push_tail_link(&CF_PINNED_ALLOCATOR(allocator)->spare, &block->link);
+  GST_OBJECT_UNLOCK(allocator);
 }
 
 static void *map(GstMemory *memory, gsize size G_GNUC_UNUSED, GstMapFlags flags G_GNUC_UNUSED) {
@@ -75,6 +109,7 @@ static GstMemory *share(GstMemory *memory, gssize offset, gssize size) {
 }
 
 static void finalize_allocator(GObject *object) {
+  take_spare(CF_PINNED_ALLOCATOR(object), 0);
   gst_object_unref(CF_PINNED_ALLOCATOR(object)->context);
   G_OBJECT_CLASS(cf_pinned_allocator_parent_class)->finalize(object);
 }
