@@ -6,7 +6,7 @@ project('gst-cuda-filters', 'c',
 
 cc = meson.get_compiler('c')
 root = include_directories('.')
-add_project_arguments('-D_DEFAULT_SOURCE', '-Wshadow', '-Wmissing-prototypes',
+add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wmissing-prototypes',
   '-DCF_VERSION="@0@"'.format(meson.project_version()), language: 'c')
 
 gst_version = '>= 1.22'

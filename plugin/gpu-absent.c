@@ -23,6 +23,7 @@ CfDevice *cf_gpu_device_new(CfGpu *gpu UNUSED, GError **error UNUSED) { return N
 GstBufferPool *cf_gpu_pool_new(CfGpu *gpu UNUSED, bool on_device UNUSED) { return NULL; }
 bool cf_gpu_owns_pool(CfGpu *gpu UNUSED, GstBufferPool *pool UNUSED) { return false; }
 CfGpu *cf_gpu_of_buffer(GstBuffer *buffer UNUSED) { return NULL; }
-GstMapFlags cf_gpu_prepare_map(CfGpu *gpu UNUSED, CfDevice *device UNUSED, GstBuffer *buffer UNUSED) { return 0; }
+GstMapFlags cf_gpu_map_flags(CfGpu *gpu UNUSED, GstBuffer *buffer UNUSED) { return 0; }
+void cf_gpu_follow_buffer(CfDevice *device UNUSED, GstBuffer *buffer UNUSED) {}
 struct CfFence *cf_gpu_arm_fence(CfGpu *gpu UNUSED, GstBuffer *buffer UNUSED) { return NULL; }
 /* clang-format on */

@@ -4,12 +4,20 @@
 #include "lib/filters.h"
 #include "plugin/pinned.h"
 
+#include <dlfcn.h>
 #include <gst/cuda/gstcudabufferpool.h>
 #include <gst/cuda/gstcudaloader.h>
 #include <gst/cuda/gstcudautils.h>
 #include <nvtx3/nvToolsExt.h>
 
 const bool cf_gpu_is_built_in = true;
+
+/* From GStreamer 1.24 on, memory has a stream, on which its pixels may still be under way. A plugin
+ * that was built on 1.22 loads there too, so these are looked up as it runs. */
+static struct {
+  void *(*of_memory)(GstMemory *memory);
+  void *(*handle)(void *stream);
+} streams;
 
 /* Returns why there is no GPU, or NULL. GStreamer 1.22 aborts or hangs if it is asked for a context
  * without a working driver, so that is settled first, once. */
@@ -23,6 +31,8 @@ static void *start_driver(void *unused G_GNUC_UNUSED) {
     return (void *)reason;
   }
   gst_cuda_memory_init_once();
+  streams.of_memory = dlsym(RTLD_DEFAULT, "gst_cuda_memory_get_stream");
+  streams.handle = dlsym(RTLD_DEFAULT, "gst_cuda_stream_get_handle");
   return NULL;
 }
 
@@ -169,16 +179,14 @@ CfGpu *cf_gpu_of_buffer(GstBuffer *buffer) {
                                               : NULL;
 }
 
-GstMapFlags cf_gpu_prepare_map(CfGpu *gpu, CfDevice *device G_GNUC_UNUSED, GstBuffer *buffer) {
-  if (cf_gpu_of_buffer(buffer) != gpu)
-    return 0;
-#if GST_CHECK_VERSION(1, 24, 0)
-  GstCudaStream *stream =
-      gst_cuda_memory_get_stream(GST_CUDA_MEMORY_CAST(gst_buffer_peek_memory(buffer, 0)));
+GstMapFlags cf_gpu_map_flags(CfGpu *gpu, GstBuffer *buffer) {
+  return cf_gpu_of_buffer(buffer) == gpu ? GST_MAP_CUDA : 0;
+}
+
+void cf_gpu_follow_buffer(CfDevice *device, GstBuffer *buffer) {
+  void *stream = streams.of_memory ? streams.of_memory(gst_buffer_peek_memory(buffer, 0)) : NULL;
   if (stream)
-    cf_cuda_device_follow(device, gst_cuda_stream_get_handle(stream));
-#endif
-  return GST_MAP_CUDA;
+    cf_cuda_device_follow(device, streams.handle(stream));
 }
 
 struct CfFence *cf_gpu_arm_fence(CfGpu *gpu, GstBuffer *buffer) {

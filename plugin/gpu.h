@@ -29,9 +29,12 @@ bool cf_gpu_owns_pool(CfGpu *gpu, GstBufferPool *pool);
 /* The context of a buffer of CUDAMemory, else NULL. */
 CfGpu *cf_gpu_of_buffer(GstBuffer *buffer);
 
-/* If the buffer lives in `gpu`, orders the device's work after the buffer's own stream and returns
- * the flag that maps it there. Otherwise 0. */
-GstMapFlags cf_gpu_prepare_map(CfGpu *gpu, CfDevice *device, GstBuffer *buffer);
+/* The flag that maps the buffer on the device if it lives in `gpu`, and otherwise 0. */
+GstMapFlags cf_gpu_map_flags(CfGpu *gpu, GstBuffer *buffer);
+
+/* Orders the device's work after what is queued for a buffer of CUDAMemory. That must be mapped
+ * already, since mapping may itself queue an upload. */
+void cf_gpu_follow_buffer(CfDevice *device, GstBuffer *buffer);
 
 /* For a mapped buffer of our pinned memory: its fence, which the next map will wait for. */
 struct CfFence *cf_gpu_arm_fence(CfGpu *gpu, GstBuffer *buffer);

@@ -104,14 +104,17 @@ static bool meta_matches(GstBuffer *buffer, const GstVideoInfo *info) {
 bool cf_frame_map(CfMappedFrame *mapped, GstBuffer *buffer, GstMapFlags access, const CfPort *port,
                   CfGpu *gpu, CfDevice *device) {
   const GstVideoInfo *info = &port->info;
-  const GstMapFlags on_device = gpu ? cf_gpu_prepare_map(gpu, device, buffer) : 0;
+  const GstMapFlags on_device = gpu ? cf_gpu_map_flags(gpu, buffer) : 0;
   mapped->frame = cf_frame_describe(&port->video);
   mapped->frame.memory = on_device ? CF_MEMORY_DEVICE_PADDED : CF_MEMORY_HOST;
   if (!meta_matches(buffer, info) ||
       !gst_video_frame_map(&mapped->mapping, info, buffer, access | on_device))
     mapped->mapping.buffer = NULL;
-  else if (find_planes(mapped))
+  if (mapped->mapping.buffer && find_planes(mapped)) {
+    if (on_device)
+      cf_gpu_follow_buffer(device, buffer);
     return true;
+  }
 
   cf_frame_unmap(mapped);
   cf_device_fail(device, CF_ERROR_SETTINGS,
