@@ -10,7 +10,7 @@ G_BEGIN_DECLS
 
 typedef struct CfBackend {
   const char *name;
-  bool on_host, has_tensor_cores;
+  bool on_host;
 
   void (*close)(CfDevice *device);
   void (*wait)(CfDevice *device);

@@ -33,6 +33,7 @@ typedef struct CfDevice {
   const struct CfBackend *backend;
   /* The back end's table of operations for a filter's family. */
   const void *(*operations_of)(const struct CfFilterClass *filter);
+  bool has_tensor_cores;
   int shared_limit;        /* bytes of shared memory that a block of a kernel may have */
   const int *interruption; /* atomic; if set and not 0, another thread wants the work to stop */
   GError *error;

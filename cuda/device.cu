@@ -1,6 +1,7 @@
 // A device's streams and memory, and the table of its operations.
 #include "cuda/device.h"
 
+#include "core/host-memory.h"
 #include "cuda/operations.cuh"
 #include "cuda/uplink.cuh"
 #include "cuda/wait.cuh"
@@ -11,6 +12,11 @@ bool succeeded(CfDevice *device, cudaError_t status, const char *action) {
   if (status == cudaSuccess)
     return true;
   cudaGetLastError();
+  if (status == cudaErrorInsufficientDriver)
+    cf_device_fail(device, CF_ERROR_DEVICE,
+                   "There is no NVIDIA driver for CUDA %d, which this was built with. Update the "
+                   "driver, or build with an older toolkit.",
+                   CUDART_VERSION / 1000);
   cf_device_fail(device, status == cudaErrorMemoryAllocation ? CF_ERROR_MEMORY : CF_ERROR_DEVICE,
                  "CUDA could not %s: %s. Check the card and its driver with nvidia-smi, or set "
                  "backend=cpu.",
@@ -53,7 +59,8 @@ size_t available_memory(CfDevice *device) {
   size_t free = 0;
   size_t total = 0;
   succeeded(device, cudaMemGetInfo(&free, &total), "measure its free memory");
-  return free;
+  // An integrated GPU shares the host's memory, and CUDA counts the page cache as used.
+  return gpu(device).is_integrated ? std::max(free, cf_host_memory_left("")) : free;
 }
 
 void *allocate(CfDevice * /*device*/, size_t size) {
@@ -80,7 +87,6 @@ void clear(CfDevice *device, const CfPlane *plane) {
 const CfBackend BACKEND = {
     .name = "cuda",
     .on_host = false,
-    .has_tensor_cores = true,
     .close = close_device,
     .wait = wait,
     .available_memory = available_memory,
@@ -97,23 +103,61 @@ const CfBackend BACKEND = {
     .paint_border = paint_border,
 };
 
+constexpr int TURING = 75;
+
+int attribute(cudaDeviceAttr which, int id) {
+  int value = 0;
+  cudaDeviceGetAttribute(&value, which, id);
+  return value;
+}
+
+bool load_kernels(Gpu *self, int capability, cudaFuncAttributes *code) {
+  const cudaError_t status = cudaFuncGetAttributes(code, probe_kernel);
+  const bool lacks_code =
+      status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion ||
+      status == cudaErrorJitCompilerNotFound || status == cudaErrorJitCompilationDisabled ||
+      status == cudaErrorInvalidDeviceFunction;
+  if (capability < TURING)
+    cf_device_fail(
+        self, CF_ERROR_DEVICE,
+        "This card has compute capability %d.%d, and the kernels need 7.5. Set backend=cpu.",
+        capability / 10, capability % 10);
+  else if (lacks_code)
+    cf_device_fail(self, CF_ERROR_DEVICE,
+                   "This build has no machine code for the card, and the driver cannot compile "
+                   "any: %s. Build with -Dgpu_archs=%d.",
+                   cudaGetErrorString(status), capability);
+  return succeeded(self, status, "load the kernels") && !self->error;
+}
+
 void measure(Gpu *self) {
-  constexpr int TURING = 75;
   constexpr int TURING_SHARED_LIMIT = 64 * 1024;
-  cudaFuncAttributes code = {};
   int id = 0;
-  if (!succeeded(self, cudaFuncGetAttributes(&code, probe_kernel), "load the kernels") ||
-      !succeeded(self, cudaGetDevice(&id), "name its device"))
+  if (!succeeded(self, cudaGetDevice(&id), "name its device"))
     return;
-  cudaDeviceGetAttribute(&self->multiprocessors, cudaDevAttrMultiProcessorCount, id);
-  cudaDeviceGetAttribute(&self->shared_limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, id);
+  const int capability = 10 * attribute(cudaDevAttrComputeCapabilityMajor, id) +
+                         attribute(cudaDevAttrComputeCapabilityMinor, id);
+  cudaFuncAttributes code = {};
+  if (!load_kernels(self, capability, &code))
+    return;
+  self->multiprocessors = attribute(cudaDevAttrMultiProcessorCount, id);
+  self->shared_limit = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, id);
+  self->is_integrated = attribute(cudaDevAttrIntegrated, id);
   // Code built for Turing behaves as on Turing, so that a newer card can test it.
   if (code.ptxVersion <= TURING)
     self->shared_limit = std::min(self->shared_limit, TURING_SHARED_LIMIT);
+  cudaDeviceProp card = {};
+  self->has_tensor_cores =
+      capability > TURING || (cudaGetDeviceProperties(&card, id) == cudaSuccess &&
+                              cf_cuda_turing_has_tensor_cores(card.name));
 }
 
 } // namespace
 } // namespace cf
+
+bool cf_cuda_turing_has_tensor_cores(const char *name) {
+  return strstr(name, "RTX") || strstr(name, "Tesla") || strstr(name, "T4G");
+}
 
 CfDevice *cf_cuda_device_new(GError **error) {
   auto *self = g_new0(cf::Gpu, 1);

@@ -11,6 +11,9 @@ G_BEGIN_DECLS
 /* A stream of its own on the current device, or NULL if the kernels cannot run there. */
 CfDevice *cf_cuda_device_new(GError **error);
 
+/* No attribute tells. GTX 16xx, MX and Quadro T cards run the instructions, but slowly. */
+bool cf_cuda_turing_has_tensor_cores(const char *name);
+
 /* Its cudaStream_t. */
 void *cf_cuda_device_stream(CfDevice *device);
 

@@ -15,6 +15,7 @@ constexpr unsigned ALL_LANES = 0xffffffffU;
 struct Gpu : CfDevice {
   cudaStream_t stream;
   int multiprocessors;
+  bool is_integrated;
 
   struct Uplink *uplink;
   cudaStream_t download_stream;

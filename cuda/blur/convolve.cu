@@ -1,4 +1,5 @@
-// Separable taps in one pass, for what convolve-bytes.cu leaves.
+// Separable taps in one pass, for what convolve-bytes.cu leaves, and for cards without tensor
+// cores.
 //
 // A block filters 8 rows of up to 1024 samples. First each thread takes 4 columns straight from the
 // plane and filters them downwards into shared memory. Then each takes a run of one row and filters
@@ -142,7 +143,8 @@ void convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const Cf
   // Gaussian would round otherwise than in a format that interleaves the same samples.
   constexpr int FEW_TAPS = 2;
   const int radius = std::max(taps->radius.x, taps->radius.y);
-  if (cf_is_plain_bytes(src) && (radius > FEW_TAPS || src->channels > 2 || !taps->is_box))
+  if (device->has_tensor_cores && cf_is_plain_bytes(src) &&
+      (radius > FEW_TAPS || src->channels > 2 || !taps->is_box))
     return convolve_bytes(device, src, dst, taps);
 
   with_layout(device, *src, [&](auto layout) {
@@ -150,10 +152,12 @@ void convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const Cf
     const auto with_radius = [&](auto r) {
       launch_convolve<L, decltype(r)::value>(device, *src, *dst, *taps);
     };
-    if constexpr (sizeof(typename L::Sample) == 1 && !L::HAS_ALPHA) {
-      if constexpr (L::CHANNELS <= 2)
-        with_bound<1, FEW_TAPS>(device, radius, with_radius);
-    } else if constexpr (L::CHANNELS == 1 || std::is_same_v<L, Layout<float, 2>>)
+    constexpr bool IS_PLAIN_BYTES = sizeof(typename L::Sample) == 1 && !L::HAS_ALPHA;
+    if constexpr (IS_PLAIN_BYTES && L::CHANNELS <= 2)
+      with_bound<1, FEW_TAPS, 7, CF_USUAL_TAPS, CF_MAX_TAPS>(device, radius, with_radius);
+    else if constexpr (IS_PLAIN_BYTES)
+      with_bound<FEW_TAPS, 7, CF_USUAL_TAPS>(device, radius, with_radius);
+    else if constexpr (L::CHANNELS == 1 || std::is_same_v<L, Layout<float, 2>>)
       with_bound<1, 2, 4, 7, 11, CF_USUAL_TAPS, CF_MAX_TAPS>(device, radius, with_radius);
     else
       with_bound<2, 4, 7, 11, CF_USUAL_TAPS>(device, radius, with_radius);

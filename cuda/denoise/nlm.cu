@@ -4,7 +4,7 @@
 namespace cf {
 
 void nlm(CfDevice *device, const CfChannels *channels, const CfNlmJob *job) {
-  if (tensor_cores_fit(channels->src[0], *job)) {
+  if (device->has_tensor_cores && tensor_cores_fit(channels->src[0], *job)) {
     cf_device_chose(device, "patch sums on tensor cores");
     nlm_on_tensor_cores(device, *channels, *job);
   } else {

@@ -57,8 +57,8 @@ static double sigma_after_halving(double sigma) {
 }
 
 /* The pyramid takes over beyond this radius. */
-static int most_taps(const CfBackend *backend, const CfPlane *plane, bool is_round) {
-  const bool are_cheap = backend->has_tensor_cores && cf_is_plain_bytes(plane);
+static int most_taps(const CfDevice *device, const CfPlane *plane, bool is_round) {
+  const bool are_cheap = device->has_tensor_cores && cf_is_plain_bytes(plane);
   return is_round && !are_cheap ? CF_USUAL_TAPS : CF_MAX_TAPS;
 }
 
@@ -69,8 +69,7 @@ static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst,
 
   CfPlane levels[MAX_LEVELS + 2] = {*src};
   int top = 0;
-  for (; gaussian_radius(sigma_y) > most_taps(device->backend, &levels[top], sigma_x == sigma_y);
-       top++) {
+  for (; gaussian_radius(sigma_y) > most_taps(device, &levels[top], sigma_x == sigma_y); top++) {
     sigma_x = sigma_after_halving(sigma_x);
     sigma_y = sigma_after_halving(sigma_y);
     levels[top + 1] = cf_plane_describe(cf_coarse_size(levels[top].width),
@@ -129,8 +128,7 @@ static void box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadi
 
 static bool reads_packed(const CfDevice *device, const void *data, const CfFormat *format) {
   const Settings *settings = data;
-  return format->storage == CF_PACKED_BYTES && cf_blur_operations(device)->packed_box &&
-         device->backend->has_tensor_cores && settings->sigma < 0 &&
+  return format->storage == CF_PACKED_BYTES && device->has_tensor_cores && settings->sigma < 0 &&
          settings->radius <= CF_WIDEST_BYTE_BOX && settings->border == CF_BORDER_REPLICATE;
 }
 

@@ -16,7 +16,7 @@ typedef struct {
                   const CfPlane *dst);
   void (*join_alpha)(CfDevice *device, const CfAlphaJob *job);
   void (*part_alpha)(CfDevice *device, const CfPlane *joined, const CfPlane *color);
-  /* Optional: a box of taps on 4:2:2 that is packed in bytes. */
+  /* With tensor cores: a box of taps on 4:2:2 that is packed in bytes. */
   void (*packed_box)(CfDevice *device, const CfPlane *src, const CfPlane *dst,
                      const CfPackedTaps *taps);
 } CfBlurOperations;
