@@ -15,10 +15,7 @@ gst = dependency('gstreamer-1.0', version: gst_version, include_type: 'system')
 gst_video = dependency('gstreamer-video-1.0', version: gst_version, include_type: 'system')
 libm = cc.find_library('m')
 
-have_cuda = get_option('cuda').require(
-  add_languages('cuda', required: get_option('cuda'), native: false)
-    and meson.get_compiler('cuda').version().version_compare('>= 12'),
-  error_message: 'the CUDA back end needs CUDA 12 or later').allowed()
+subdir('cuda/toolkit')
 if have_cuda
   add_project_arguments('-DCF_HAVE_CUDA', language: 'c')
 endif
@@ -36,3 +33,6 @@ if get_option('tests')
 endif
 
 summary('CUDA back end', have_cuda, bool_yn: true)
+if have_cuda
+  summary('Compute capabilities', ' '.join(gpu_archs))
+endif

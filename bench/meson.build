@@ -7,7 +7,10 @@ if have_cuda
 
   npp_prefix = get_option('npp_prefix')
   if npp_prefix == ''
-    npp = dependency('cuda', modules: ['nppif', 'nppc'], required: false)
+    npp = []
+    foreach name : ['nppif', 'nppc']
+      npp += cc.find_library(name, dirs: cuda_library_dirs, required: false)
+    endforeach
   else
     npp = declare_dependency(
       compile_args: ['-isystem', npp_prefix / 'include'],

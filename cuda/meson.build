@@ -1,15 +1,9 @@
 cuda_libraries = []
-cuda_runtime = []
 if not have_cuda
   subdir_done()
 endif
 
-cuda_runtime = [
-  dependency('cuda', modules: ['cudart_static', 'cufft'], include_type: 'system'),
-  cc.find_library('stdc++'),
-]
-
-nvcc = [meson.get_compiler('cuda').cmd_array(), '-std=c++17', '-I' + meson.project_source_root(),
+nvcc = [nvcc_program, '-std=c++17', '-I' + meson.project_source_root(),
   '-isystem', glib.get_variable('includedir') / 'glib-2.0',
   '-isystem', glib.get_variable('libdir') / 'glib-2.0' / 'include',
   '-Xcompiler=-O2,-fPIC,-fvisibility=hidden,-fno-exceptions',
@@ -20,11 +14,7 @@ endif
 if get_option('debug')
   nvcc += ['-g', '-lineinfo']
 endif
-archs = get_option('gpu_archs')
-if archs == ['release']
-  archs = ['75', '80', '86', '89', '90', '100', '120', '75-ptx']
-endif
-foreach arch : archs
+foreach arch : gpu_archs
   number = arch.split('-')[0]
   nvcc += '-gencode=arch=compute_@0@,code=@1@_@0@'.format(
     number, arch.endswith('-ptx') ? 'compute' : 'sm')
@@ -71,7 +61,7 @@ kernel_sources = [
   'stereo/views.cu',
 ]
 
-# Meson's own rule for CUDA does not know which headers a file includes.
+# Meson's own rule for CUDA would not know which headers a file includes.
 kernels = []
 foreach source : kernel_sources
   kernels += custom_target(input: source, output: source.underscorify() + '.o',
