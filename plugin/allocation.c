@@ -66,14 +66,37 @@ bool cf_engine_propose_allocation(CfEngine *self, GstQuery *query, bool may_pass
   return true;
 }
 
-/* Downstream's allocator, if it is one that anybody can allocate system memory from. */
+static GstMemory *copy_to_system_memory(GstMemory *memory, gssize offset, gssize size) {
+  GstMapInfo map;
+  if (!gst_memory_map(memory, &map, GST_MAP_READ))
+    return NULL;
+  const gsize length = size < 0 ? map.size - offset : (gsize)size;
+  void *data = g_memdup2(map.data + offset, length);
+  gst_memory_unmap(memory, &map);
+  return gst_memory_new_wrapped(0, data, length, 0, length, data, g_free);
+}
+
+/* On a drain or an allocation query, a sink copies its last buffer under its object lock. shmsink's
+ * allocator takes that lock too, so it would hang at the first renegotiation. */
+static void keep_shmsink_from_deadlock(GstAllocator *allocator) {
+  if (allocator && g_str_equal(G_OBJECT_TYPE_NAME(allocator), "GstShmSinkAllocator"))
+    allocator->mem_copy = copy_to_system_memory;
+}
+
+/* unixfdsink's allocator does, though it inherits the flag that says otherwise. */
+static bool serves_anybody(GstAllocator *allocator) {
+  return !GST_OBJECT_FLAG_IS_SET(allocator, GST_ALLOCATOR_FLAG_CUSTOM_ALLOC) ||
+         g_strcmp0(allocator->mem_type, "shm") == 0;
+}
+
+/* Downstream's allocator, if it has one of its own for system memory. */
 static GstAllocator *wanted_allocator(GstQuery *query, Terms *terms) {
   g_autoptr(GstAllocator) allocator = NULL;
   if (gst_query_get_n_allocation_params(query) > 0)
     gst_query_parse_nth_allocation_param(query, 0, &allocator, &terms->params);
-  const bool serves = is_special(allocator) && !cf_caps_are_cuda(terms->caps) &&
-                      !GST_OBJECT_FLAG_IS_SET(allocator, GST_ALLOCATOR_FLAG_CUSTOM_ALLOC);
-  return serves ? g_steal_pointer(&allocator) : NULL;
+  return is_special(allocator) && !cf_caps_are_cuda(terms->caps) && serves_anybody(allocator)
+             ? g_steal_pointer(&allocator)
+             : NULL;
 }
 
 bool cf_engine_decide_allocation(CfEngine *self, GstQuery *query) {
@@ -85,6 +108,7 @@ bool cf_engine_decide_allocation(CfEngine *self, GstQuery *query) {
   terms.with_video_meta = cf_caps_are_cuda(terms.caps) ||
                           gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
   terms.allocator = wanted_allocator(query, &terms);
+  keep_shmsink_from_deadlock(terms.allocator);
 
   g_autoptr(GstBufferPool) pool = NULL;
   if (gst_query_get_n_allocation_pools(query) == 0)

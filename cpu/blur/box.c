@@ -119,8 +119,8 @@ static void float_rows(const void *data, const CfCpuPart *part) {
 
 static void float_columns(const void *data, const CfCpuPart *part) {
   const Job *job = data;
-  for (int y = 0; y < job->src.height; y += 2 * job->radius.y + 1)
-    for (int i = part->begin; cf_cpu_has(part, i); i++)
+  for (int y = 0; y < job->src.height && cf_cpu_has(part, part->begin); y += 2 * job->radius.y + 1)
+    for (int i = part->begin; i < part->end; i++)
       cf_box_block(cf_float_row(&job->src, 0) + i, job->src.stride / 4,
                    cf_float_row(&job->dst, 0) + i, job->dst.stride / 4, job->src.height,
                    job->radius.y, y);
