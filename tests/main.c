@@ -13,14 +13,24 @@ static const struct {
   const Test *tests;
   bool only_by_name;
 } suites[] = {
-    {"blur", blur_tests, false},       {"median", median_tests, false},
-    {"nlm", nlm_tests, false},         {"denoise", denoise_tests, false},
-    {"flare", flare_tests, false},     {"psf", psf_tests, false},
-    {"cost", cost_tests, false},       {"stereo", stereo_tests, false},
-    {"element", element_tests, false}, {"formats", formats_tests, false},
-    {"time", time_tests, false},       {"memory", memory_tests, false},
-    {"failure", failure_tests, false}, {"storm", storm_tests, false},
-    {"library", library_tests, false}, {"soak", soak_tests, true},
+    {"blur", blur_tests, false},
+    {"median", median_tests, false},
+    {"nlm", nlm_tests, false},
+    {"denoise", denoise_tests, false},
+    {"flare", flare_tests, false},
+    {"psf", psf_tests, false},
+    {"cost", cost_tests, false},
+    {"stereo", stereo_tests, false},
+    {"element", element_tests, false},
+    {"formats", formats_tests, false},
+    {"time", time_tests, false},
+    {"memory", memory_tests, false},
+    {"neighbours", neighbours_tests, false},
+    {"cards", cards_tests, false},
+    {"failure", failure_tests, false},
+    {"storm", storm_tests, false},
+    {"library", library_tests, false},
+    {"soak", soak_tests, true},
 };
 
 enum { TIMEOUT_SECONDS = 300, MAX_TESTS = 512 };

@@ -205,6 +205,10 @@ class Examples(unittest.TestCase):
         for program in ("build/examples/live-property", "examples/live_property.py"):
             self.assertEqual(run(program).stdout.splitlines(), means)
 
+    def test_the_library_can_be_unloaded_and_loaded_again(self):
+        library = BUILD / "lib" / "libcudafilters.so.1"
+        self.assertEqual(run(sys.executable, ROOT / "tests/lib/reload.py", library).stdout, "3\n")
+
     def test_a_float_picture_gets_spikes(self):
         on, between = map(float, re.findall(r"\d+\.\d+", run("build/examples/float-flare").stdout))
         self.assertGreater(on, 5 * between)

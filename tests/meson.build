@@ -1,7 +1,7 @@
 wrapped = ['g_try_malloc', 'g_free']
 if have_cuda
   wrapped += ['cudaMalloc', 'cudaFree', 'cudaHostAlloc', 'cudaFreeHost', 'cudaStreamCreate',
-    'cudaLaunchKernel', 'cufftCreate', 'cufftExecC2C']
+    'cudaLaunchKernel', 'cudaMemGetInfo', 'cudaDeviceGetAttribute', 'cufftCreate', 'cufftExecC2C']
 endif
 
 test_dependencies = [elements]
@@ -20,10 +20,12 @@ tests = executable('cudafilters-tests',
     'flare/psf.c',
     'lib/library.c',
     'median/median.c',
+    'plugin/cards.c',
     'plugin/element.c',
     'plugin/failure.c',
     'plugin/formats.c',
     'plugin/memory.c',
+    'plugin/neighbours.c',
     'plugin/soak.c',
     'plugin/storm.c',
     'plugin/time.c',
@@ -40,8 +42,9 @@ tests = executable('cudafilters-tests',
   dependencies: test_dependencies,
   link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped))
 
-foreach suite : ['blur', 'median', 'nlm', 'denoise', 'flare', 'psf', 'cost', 'stereo', 'element',
-    'formats', 'time', 'memory', 'failure', 'storm', 'library']
+suites = ['blur', 'median', 'nlm', 'denoise', 'flare', 'psf', 'cost', 'stereo', 'element',
+    'formats', 'time', 'memory', 'neighbours', 'failure', 'storm', 'library']
+foreach suite : suites + (have_cuda ? ['cards'] : [])
   test(suite, tests, args: suite, suite: suite, timeout: 900)
 endforeach
 
@@ -51,7 +54,7 @@ add_test_setup('usual', exclude_suites: 'soak', is_default: true)
 
 # Python cannot load a plugin that was built with a sanitizer.
 if get_option('b_sanitize') == 'none'
-  foreach suite : ['manual', 'released', 'layout']
+  foreach suite : ['manual', 'released', 'layout', 'toolkits']
     test(suite, find_program(suite + '.py'), suite: suite, timeout: 900, priority: 1,
       env: {'CUDAFILTERS_BUILD': meson.project_build_root()})
   endforeach

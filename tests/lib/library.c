@@ -2,6 +2,8 @@
 #include "lib/cudafilters.h"
 #include "tests/support/rig.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
 #ifdef CF_HAVE_CUDA
 #include <cuda_runtime_api.h>
 #endif
@@ -242,6 +244,70 @@ static void the_released_binary_interface_holds(void) {
     expect(signatures[i], "function %zu has changed", i);
 }
 
+static void two_halves_of_one_image_do_not_overlap(void) {
+  enum { HALF = 32, STRIDE = sizeof(float) * 2 * HALF };
+  g_autofree float *both = random_samples(1);
+  g_autofree float *apart = g_new(float, MAX_SAMPLES);
+  g_autoptr(CudaFilters) blur = open_filter("blur");
+  const CudaFiltersImage left = {both, STRIDE, HALF, HEIGHT, 1, CUDAFILTERS_MEMORY_HOST};
+  CudaFiltersImage out = left;
+  out.data = apart;
+  expect_ok(cudafilters_run(blur, &left, &out));
+  out.data = both + HALF;
+  expect_ok(cudafilters_run(blur, &left, &out));
+  for (int i = 0; i < 2 * HALF * HEIGHT; i++)
+    expect(i / HALF % 2 || both[i + HALF] == apart[i], "sample %d differs", i);
+  for (int shift = -1; shift <= 1; shift += 2) {
+    out.data = both + HALF + shift;
+    expect_refused(cudafilters_run(blur, &left, &out), "overlap");
+  }
+}
+
+static void null_is_refused_everywhere(void) {
+  expect(cudafilters_backend(NULL) == CUDAFILTERS_BACKEND_AUTO, "a back end");
+  expect_refused(cudafilters_open(NULL, "blur", CUDAFILTERS_BACKEND_CPU), "handle");
+  expect_refused(cudafilters_set(NULL, "radius", 1), "NULL");
+  expect_refused(cudafilters_set_text(NULL, "border", "copy"), "NULL");
+  expect_refused(cudafilters_run(NULL, NULL, NULL), "NULL");
+  g_autoptr(CudaFilters) blur = NULL;
+  expect_refused(cudafilters_open(&blur, NULL, CUDAFILTERS_BACKEND_CPU), "blur");
+}
+
+static void *blur_until_told(void *phase) {
+  g_autofree float *in = random_samples(1);
+  g_autofree float *out = g_new(float, MAX_SAMPLES);
+  g_autoptr(CudaFilters) blur = open_filter("blur");
+  for (; g_atomic_int_get((int *)phase) < 2; g_atomic_int_compare_and_exchange((int *)phase, 0, 1))
+    run(blur, in, out, 1);
+  return NULL;
+}
+
+static void a_child_forked_while_another_thread_filters_can_filter(void) {
+  g_autofree float *in = random_samples(1);
+  g_autofree float *out = g_new(float, MAX_SAMPLES);
+  g_autoptr(CudaFilters) blur = open_filter("blur");
+  run(blur, in, out, 1);
+  int phase = 0; /* 1 once the thread is under way, 2 to end it */
+  GThread *thread = g_thread_new("blur", blur_until_told, &phase);
+  while (g_atomic_int_get(&phase) == 0)
+    g_usleep(100);
+  for (int i = 0; i < 300; i++) {
+    const pid_t child = fork();
+    if (child == 0) {
+      (void)signal(SIGALRM, SIG_DFL);
+      alarm(30);
+      out[99] = -1;
+      run(blur, in, out, 1);
+      _exit(fabs(out[99] - blurred_sample(in, 1, 99, 1, -1)) > 1e-6);
+    }
+    int status = 1;
+    waitpid(child, &status, 0);
+    expect(status == 0, "child %d ended with status %#x", i, status);
+  }
+  g_atomic_int_set(&phase, 2);
+  g_thread_join(thread);
+}
+
 const Test library_tests[] = {
     TEST(the_released_binary_interface_holds, ON_CPU),
     TEST(float_blur_equals_definition, ON_BOTH),
@@ -250,5 +316,8 @@ const Test library_tests[] = {
     TEST(bad_floats_do_no_harm_outside_their_window, ON_BOTH),
     TEST(bad_arguments_are_returned_as_errors, ON_BOTH),
     TEST(device_memory_gives_the_same_pixels, ON_GPU),
+    TEST(two_halves_of_one_image_do_not_overlap, ON_BOTH),
+    TEST(null_is_refused_everywhere, ON_CPU),
+    TEST(a_child_forked_while_another_thread_filters_can_filter, ON_CPU),
     {0},
 };

@@ -1,7 +1,10 @@
 /* Memory: what is taken, when it is given back, and what happens when there is none. */
+#include "core/host-memory.h"
 #include "tests/support/faults.h"
 #include "tests/support/rig.h"
 
+#include <ftw.h>
+#include <stdio.h>
 #include <sys/resource.h>
 
 /* Returns the output, or NULL after an error. */
@@ -146,6 +149,79 @@ static void work_that_cannot_fit_is_refused_with_its_size(void) {
   expect(take_usage().allocations == before, "something was allocated");
 }
 
+#ifndef __SANITIZE_ADDRESS__ /* which needs far more address space */
+/* Each output fits, but downstream keeps them all. */
+static void outputs_that_do_not_fit_are_an_error(void) {
+  g_autoptr(Picture) in = picture_new("GRAY8", 1024, 256);
+  g_autoptr(Rig) rig = rig_new("cudastereocost disparities=512");
+  rig_push(rig, in);
+  struct rlimit limit;
+  getrlimit(RLIMIT_AS, &limit);
+  setrlimit(RLIMIT_AS, &(struct rlimit){mapped_bytes() + (200 << 20), limit.rlim_max});
+  int frames = 0;
+  while (frames < 8 && rig_try_push(rig, in) == GST_FLOW_OK)
+    frames++;
+  setrlimit(RLIMIT_AS, &limit);
+  expect(frames == 2, "%d more frames of 64 MiB fitted in 200, less a margin", frames);
+  expect_error(rig->bus, "Not enough memory", "64.0", NULL);
+}
+#endif
+
+static void put(const char *root, const char *name, const char *text) {
+  g_autofree char *path = g_build_filename(root, name, NULL);
+  g_autofree char *folder = g_path_get_dirname(path);
+  g_mkdir_with_parents(folder, 0700);
+  g_file_set_contents(path, text, -1, NULL);
+}
+
+static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
+                        int kind G_GNUC_UNUSED, struct FTW *place G_GNUC_UNUSED) {
+  return remove(path);
+}
+
+/* Each file joins those before it. A margin of 16 MiB is kept. */
+static void what_is_left_follows_every_limit(void) {
+  static const struct {
+    const char *name, *text;
+    size_t left_mib;
+  } files[] = {
+      {"proc/meminfo", "MemTotal: 99999999 kB\nMemAvailable: 8388608 kB\n", 8192},
+      {"proc/self/cgroup", "4:memory:/docker/hidden\n3:cpu:/other\n0::/outer/inner\n", 8192},
+      {"sys/fs/cgroup/outer/inner/memory.max", "max\n", 8192},
+      {"sys/fs/cgroup/outer/memory.max", "4294967296\n", 4096},
+      {"sys/fs/cgroup/outer/memory.current", "3221225472\n", 1024},
+      {"sys/fs/cgroup/outer/memory.stat", "anon 5\ninactive_file 1073741824\n", 2048},
+      {"sys/fs/cgroup/memory/memory.limit_in_bytes", "1073741824\n", 1024},
+      {"sys/fs/cgroup/memory/memory.usage_in_bytes", "536870912\n", 512},
+  };
+  g_autofree char *root = g_dir_make_tmp(NULL, NULL);
+  for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+    put(root, files[i].name, files[i].text);
+    const size_t left = cf_host_memory_left(root) >> 20;
+    expect(left == files[i].left_mib - 16, "with %s, %zu MiB are left", files[i].name, left);
+  }
+  nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+/* Or two rings that each fit would both be granted. */
+static void a_ring_counts_as_used_before_it_is_full(void) {
+  g_autoptr(Picture) in = picture_new("GRAY8", 1024, 1024);
+  g_autoptr(Rig) rig = rig_new("cudamedian3d frames=100");
+  const size_t before = resident_bytes();
+  rig_set_caps(rig, in);
+  expect(resident_bytes() - before > 95 << 20, "only %zu bytes", resident_bytes() - before);
+}
+
+static void an_integrated_gpu_may_use_the_page_cache(void) {
+  g_autoptr(Picture) in = picture_scene("GRAY8", 640, 480, 0);
+  pretend_card_is_full(false);
+  g_autoptr(Rig) discrete = rig_new("cudamedian3d");
+  expect(rig_try_push(discrete, in) != GST_FLOW_OK, "a full card was used");
+  pretend_card_is_full(true);
+  expect_same_on_cpu("cudamedian3d", in, 0);
+  pretend_nothing();
+}
+
 const Test failure_tests[] = {
     TEST(each_allocation_and_launch_may_fail, ON_BOTH),
     TEST(nothing_is_allocated_in_steady_state, ON_BOTH),
@@ -153,5 +229,11 @@ const Test failure_tests[] = {
     TEST(new_caps_drain_and_old_memory_goes_first, ON_BOTH),
     TEST(memory_grows_with_the_job, ON_BOTH),
     TEST(work_that_cannot_fit_is_refused_with_its_size, ON_BOTH),
+#ifndef __SANITIZE_ADDRESS__
+    TEST(outputs_that_do_not_fit_are_an_error, ON_CPU),
+#endif
+    TEST(what_is_left_follows_every_limit, ON_CPU),
+    TEST(a_ring_counts_as_used_before_it_is_full, ON_CPU),
+    TEST(an_integrated_gpu_may_use_the_page_cache, ON_GPU),
     {0},
 };

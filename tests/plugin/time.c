@@ -21,12 +21,6 @@ static void expect_levels(Rig *rig, const char *expected) {
   expect(g_str_equal(levels->str, expected), "got \"%s\", not \"%s\"", levels->str, expected);
 }
 
-static void send_segment(Rig *rig) {
-  GstSegment segment;
-  gst_segment_init(&segment, GST_FORMAT_TIME);
-  gst_harness_push_event(rig->harness, gst_event_new_segment(&segment));
-}
-
 static void any_length_keeps_its_count_and_timestamps(void) {
   static const int lengths[] = {1, 2, 70};
   g_autoptr(Picture) in = picture_scene("NV12", 24, 16, 0);
@@ -60,7 +54,7 @@ static void a_new_segment_drains_and_forgets(void) {
   g_autoptr(Rig) rig = rig_new(BRIGHTEST);
   push_level(rig, 8);
   push_level(rig, 9);
-  send_segment(rig);
+  rig_send_segment(rig);
   push_level(rig, 1);
   rig_end(rig);
   expect_levels(rig, "9 9 1");
@@ -74,9 +68,7 @@ static void a_flush_leaves_no_trace(void) {
     g_autoptr(Rig) rig = rig_new(elements[i]);
     for (int n = 0; n < 3; n++)
       rig_push(rig, before);
-    gst_harness_push_event(rig->harness, gst_event_new_flush_start());
-    gst_harness_push_event(rig->harness, gst_event_new_flush_stop(TRUE));
-    send_segment(rig);
+    rig_flush(rig);
     rig_push(rig, after);
     rig_end(rig);
     expect_levels(rig, "133 128");
@@ -143,6 +135,64 @@ static void a_delayed_frame_does_not_hold_its_buffer(void) {
   expect(gst_buffer_is_writable(buffer) && gst_buffer_is_all_memory_writable(buffer), "it is held");
 }
 
+/* Buffers as the number of their frame, or "gap", and the events that the tests below send. */
+static GstPadProbeReturn write_down(GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *info, void *log) {
+  if (GST_IS_BUFFER(info->data) && gst_buffer_get_size(info->data) == 0)
+    g_string_append(log, "gap ");
+  else if (GST_IS_BUFFER(info->data))
+    g_string_append_printf(log, "%d ", (int)(GST_BUFFER_PTS(info->data) / FRAME_NS));
+  else if (GST_EVENT_TYPE(info->data) == GST_EVENT_TAG)
+    g_string_append(log, "tag ");
+  else if (gst_event_has_name(info->data, "mark"))
+    g_string_append(log, GST_EVENT_IS_SERIALIZED(info->data) ? "mark " : "urgent ");
+  return GST_PAD_PROBE_OK;
+}
+
+/* f is a frame, g an empty GAP buffer, m a serialized event, u one that is not, t a tag, s a still
+ * frame's event, d a drain query and x a flush. */
+static void play(Rig *rig, char step) {
+  GstHarness *harness = rig->harness;
+  if (step == 'f') {
+    push_level(rig, 1);
+  } else if (step == 'g') {
+    GstBuffer *gap = gst_buffer_new();
+    GST_BUFFER_FLAG_SET(gap, GST_BUFFER_FLAG_GAP);
+    expect(gst_harness_push(harness, gap) == GST_FLOW_OK, "the gap was refused");
+  } else if (step == 'm' || step == 'u') {
+    gst_harness_push_event(harness,
+                           gst_event_new_custom(step == 'm' ? GST_EVENT_CUSTOM_DOWNSTREAM
+                                                            : GST_EVENT_CUSTOM_DOWNSTREAM_OOB,
+                                                gst_structure_new_empty("mark")));
+  } else if (step == 't') {
+    gst_harness_push_event(harness, gst_event_new_tag(gst_tag_list_new(GST_TAG_TITLE, "t", NULL)));
+  } else if (step == 's') {
+    gst_harness_push_event(harness, gst_video_event_new_still_frame(TRUE));
+  } else if (step == 'd') {
+    g_autoptr(GstQuery) drain = gst_query_new_drain();
+    gst_pad_peer_query(harness->srcpad, drain);
+  } else {
+    rig_flush(rig);
+  }
+}
+
+static void events_keep_their_place_among_delayed_frames(void) {
+  static const char *const scripts[][3] = {
+      {BRIGHTEST, "fmftffmf", "0 mark 1 tag 2 "}, {BRIGHTEST, "ffuf", "urgent 0 "},
+      {BRIGHTEST, "fmfd", "0 mark 1 "},           {BRIGHTEST, "ffs", "0 1 "},
+      {BRIGHTEST, "ffgfd", "0 1 gap 2 "},         {BRIGHTEST, "fmtxfd", "tag 1 "},
+      {"cudastereo", "fgf", "0 gap 1 "},
+  };
+  for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++) {
+    g_autoptr(GString) log = g_string_new(NULL);
+    g_autoptr(Rig) rig = rig_new(scripts[i][0]);
+    gst_pad_add_probe(rig->harness->sinkpad, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, write_down, log,
+                      NULL);
+    for (const char *step = scripts[i][1]; *step; step++)
+      play(rig, *step);
+    expect(g_str_equal(log->str, scripts[i][2]), "%s gave %s", scripts[i][1], log->str);
+  }
+}
+
 const Test time_tests[] = {
     TEST(any_length_keeps_its_count_and_timestamps, ON_BOTH),
     TEST(a_gap_drains_and_keeps_the_past, ON_BOTH),
@@ -153,5 +203,6 @@ const Test time_tests[] = {
     TEST(lookahead_is_reported_as_latency, ON_BOTH),
     TEST(a_live_source_loses_nothing, ON_BOTH),
     TEST(a_delayed_frame_does_not_hold_its_buffer, ON_BOTH),
+    TEST(events_keep_their_place_among_delayed_frames, ON_BOTH),
     {0},
 };

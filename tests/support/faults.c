@@ -24,10 +24,30 @@ gboolean fault_was_injected(void) {
   return injected;
 }
 
-size_t resident_bytes(void) {
+static size_t statm_bytes(int field) {
   g_autofree char *text = NULL;
   g_file_get_contents("/proc/self/statm", &text, NULL, NULL);
-  return g_ascii_strtoull(strchr(text, ' '), NULL, 10) * sysconf(_SC_PAGESIZE);
+  g_auto(GStrv) fields = g_strsplit(text, " ", -1);
+  return g_ascii_strtoull(fields[field], NULL, 10) * sysconf(_SC_PAGESIZE);
+}
+
+size_t resident_bytes(void) {
+  return statm_bytes(1);
+}
+
+size_t mapped_bytes(void) {
+  return statm_bytes(0);
+}
+
+static struct { gboolean is_full, is_integrated; } pretence;
+
+void pretend_card_is_full(gboolean is_integrated) {
+  pretence.is_full = TRUE;
+  pretence.is_integrated = is_integrated;
+}
+
+void pretend_nothing(void) {
+  pretence.is_full = pretence.is_integrated = FALSE;
 }
 
 static gboolean must_fail(void) {
@@ -139,6 +159,18 @@ WRAP(cudaError_t, cudaLaunchKernel, const void *kernel, dim3 blocks, dim3 thread
      size_t shared, cudaStream_t stream) {
   return must_fail() ? cudaErrorLaunchOutOfResources
                      : __real_cudaLaunchKernel(kernel, blocks, threads, arguments, shared, stream);
+}
+
+WRAP(cudaError_t, cudaMemGetInfo, size_t *free, size_t *total) {
+  const cudaError_t status = __real_cudaMemGetInfo(free, total);
+  *free = pretence.is_full ? 0 : *free;
+  return status;
+}
+
+WRAP(cudaError_t, cudaDeviceGetAttribute, int *value, enum cudaDeviceAttr which, int id) {
+  const cudaError_t status = __real_cudaDeviceGetAttribute(value, which, id);
+  *value |= which == cudaDevAttrIntegrated && pretence.is_integrated;
+  return status;
 }
 
 WRAP(cufftResult, cufftCreate, cufftHandle *plan) {

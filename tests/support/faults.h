@@ -20,5 +20,10 @@ gboolean fault_was_injected(void);
 /* How often this thread has called malloc() or calloc(), from any library. */
 int heap_allocations(void);
 
-/* The process's resident memory. */
+/* The process's resident memory, and its address space. */
 size_t resident_bytes(void);
+size_t mapped_bytes(void);
+
+/* CUDA then reports no free memory, as a Jetson does whose page cache has grown. */
+void pretend_card_is_full(gboolean is_integrated);
+void pretend_nothing(void);

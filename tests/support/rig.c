@@ -98,6 +98,18 @@ void rig_end(Rig *rig) {
   gst_harness_push_event(rig->harness, gst_event_new_eos());
 }
 
+void rig_send_segment(Rig *rig) {
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  gst_harness_push_event(rig->harness, gst_event_new_segment(&segment));
+}
+
+void rig_flush(Rig *rig) {
+  gst_harness_push_event(rig->harness, gst_event_new_flush_start());
+  gst_harness_push_event(rig->harness, gst_event_new_flush_stop(TRUE));
+  rig_send_segment(rig);
+}
+
 int rig_waiting(const Rig *rig) {
   return (int)gst_harness_buffers_in_queue(rig->harness);
 }

@@ -36,6 +36,10 @@ GstBuffer *rig_buffer(Rig *rig, const Picture *picture);
 GstFlowReturn rig_try_push(Rig *rig, const Picture *picture);
 void rig_push(Rig *rig, const Picture *picture);
 void rig_end(Rig *rig);
+void rig_send_segment(Rig *rig);
+
+/* And a new segment. */
+void rig_flush(Rig *rig);
 int rig_waiting(const Rig *rig);
 Picture *rig_pull(Rig *rig);
 Picture *rig_filter(Rig *rig, const Picture *picture);

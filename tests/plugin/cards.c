@@ -1,0 +1,122 @@
+/* Producers that are still at work, and cards unlike the one at hand. */
+#include "plugin/element.h"
+#include "tests/support/pipeline.h"
+
+#ifdef CF_HAVE_CUDA
+#include "cuda/device.h"
+
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+#include <gst/cuda/gstcudabufferpool.h>
+
+enum { SIDE = 4096, LEVEL = 200 };
+
+static void dawdle(void *unused G_GNUC_UNUSED) {
+  g_usleep(200000);
+}
+
+/* From GStreamer 1.24 on, its memory has a stream that nothing waits for by itself. Before that, it
+ * is filled on the default stream. */
+static GstBufferPool *producers_pool(GstCudaContext *context, GstCaps *caps, cudaStream_t *handle) {
+  void *(*stream_new)(GstCudaContext *) = dlsym(RTLD_DEFAULT, "gst_cuda_stream_new");
+  cudaStream_t (*get_handle)(void *) = dlsym(RTLD_DEFAULT, "gst_cuda_stream_get_handle");
+  void (*set_stream)(GstStructure *, void *) =
+      dlsym(RTLD_DEFAULT, "gst_buffer_pool_config_set_cuda_stream");
+  GstBufferPool *pool = gst_cuda_buffer_pool_new(context);
+  GstStructure *config = gst_buffer_pool_get_config(pool);
+  gst_buffer_pool_config_set_params(config, caps, 4 * SIDE * SIDE, 0, 0);
+  if (stream_new) {
+    void *stream = stream_new(context);
+    *handle = get_handle(stream);
+    set_stream(config, stream);
+    gst_mini_object_unref(stream);
+  }
+  expect(gst_buffer_pool_set_config(pool, config) && gst_buffer_pool_set_active(pool, TRUE),
+         "no pool");
+  return pool;
+}
+
+/* Leaves black on the device, and LEVEL on its way: by a kernel, or by the upload that a map
+ * queues. */
+static void produce_slowly(GstBuffer *buffer, cudaStream_t stream, bool from_host) {
+  GstMapInfo map;
+  gst_buffer_map(buffer, &map, GST_MAP_WRITE | GST_MAP_CUDA);
+  cudaMemset(map.data, 0, map.size);
+  cudaDeviceSynchronize();
+  if (!from_host) {
+    cudaLaunchHostFunc(stream, dawdle, NULL);
+    cudaMemsetAsync(map.data, LEVEL, map.size, stream);
+  }
+  gst_buffer_unmap(buffer, &map);
+  if (from_host) {
+    gst_buffer_memset(buffer, 0, LEVEL, map.size);
+    cudaLaunchHostFunc(stream, dawdle, NULL);
+  }
+}
+
+static void a_slow_producer_is_waited_for(void) {
+  g_autoptr(GstCaps) caps =
+      gst_caps_from_string("video/x-raw(memory:CUDAMemory), format=RGBx, framerate=25/1");
+  gst_caps_set_simple(caps, "width", G_TYPE_INT, SIDE, "height", G_TYPE_INT, SIDE, NULL);
+  g_autoptr(Rig) rig = rig_new("cudablur");
+  GstCudaContext *context = GST_CUDA_CONTEXT(CF_ELEMENT(rig->element)->engine.gpu);
+  cudaStream_t stream = NULL;
+  g_autoptr(GstBufferPool) pool = producers_pool(context, caps, &stream);
+  gst_harness_set_src_caps(rig->harness, gst_caps_ref(caps));
+  /* The first frame allocates, which waits for everything. */
+  for (int i = 0; i < 3; i++) {
+    GstBuffer *buffer = NULL;
+    gst_buffer_pool_acquire_buffer(pool, &buffer, NULL);
+    gst_cuda_context_push(context);
+    produce_slowly(buffer, stream, i == 1);
+    gst_cuda_context_pop(NULL);
+    g_autoptr(GstBuffer) out = gst_harness_push_and_pull(rig->harness, buffer);
+    GstMapInfo map;
+    expect(out && gst_buffer_map(out, &map, GST_MAP_READ), "no output");
+    for (size_t n = 0; n < map.size; n++)
+      expect(map.data[n] == LEVEL, "frame %d is torn at byte %zu", i, n);
+    gst_buffer_unmap(out, &map);
+  }
+  gst_buffer_pool_set_active(pool, FALSE);
+}
+
+static void turing_cards_are_told_apart_by_name(void) {
+  static const char *const with[] = {"NVIDIA GeForce RTX 2060", "Quadro RTX 4000", "Tesla T4",
+                                     "NVIDIA T4G"};
+  static const char *const without[] = {"NVIDIA GeForce GTX 1660 Ti", "NVIDIA GeForce MX450",
+                                        "NVIDIA T400", "Quadro T1000"};
+  for (size_t i = 0; i < G_N_ELEMENTS(with); i++)
+    expect(cf_cuda_turing_has_tensor_cores(with[i]) && !cf_cuda_turing_has_tensor_cores(without[i]),
+           "%s or %s", with[i], without[i]);
+}
+
+static void without_tensor_cores_the_plain_kernels_run(void) {
+  static const char *const formats[] = {"GRAY8", "NV16", "YUY2", "RGB", "BGRx"};
+  static const char *const elements[] = {
+      "cudablur radius=1",  "cudablur radius=2", "cudablur radius=7",  "cudablur sigma=1",
+      "cudablur sigma=4.5", "cudablur sigma=9",  "cudanlm sigma-r=400"};
+  g_autoptr(GRand) random = g_rand_new_with_seed(121);
+  for (size_t f = 0; f < G_N_ELEMENTS(formats); f++) {
+    g_autoptr(Picture) in = picture_random(formats[f], 1101, 41, random);
+    for (size_t i = 0; i < G_N_ELEMENTS(elements); i++) {
+      g_autoptr(Rig) rig = rig_new(elements[i]);
+      const CfEngine *engine = &CF_ELEMENT(rig->element)->engine;
+      engine->device->has_tensor_cores = false;
+      g_autofree char *on_cpu = g_strconcat(elements[i], " backend=cpu", NULL);
+      g_autoptr(Picture) actual = rig_filter(rig, in);
+      g_autoptr(Picture) expected = filter_once(on_cpu, in);
+      expect_close(actual, expected, strstr(elements[i], "sigma") ? 1 : 0, elements[i]);
+      expect(!strstr(engine->logged_algorithms, "tensor"), "%s ran", engine->logged_algorithms);
+    }
+  }
+}
+#endif
+
+const Test cards_tests[] = {
+#ifdef CF_HAVE_CUDA
+    TEST(a_slow_producer_is_waited_for, ON_GPU),
+    TEST(turing_cards_are_told_apart_by_name, ON_CPU),
+    TEST(without_tensor_cores_the_plain_kernels_run, ON_GPU),
+#endif
+    {0},
+};
