@@ -5,7 +5,7 @@ if have_cuda
 endif
 
 test_dependencies = [elements]
-foreach name : ['check', 'app', 'controller']
+foreach name : ['check', 'allocators', 'app', 'controller']
   test_dependencies += dependency('gstreamer-@0@-1.0'.format(name), include_type: 'system')
 endforeach
 

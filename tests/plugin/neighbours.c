@@ -4,6 +4,8 @@
 #include "tests/support/pipeline.h"
 
 #include <glib/gstdio.h>
+#include <gst/allocators/allocators.h>
+#include <sys/mman.h>
 
 static void nothing_behind_an_element_is_not_linked(void) {
   for (const char *const *element = typical_elements; *element; element++) {
@@ -99,12 +101,19 @@ static GstPadProbeReturn count_foreign(GstPad *pad, GstPadProbeInfo *info, void 
   return GST_PAD_PROBE_OK;
 }
 
-/* unixfdsink came with GStreamer 1.24. */
+/* It came with GStreamer 1.24. In conda-forge's build, its allocator gives nobody anything. */
+static bool has_working_unixfdsink(void) {
+  g_autoptr(GstElement) sink = gst_element_factory_make("unixfdsink", NULL);
+  g_autoptr(GstAllocator) allocator = sink ? gst_allocator_find("shm") : NULL;
+  g_autoptr(GstMemory) memory = allocator ? gst_allocator_alloc(allocator, 1, NULL) : NULL;
+  return memory != NULL;
+}
+
 static void sinks_get_frames_in_their_own_memory(void) {
   static const char *const sinks[] = {"shmsink wait-for-connection=false", "unixfdsink"};
   static const char *const elements[] = {"cudablur", "cudablur radius=0",
                                          "cudamedian3d lookahead=1"};
-  g_autoptr(GstElementFactory) unixfd = gst_element_factory_find("unixfdsink");
+  const bool unixfd = has_working_unixfdsink();
   for (size_t i = 0; i < (unixfd ? 2 : 1) * G_N_ELEMENTS(elements); i++) {
     g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
     g_autofree char *socket = g_build_filename(folder, "socket", NULL);
@@ -215,6 +224,30 @@ static void a_flush_or_a_stop_interrupts_a_heavy_frame(void) {
   }
 }
 
+static GstMemory *allocate_descriptor(GstAllocator *allocator, gsize size,
+                                      GstAllocationParams *params G_GNUC_UNUSED) {
+  const int descriptor = memfd_create("frame", MFD_CLOEXEC);
+  expect(ftruncate(descriptor, (off_t)size) == 0, "no shared memory");
+  return gst_fd_allocator_alloc(allocator, descriptor, size, GST_FD_MEMORY_FLAG_KEEP_MAPPED);
+}
+
+/* An allocator made as unixfdsink's is, for where that is missing. */
+static void frames_come_in_descriptors_where_those_are_offered(void) {
+  g_autoptr(Picture) in = picture_scene("NV12", 65, 47, 0);
+  g_autoptr(Picture) expected = filter_once("cudablur", in);
+  GstAllocator *allocator = gst_fd_allocator_new();
+  allocator->mem_type = "shm";
+  GST_ALLOCATOR_GET_CLASS(allocator)->alloc = allocate_descriptor;
+  g_autoptr(Rig) rig = rig_new("cudablur");
+  gst_harness_set_propose_allocator(rig->harness, allocator, NULL);
+  rig_push(rig, in);
+  g_autoptr(GstBuffer) out = gst_harness_pull(rig->harness);
+  g_autoptr(GstCaps) caps = gst_video_info_to_caps(&in->info);
+  g_autoptr(Picture) actual = picture_from_buffer(out, caps);
+  expect(gst_is_fd_memory(gst_buffer_peek_memory(out, 0)), "other memory");
+  expect_close(actual, expected, 0, "in a descriptor");
+}
+
 const Test neighbours_tests[] = {
     TEST(nothing_behind_an_element_is_not_linked, ON_BOTH),
     TEST(settings_may_change_while_unlinked, ON_BOTH),
@@ -225,5 +258,6 @@ const Test neighbours_tests[] = {
     TEST(downstreams_alignment_and_count_are_heeded, ON_BOTH),
     TEST(pinned_memory_is_reused_when_its_buffer_is_discarded, ON_GPU),
     TEST(a_flush_or_a_stop_interrupts_a_heavy_frame, ON_CPU),
+    TEST(frames_come_in_descriptors_where_those_are_offered, ON_BOTH),
     {0},
 };
