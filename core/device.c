@@ -23,13 +23,21 @@ bool cf_device_goes_on(CfDevice *device) {
   return !device->error;
 }
 
+static bool is_listed(const char *list, const char *name) {
+  const size_t length = strlen(name);
+  for (const char *at = list; (at = strstr(at, name)); at++)
+    if ((at == list || (at - list >= 2 && at[-2] == ';')) && (at[length] == ';' || !at[length]))
+      return true;
+  return false;
+}
+
 void cf_device_chose(CfDevice *device, const char *format, ...) {
   char name[CF_ALGORITHMS_SIZE];
   va_list arguments;
   va_start(arguments, format);
   g_vsnprintf(name, sizeof name, format, arguments);
   va_end(arguments);
-  if (strstr(device->algorithms, name))
+  if (is_listed(device->algorithms, name))
     return;
   if (*device->algorithms)
     g_strlcat(device->algorithms, "; ", sizeof device->algorithms);
