@@ -25,7 +25,7 @@ typedef struct {
   size_t size;
 } CfBuffer;
 
-enum { CF_ALGORITHMS_SIZE = 256 };
+enum { CF_ALGORITHMS_SIZE = 256, CF_READINGS = 4 };
 
 struct CfFilterClass;
 
@@ -37,7 +37,8 @@ typedef struct CfDevice {
   int shared_limit;        /* bytes of shared memory that a block of a kernel may have */
   const int *interruption; /* atomic; if set and not 0, another thread wants the work to stop */
   GError *error;
-  CfBuffer scratch;                    /* a back end's own, valid for one operation */
+  float *readings;  /* CF_READINGS figures on the host, which operations can write */
+  CfBuffer scratch; /* a back end's own, valid for one operation */
   char algorithms[CF_ALGORITHMS_SIZE]; /* those of the latest frame, apart by "; " */
 } CfDevice;
 

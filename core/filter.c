@@ -53,10 +53,6 @@ bool cf_filter_has_history(const CfFilter *filter) {
   return filter->ring.span.frames > 1 && filter->ring.pushed > 0;
 }
 
-double cf_filter_reading(const CfFilter *filter) {
-  return filter->klass->reading(filter->state);
-}
-
 void cf_filter_push(CfFilter *filter, const CfFrame *in) {
   const CfFrame slot = cf_ring_push(&filter->ring, in->interlaced);
   if (filter->ring.span.frames == 1)

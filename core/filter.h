@@ -28,6 +28,13 @@ typedef struct {
   bool starts_stream;
 } CfTask;
 
+/* The figures that a filter leaves in its device's readings, once a pulled frame is finished. */
+typedef struct {
+  const char *message;
+  const char *fields[CF_READINGS];
+  const char *property, *meaning; /* of the first, if it has one */
+} CfReport;
+
 typedef struct CfFilterClass {
   const char *name, *title, *summary;
   const CfParam *params; /* ends with a NULL name */
@@ -43,9 +50,7 @@ typedef struct CfFilterClass {
   bool (*changes_nothing)(const void *settings);
   /* Whether these settings are quicker on frames that stay packed, both in and out. */
   bool (*reads_packed)(const CfDevice *device, const void *settings, const CfFormat *format);
-  /* A figure that the filter measures, valid once a pulled frame is finished. */
-  double (*reading)(const void *state);
-  const char *reading_name, *reading_meaning;
+  const CfReport *report;
   /* For a filter whose output is unlike its input: its formats, ending with NULL (without settings,
    * all that it ever has), and the size that goes with out->format. */
   const char *const *(*output_formats)(const void *settings);
@@ -82,7 +87,5 @@ void cf_filter_pull(CfFilter *filter, const void *settings, const CfFrame *out);
 /* Empties the ring. */
 void cf_filter_forget(CfFilter *filter);
 bool cf_filter_has_history(const CfFilter *filter);
-
-double cf_filter_reading(const CfFilter *filter);
 
 G_END_DECLS

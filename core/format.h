@@ -54,11 +54,6 @@ static inline int cf_format_intensity(const CfFormat *format) {
   return format->model == CF_RGB ? 1 : 0;
 }
 
-/* How often a plane's width and height are halved. */
-typedef struct {
-  int x, y;
-} CfShift;
-
 CfShift cf_format_subsampling(const CfFormat *format, int plane);
 
 G_END_DECLS

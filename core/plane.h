@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* A formula that compiles for the host and, under nvcc, for the device as well. */
 #ifdef __CUDACC__
@@ -44,6 +45,11 @@ typedef struct {
   int x, y;
 } CfRadius;
 
+/* How often a plane's width and height are halved. */
+typedef struct {
+  int x, y;
+} CfShift;
+
 CF_FORMULA int cf_min(int a, int b) {
   return a < b ? a : b;
 }
@@ -78,6 +84,23 @@ CF_FORMULA float cf_maxf(float a, float b) {
 #endif
 CF_FORMULA float cf_clampf(float value, float low, float high) {
   return cf_minf(cf_maxf(value, low), high);
+}
+
+CF_FORMULA int32_t cf_float_bits(float value) {
+  int32_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+CF_FORMULA float cf_float_from_bits(int32_t bits) {
+  float value;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+/* An integer that sorts as the float does. */
+CF_FORMULA int32_t cf_float_order(float value) {
+  const int32_t bits = cf_float_bits(value);
+  return bits < 0 ? bits ^ INT32_MAX : bits;
 }
 
 CF_FORMULA int cf_sample_bytes(CfSampleType type) {

@@ -27,6 +27,7 @@ static void run_part(const void *data, int begin, int end, int part) {
 typedef struct {
   CfDevice base;
   CfBuffer part_scratch;
+  float readings[CF_READINGS];
 } CpuDevice;
 
 void cf_cpu_run(CfDevice *device, int count, size_t scratch_bytes, CfCpuFunc function,
@@ -92,5 +93,6 @@ static const CfBackend backend = {
 CfDevice *cf_cpu_device_new(void) {
   CpuDevice *device = g_new0(CpuDevice, 1);
   device->base.backend = &backend;
+  device->base.readings = device->readings;
   return &device->base;
 }

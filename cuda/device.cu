@@ -45,6 +45,7 @@ void close_device(CfDevice *device) {
     if (event)
       cudaEventDestroy(event);
   cudaFreeHost(self->staging.data);
+  cudaFreeHost(self->readings);
   if (self->uplink)
     leave_uplink(self->uplink);
   g_free(self);
@@ -170,6 +171,9 @@ CfDevice *cf_cuda_device_new(GError **error) {
     self->uplink = cf::join_uplink(self);
   for (cudaEvent_t *event : {&self->handover, &self->downloaded})
     cf::succeeded(self, cudaEventCreateWithFlags(event, cudaEventDisableTiming), "create an event");
+  cf::succeeded(self,
+                cudaHostAlloc(&self->readings, CF_READINGS * sizeof(float), cudaHostAllocMapped),
+                "pin memory");
   if (cf_device_check(self, error))
     return self;
   cf_device_free(self);

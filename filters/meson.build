@@ -3,7 +3,9 @@ png = dependency('libpng', include_type: 'system')
 filters_library = static_library('cf-filters',
   files(
     'blur/blur.c',
+    'denoise/denoise.c',
     'denoise/nlm.c',
+    'denoise/survey.c',
     'flare/convolver.c',
     'flare/flare.c',
     'flare/light.c',

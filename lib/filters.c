@@ -21,13 +21,10 @@ extern const CfStereoOperations cf_cpu_stereo, cf_cuda_stereo;
 #endif
 
 const CfListedFilter cf_filters[] = {
-    {&cf_blur, "Blur", FAMILY(blur)},
-    {&cf_median, "Median3d", FAMILY(median)},
-    {&cf_nlm, "Nlm", FAMILY(denoise)},
-    {&cf_flare, "Flare", FAMILY(flare)},
-    {&cf_stereo_cost, "StereoCost", FAMILY(stereo)},
-    {&cf_stereo, "Stereo", FAMILY(stereo)},
-    {0},
+    {&cf_blur, "Blur", FAMILY(blur)},       {&cf_median, "Median3d", FAMILY(median)},
+    {&cf_nlm, "Nlm", FAMILY(denoise)},      {&cf_denoise, "Denoise", FAMILY(denoise)},
+    {&cf_flare, "Flare", FAMILY(flare)},    {&cf_stereo_cost, "StereoCost", FAMILY(stereo)},
+    {&cf_stereo, "Stereo", FAMILY(stereo)}, {0},
 };
 
 const CfFilterClass *cf_filter_find(const char *name) {

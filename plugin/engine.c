@@ -101,16 +101,33 @@ bool cf_engine_needs_other_output(const CfEngine *self) {
          !cf_settings_make(self->klass, self->active, &self->in.video, &self->out.video, NULL);
 }
 
-static void report_frame(CfEngine *self) {
+static void post_readings(CfEngine *self, GstBuffer *out) {
+  const CfReport *report = self->klass->report;
+  GstStructure *fields =
+      gst_structure_new(report->message, "timestamp", G_TYPE_UINT64, GST_BUFFER_PTS(out), NULL);
+  for (int i = 0; i < CF_READINGS && report->fields[i]; i++)
+    gst_structure_set(fields, report->fields[i], G_TYPE_DOUBLE, (double)self->device->readings[i],
+                      NULL);
+  gst_element_post_message(self->owner, gst_message_new_element(GST_OBJECT(self->owner), fields));
+}
+
+static void report_frame(CfEngine *self, GstBuffer *out) {
   if (!g_str_equal(self->logged_algorithms, self->device->algorithms)) {
     g_strlcpy(self->logged_algorithms, self->device->algorithms, sizeof self->logged_algorithms);
     GST_CAT_INFO_OBJECT(cf_debug, self->owner, "algorithm: %s", self->logged_algorithms);
   }
-  if (self->klass->reading) {
-    GST_OBJECT_LOCK(self->owner);
-    self->reading = cf_filter_reading(self->filter);
-    GST_OBJECT_UNLOCK(self->owner);
-  }
+  const CfReport *report = self->klass->report;
+  if (!report)
+    return;
+  const double reading = self->device->readings[0];
+  GST_OBJECT_LOCK(self->owner);
+  const bool has_changed = self->reading != reading;
+  self->reading = reading;
+  GST_OBJECT_UNLOCK(self->owner);
+  if (has_changed && report->property)
+    g_object_notify(G_OBJECT(self->owner), report->property);
+  if (self->is_posting)
+    post_readings(self, out);
 }
 
 GstFlowReturn cf_engine_process(CfEngine *self, GstBuffer *in, GstBuffer *out) {
@@ -135,6 +152,6 @@ GstFlowReturn cf_engine_process(CfEngine *self, GstBuffer *in, GstBuffer *out) {
   if (!succeeded)
     return cf_engine_fail(self, error);
   if (out)
-    report_frame(self);
+    report_frame(self, out);
   return GST_FLOW_OK;
 }

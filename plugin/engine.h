@@ -29,9 +29,11 @@ typedef struct {
    * it without. */
   CfBackendChoice backend;
   int device_id;
+  bool posts_messages;
   void *requested; /* the settings as the properties left them */
 
-  void *active;      /* the settings of the frame at hand */
+  void *active; /* the settings of the frame at hand */
+  bool is_posting;
   bool is_streaming; /* caps follow `active`, not `requested` */
   bool is_on_cpu;
   CfGpu *gpu;

@@ -2,7 +2,7 @@
 #include "plugin/engine.h"
 
 /* A filter's parameter i is property FIRST_PARAM + i. */
-enum { PROP_BACKEND = 1, PROP_DEVICE_ID, PROP_READING, FIRST_PARAM };
+enum { PROP_BACKEND = 1, PROP_DEVICE_ID, PROP_READING, PROP_POST_MESSAGES, FIRST_PARAM };
 
 static const GParamFlags WHEN_READY =
     G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY;
@@ -92,6 +92,8 @@ void cf_engine_set_property(CfEngine *self, guint id, const GValue *value) {
     self->backend = g_value_get_enum(value);
   else if (id == PROP_DEVICE_ID)
     self->device_id = g_value_get_int(value);
+  else if (id == PROP_POST_MESSAGES)
+    self->posts_messages = g_value_get_boolean(value);
   else
     write_param(&self->klass->params[id - FIRST_PARAM], self->requested, value);
   GST_OBJECT_UNLOCK(self->owner);
@@ -105,6 +107,8 @@ void cf_engine_get_property(CfEngine *self, guint id, GValue *value) {
     g_value_set_int(value, self->device_id);
   else if (id == PROP_READING)
     g_value_set_double(value, self->reading);
+  else if (id == PROP_POST_MESSAGES)
+    g_value_set_boolean(value, self->posts_messages);
   else
     read_param(&self->klass->params[id - FIRST_PARAM], self->requested, value);
   GST_OBJECT_UNLOCK(self->owner);
@@ -137,10 +141,17 @@ static GParamSpec *spec_of(const CfParam *param) {
 void cf_engine_install_filter_properties(GObjectClass *klass, const CfFilterClass *filter) {
   for (int i = 0; filter->params[i].name; i++)
     g_object_class_install_property(klass, FIRST_PARAM + i, spec_of(&filter->params[i]));
-  if (filter->reading_name)
+  const CfReport *report = filter->report;
+  if (report)
+    g_object_class_install_property(
+        klass, PROP_POST_MESSAGES,
+        g_param_spec_boolean("post-messages", NULL,
+                             "Post what is measured in each frame as an element message", FALSE,
+                             WHILE_PLAYING));
+  if (report && report->property)
     g_object_class_install_property(klass, PROP_READING,
-                                    g_param_spec_double(filter->reading_name, NULL,
-                                                        filter->reading_meaning, 0, G_MAXDOUBLE, 0,
+                                    g_param_spec_double(report->property, NULL, report->meaning, 0,
+                                                        G_MAXDOUBLE, 0,
                                                         G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
 }
 
@@ -152,6 +163,7 @@ void cf_engine_take_settings(CfEngine *self) {
     else if (!param->fixed_while_running)
       cf_param_set(param, self->active, cf_param_get(param, self->requested));
   }
+  self->is_posting = self->posts_messages;
   self->is_streaming = true;
   GST_OBJECT_UNLOCK(self->owner);
 }

@@ -100,7 +100,7 @@ bool cf_element_may_pass_through(const CfElement *self) {
 static bool can_pass_through(const CfElement *self, GstBuffer *in) {
   const CfEngine *engine = &self->engine;
   return cf_element_may_pass_through(self) && engine->klass->changes_nothing(engine->active) &&
-         cf_engine_downstream_takes(engine, in);
+         !engine->is_posting && cf_engine_downstream_takes(engine, in);
 }
 
 /* GstBaseTransform does not announce caps that the pads already have, even where others were tried

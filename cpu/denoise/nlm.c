@@ -16,6 +16,7 @@ typedef struct {
   Tile centre[3], other[3];
   float squares[HEIGHT + 2 * CF_MAX_PATCH_RADIUS][PATCH_SPAN];
   float sums[3][HEIGHT][WIDTH], weights[HEIGHT][WIDTH];
+  float slopes[HEIGHT / CF_BLOCK][WIDTH];
 } Workspace;
 
 typedef struct {
@@ -35,7 +36,9 @@ static void load_tiles(const Job *job, Place place, int frame, Tile *tiles) {
     const CfPlane plane = cf_stack_plane(&job->channels.src[place.channel + c], frame);
     for (int y = -reach; y < place.height + reach; y++)
       for (int x = 0; x < PITCH; x++)
-        tiles[c][MARGIN + y][x] = cf_read_at(&plane, place.x - MARGIN + x, place.y + y);
+        tiles[c][MARGIN + y][x] =
+            cf_read(&plane, cf_nearest_row(&plane, place.y + y),
+                    cf_clamp(place.x - MARGIN + x, 0, plane.width - 1) * plane.channels);
   }
 }
 
@@ -98,7 +101,8 @@ CF_VECTORISED static void add_offset(const Job *job, Workspace *restrict work, i
     sum_taps(columns, work->squares[y], PATCH_SPAN, PATCH_SPAN, patch.y);
     sum_taps(weights, columns, 1, WIDTH, patch.x);
     for (int x = 0; x < WIDTH; x++) {
-      const float exponent = cf_clampf(law.bias - law.slope * weights[x], least_exponent, 0.0F);
+      const float exponent =
+          cf_clampf(law.bias - work->slopes[y / CF_BLOCK][x] * weights[x], least_exponent, 0.0F);
       weights[x] = fast_exp2(exponent - penalty);
       work->weights[y][x] += weights[x];
     }
@@ -113,10 +117,14 @@ static void denoise_tile(const Job *job, Place place, const CfCpuPart *part) {
   const CfRadius search = job->nlm.search;
   memset(work->sums, 0, sizeof work->sums);
   memset(work->weights, 0, sizeof work->weights);
+  for (int y = 0; y < HEIGHT; y += CF_BLOCK)
+    for (int x = 0; x < WIDTH; x++)
+      work->slopes[y / CF_BLOCK][x] =
+          cf_nlm_slope(&job->nlm, job->weights, place.x + x, place.y + y);
   load_tiles(job, place, job->channels.src->current, work->centre);
   for (int frame = 0; frame < job->channels.src->count && !cf_device_is_interrupted(part->device);
        frame++) {
-    if (job->nlm.other_scene && job->nlm.other_scene[frame])
+    if (cf_nlm_leaves_out(&job->nlm, frame))
       continue;
     load_tiles(job, place, frame, work->other);
     for (int dy = -search.y; dy <= search.y; dy++)

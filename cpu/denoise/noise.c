@@ -1,36 +1,84 @@
-#include "cpu/denoise/operations.h"
+/* Measuring and mapping the noise. */
+#include "cpu/denoise/block.h"
+#include "filters/denoise/noise-fit.h"
+#include "filters/denoise/noise-settle.h"
 
 typedef struct {
   const CfNoiseProbe *probe;
-  int scale;
-  int *histogram;
+  int channel;
 } Job;
 
-static void measure_blocks(const void *data, const CfCpuPart *part) {
+CF_FORMULA void add_squares(CfLanes block[CF_BLOCK], CfLanes squares[CF_BLOCK]) {
+  cf_dct(block);
+  for (int i = 0; i < CF_BLOCK; i++)
+    squares[i] += block[i] * block[i];
+}
+
+CF_FORMULA void sum_energies(const CfLanes squares[CF_BLOCK], float *energies) {
+#pragma GCC unroll 64
+  for (int i = 1; i < CF_BLOCK_AREA; i++)
+    energies[cf_noise_energy_of(i % CF_BLOCK, i / CF_BLOCK)] +=
+        squares[i / CF_BLOCK][i % CF_BLOCK] / 4;
+}
+
+CF_FORMULA CfNoiseCell measure_cell(const CfNoiseProbe *probe, int channel, CfCellPlace place) {
+  const CfSignal *signal = &probe->channels[channel];
+  CfNoiseCell cell = {0};
+  CfLanes in_space[CF_BLOCK] = {{0}};
+  CfLanes in_time[CF_BLOCK] = {{0}};
+  for (int i = 0; i < 4; i++) {
+    const int x = place.x + i % 2 * CF_BLOCK;
+    const int y = place.y + i / 2 * CF_BLOCK;
+    CfLanes here[CF_BLOCK];
+    cf_gather(signal, cf_signal_current(signal), x, y, CF_BLOCK, CF_BLOCK, (float *)here);
+    if (place.other >= 0) {
+      CfLanes there[CF_BLOCK];
+      cf_gather(signal, place.other, x + place.move.x, y + place.move.y, CF_BLOCK, CF_BLOCK,
+                (float *)there);
+      for (int row = 0; row < CF_BLOCK; row++)
+        there[row] -= here[row];
+      add_squares(there, in_time);
+    }
+    add_squares(here, in_space);
+    cell.brightness += cf_block_brightness(&probe->channels[0], place.shift, x, y) / 4;
+  }
+  float difference[CF_NOISE_AXES + 1] = {0};
+  sum_energies(in_space, cell.energies);
+  sum_energies(in_time, difference);
+  cf_noise_cell_weigh_time(&cell, difference);
+  return cell;
+}
+
+CF_VECTORISED static void measure_cells(const void *data, const CfCpuPart *part) {
   const Job *job = data;
-  for (int block = part->begin; cf_cpu_has(part, block); block++) {
-    const CfNoiseSums sums = cf_noise_sums(job->probe, job->scale, block, 0, 1);
-    const int bin = cf_noise_bin(&job->probe->planes[0], job->scale, sums);
-    if (bin >= 0)
-      g_atomic_int_inc(&job->histogram[bin]);
-  }
+  for (int cell = part->begin; cf_cpu_has(part, cell); cell++)
+    job->probe->cells[job->channel * CF_NOISE_CELLS + cell] =
+        measure_cell(job->probe, job->channel, cf_noise_cell_place(job->probe, job->channel, cell));
 }
 
-void cf_cpu_estimate_noise(CfDevice *device, const CfNoiseProbe *probe, CfNoiseState *state) {
-  memset(state->histogram, 0, sizeof state->histogram);
-  for (int scale = 0; scale < CF_NOISE_SCALES; scale++)
-    cf_cpu_run(device, cf_noise_blocks(probe, scale), 0, measure_blocks,
-               &(Job){probe, scale, state->histogram[scale]});
-  const CfNoiseState *counted = state;
-  state->level =
-      cf_noise_follow(state->level, cf_noise_measure(counted->histogram), probe->restarts);
+static void fit_channels(const void *probe, const CfCpuPart *part) {
+  for (int channel = part->begin; cf_cpu_has(part, channel); channel++)
+    cf_fit_noise(probe, channel, part->scratch);
 }
 
-void cf_cpu_find_cuts(CfDevice *device, const CfStack *src, CfNoiseLevel noise, bool *other_scene) {
-  for (int frame = 0; frame < src->count && cf_device_goes_on(device); frame++) {
-    int differing = 0;
-    for (int block = 0; block < CF_SCENE_BLOCKS; block++)
-      differing += cf_scene_block_differs(src, frame, block, cf_noise_level(noise));
-    other_scene[frame] = cf_is_other_scene(differing);
+void cf_cpu_model_noise(CfDevice *device, const CfNoiseProbe *probe) {
+  if (probe->given < 0) {
+    for (int channel = 0; channel < probe->count; channel++)
+      cf_cpu_run(device, cf_noise_cells(&probe->channels[channel]), 0, measure_cells,
+                 &(Job){probe, channel});
+    cf_cpu_run(device, probe->count, sizeof(CfFitWork), fit_channels, probe);
   }
+  if (cf_device_goes_on(device))
+    cf_settle_noise(probe);
+}
+
+CF_VECTORISED static void map_rows(const void *data, const CfCpuPart *part) {
+  const CfNoiseMapping job = *(const CfNoiseMapping *)data;
+  for (int y = part->begin; cf_cpu_has(part, y); y++)
+    for (int x = 0; x < job.map.width; x++)
+      cf_map_noise(&job, x, y);
+}
+
+void cf_cpu_map_noise(CfDevice *device, const CfNoiseMapping *job) {
+  cf_cpu_run(device, job->map.height, 0, map_rows, job);
 }

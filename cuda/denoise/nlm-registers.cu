@@ -101,9 +101,10 @@ template <class S>
 struct Pixels {
   float centre[S::C][S::COLUMNS][S::SPAN];
   float sums[S::C + 1][S::ROWS][S::COLUMNS]; // of each channel, then of the weights
+  float slopes[S::ROWS / 2]; // two rows of a thread share a block of the noise's map
 
   // `tile` is at the thread's first row and lane; `shift` is the offset's column in the tile.
-  __device__ void add_offset(const float *tile, int shift, float bias, float slope, float cap) {
+  __device__ void add_offset(const float *tile, int shift, float bias, float cap) {
     float other[S::C][S::COLUMNS][S::SPAN];
     float down[S::COLUMNS][S::ROWS];
 #pragma unroll
@@ -130,7 +131,7 @@ struct Pixels {
       sum_across_lanes<S::PX>(distances);
 #pragma unroll
       for (int x = 0; x < S::COLUMNS; x++) {
-        const float weight = fast_exp2(fminf(bias - slope * distances[x], cap));
+        const float weight = fast_exp2(fminf(bias - slopes[y / 2] * distances[x], cap));
         sums[S::C][y][x] += weight;
 #pragma unroll
         for (int c = 0; c < S::C; c++)
@@ -205,9 +206,13 @@ __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
     sums[i] = pass.first_frame > 0 ? pass.carried[carry + i * WARP] : 0.0F;
 
   const CfNlmWeights law = cf_nlm_weights(&job, &dst);
+#pragma unroll
+  for (int i = 0; i < S::ROWS / 2; i++)
+    pixels.slopes[i] =
+        cf_nlm_slope(&job, law, left + lane * S::COLUMNS, top + int(threadIdx.y) * S::ROWS + 2 * i);
   const CfRadius search = job.search;
   for (int frame = pass.first_frame; frame < pass.end_frame; frame++) {
-    if (job.other_scene && job.other_scene[frame])
+    if (cf_nlm_leaves_out(&job, frame))
       continue;
     for (int first = -search.y; first <= search.y; first += pass.offsets_down) {
       const int offsets = min(pass.offsets_down, search.y + 1 - first);
@@ -217,8 +222,7 @@ __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
 #pragma unroll 1
         for (int dx = -search.x; dx <= search.x; dx++) {
           const float cap = -law.falloff * float(dx * dx + dy * dy);
-          pixels.add_offset(own + (dy - first) * S::ROW_PITCH, dx + search.x, law.bias + cap,
-                            law.slope, cap);
+          pixels.add_offset(own + (dy - first) * S::ROW_PITCH, dx + search.x, law.bias + cap, cap);
         }
       }
     }

@@ -3,8 +3,8 @@
 // A warp owns 32x32 pixels, and keeps their surroundings in the current frame and their running
 // sums in registers. Shared memory holds the searched frame round the block's pixels. For each
 // offset a warp squares the differences, two to an instruction, and sums them across and then down.
-// The second band holds the weights' slope, so what comes out is their exponents. Bound by
-// instruction issue.
+// For the classic filter the second band holds the weights' slope, so what comes out is their
+// exponents. Bound by instruction issue.
 //
 // In 16-bit floats a patch's sum is good to a thousandth. Round a lone bright pixel, that can move
 // the result by as much of the range, which only 8 bits can afford.
@@ -62,6 +62,7 @@ struct Bands {
 struct Pixels {
   __half2 centre[CELLS + 1][CELLS + 1];
   Sums totals[CELLS][CELLS / 2] = {}, weights[CELLS][CELLS / 2] = {};
+  float slopes[CELLS][CELLS / 2]; // the four results of a Sums share a block of the noise's map
 
   // `tile` is always at the corner of the warp's surroundings.
   __device__ static __half2 surrounding(const __half2 *tile, int y, int x) {
@@ -108,14 +109,14 @@ struct Pixels {
       sum_across(tile, bands, y + 1, across[y + 1]);
 #pragma unroll
       for (int x = 0; x < CELLS / 2; x++) {
-        Sums exponents = CLASSIC ? Sums{} : Sums{{bias, bias, bias, bias}};
-        exponents = multiply_add(across[y][x], bands.down[0], exponents);
-        exponents = multiply_add(across[y + 1][x], bands.down[1], exponents);
+        Sums sums = multiply_add(across[y][x], bands.down[0], Sums{});
+        sums = multiply_add(across[y + 1][x], bands.down[1], sums);
 #pragma unroll
         for (int i = 0; i < 4; i++) {
           const int2 at = place(y, x, i % 2);
           const __half2 others = tile[(MARGIN + at.y) * PITCH + MARGIN + at.x];
-          const float weight = fast_exp2(CLASSIC ? exponents[i] : fminf(exponents[i], cap));
+          const float weight =
+              fast_exp2(CLASSIC ? sums[i] : fminf(bias + slopes[y][x] * sums[i], cap));
           weights[y][x][i] += weight;
           totals[y][x][i] += weight * (i < 2 ? __low2float(others) : __high2float(others));
         }
@@ -159,12 +160,18 @@ __global__ void __launch_bounds__(WARPS *WARP, 3)
   const __half2 *own =
       dynamic_shared<__half2>() + (corner.y + search.y) * PITCH + corner.x + search.x;
   const CfNlmWeights law = cf_nlm_weights(&job, &dst);
-  const Bands bands(job.patch, law.slope * UNIT * UNIT);
+  const Bands bands(job.patch, CLASSIC ? cf_nlm_slope(&job, law, 0, 0) * UNIT * UNIT : 1.0F);
 
   Pixels pixels;
+#pragma unroll
+  for (int n = 0; n < CELLS * CELLS / 2 && !CLASSIC; n++) {
+    const int2 at = Pixels::place(n / 2, n % 2, 0);
+    pixels.slopes[n / 2][n % 2] =
+        UNIT * UNIT * cf_nlm_slope(&job, law, left + corner.x + at.x, top + corner.y + at.y);
+  }
   for (int i = 0; i < src.count; i++) {
     const int frame = (src.current + i) % src.count;
-    if (i > 0 && job.other_scene && job.other_scene[frame])
+    if (i > 0 && cf_nlm_leaves_out(&job, frame))
       continue;
     fill_tile(cf_stack_plane(&src, frame), left - MARGIN - search.x, top - MARGIN - search.y,
               search);

@@ -1,63 +1,93 @@
-// The noise estimate and the search for cuts; see filters/denoise/noise.h.
+// Measuring and mapping the noise; see filters/denoise/noise.h.
 //
-// A warp measures a block of the picture, and one thread reads the level off the histograms. Both
-// look at a bounded sample of the frame, so they are bound by latency.
-#include "cuda/denoise/operations.cuh"
+// A warp measures a cell, eight lanes to each of its blocks, and a block of threads fits a channel.
+// They look at a bounded sample of the frame, so they are bound by latency.
+#include "cuda/denoise/block.cuh"
 #include "cuda/warp.cuh"
+#include "filters/denoise/noise-fit.h"
+#include "filters/denoise/noise-settle.h"
 
 namespace cf {
 namespace {
 
 constexpr int WARPS = 4;
+constexpr int FIT_THREADS = 1024;
 
-template <int SCALE>
-__device__ void measure_block(const CfNoiseProbe &probe, int block, CfNoiseState *state) {
-  if (block >= cf_noise_blocks(&probe, SCALE))
-    return;
-  const CfNoiseSums own = cf_noise_sums(&probe, SCALE, block, lane_index(), WARP);
-  const int bin =
-      cf_noise_bin(&probe.planes[0], SCALE, {warp_sum(own.energy), warp_sum(own.brightness)});
-  if (lane_index() == 0 && bin >= 0)
-    atomicAdd(&state->histogram[SCALE][bin], 1);
-}
-
-__global__ void measure_blocks(const __grid_constant__ CfNoiseProbe probe, CfNoiseState *state) {
-  if (blockIdx.y == 0)
-    measure_block<0>(probe, thread_x() / WARP, state);
-  else
-    measure_block<1>(probe, thread_x() / WARP, state);
-}
-
-// Leaves the histograms empty for the next frame.
-__global__ void read_level(CfNoiseState *state, bool restarts) {
-  __shared__ int histogram[CF_NOISE_SCALES][CF_NOISE_BINS];
-  for (int scale = 0; scale < CF_NOISE_SCALES; scale++) {
-    histogram[scale][threadIdx.x] = state->histogram[scale][threadIdx.x];
-    state->histogram[scale][threadIdx.x] = 0;
+__device__ void sum_energies(Turntable<1> &table, Block &block, float *energies) {
+  table.dct(&block);
+  int owners[CF_BLOCK];
+#pragma unroll
+  for (int v = 0; v < CF_BLOCK; v++)
+    owners[v] = cf_noise_energy_of(block_lane(), v);
+#pragma unroll
+  for (int i = 0; i <= CF_NOISE_AXES; i++) {
+    float sum = 0.0F;
+#pragma unroll
+    for (int v = 0; v < CF_BLOCK; v++)
+      sum += owners[v] == i ? block[v] * block[v] : 0.0F;
+    energies[i] = warp_sum(sum) / BLOCKS_IN_WARP;
   }
-  __syncthreads();
-  if (threadIdx.x == 0)
-    state->level = cf_noise_follow(state->level, cf_noise_measure(histogram), restarts);
 }
 
-__global__ void compare_frames(CfStack src, CfNoiseLevel noise, bool *other_scene) {
-  const int differing = __syncthreads_count(
-      cf_scene_block_differs(&src, int(blockIdx.x), int(threadIdx.x), cf_noise_level(noise)));
-  if (threadIdx.x == 0)
-    other_scene[blockIdx.x] = cf_is_other_scene(differing);
+__global__ void measure_kernel(const __grid_constant__ CfNoiseProbe probe) {
+  __shared__ Turntable<1> tables[WARPS];
+  Turntable<1> &table = tables[threadIdx.x / WARP];
+  const int channel = int(blockIdx.y);
+  const int index = thread_x() / WARP;
+  const CfSignal &signal = probe.channels[channel];
+  if (index >= cf_noise_cells(&signal))
+    return;
+  const CfCellPlace place = cf_noise_cell_place(&probe, channel, index);
+  const int x = place.x + lane_index() / CF_BLOCK % 2 * CF_BLOCK;
+  const int y = place.y + lane_index() / CF_BLOCK / 2 * CF_BLOCK;
+
+  CfNoiseCell cell;
+  Block here;
+  float difference[CF_NOISE_AXES + 1] = {};
+  load_column(signal, cf_signal_current(&signal), x + block_lane(), y, here);
+  if (place.other >= 0) {
+    Block there;
+    load_column(signal, place.other, x + place.move.x + block_lane(), y + place.move.y, there);
+#pragma unroll
+    for (int i = 0; i < CF_BLOCK; i++)
+      there[i] -= here[i];
+    sum_energies(table, there, difference);
+  }
+  sum_energies(table, here, cell.energies);
+  cf_noise_cell_weigh_time(&cell, difference);
+  cell.brightness = warp_sum(cf_block_brightness(&probe.channels[0], place.shift, x, y)) / WARP;
+  if (lane_index() == 0)
+    probe.cells[channel * CF_NOISE_CELLS + index] = cell;
+}
+
+__global__ void __launch_bounds__(FIT_THREADS)
+    fit_kernel(const __grid_constant__ CfNoiseProbe probe) {
+  __shared__ CfFitWork work;
+  cf_fit_noise(&probe, int(blockIdx.x), &work);
+}
+
+__global__ void settle_kernel(const __grid_constant__ CfNoiseProbe probe) {
+  cf_settle_noise(&probe);
+}
+
+__global__ void map_kernel(const __grid_constant__ CfNoiseMapping job) {
+  if (thread_x() < job.map.width && thread_y() < job.map.height)
+    cf_map_noise(&job, thread_x(), thread_y());
 }
 
 } // namespace
 
-void estimate_noise(CfDevice *device, const CfNoiseProbe *probe, CfNoiseState *state) {
-  const int blocks = std::max(cf_noise_blocks(probe, 0), 1);
-  launch(device, measure_blocks, cover(blocks * WARP, CF_NOISE_SCALES, {WARPS * WARP, 1}), *probe,
-         state);
-  launch(device, read_level, {1, CF_NOISE_BINS}, state, probe->restarts);
+void model_noise(CfDevice *device, const CfNoiseProbe *probe) {
+  if (probe->given < 0) {
+    const int cells = std::max(cf_noise_cells(&probe->channels[0]), 1);
+    launch(device, measure_kernel, cover(cells * WARP, probe->count, {WARPS * WARP, 1}), *probe);
+    launch(device, fit_kernel, {dim3(probe->count), FIT_THREADS}, *probe);
+  }
+  launch(device, settle_kernel, {1, CF_NOISE_CHANNELS * CF_BLOCK_AREA}, *probe);
 }
 
-void find_cuts(CfDevice *device, const CfStack *src, CfNoiseLevel noise, bool *other_scene) {
-  launch(device, compare_frames, {dim3(src->count), CF_SCENE_BLOCKS}, *src, noise, other_scene);
+void map_noise(CfDevice *device, const CfNoiseMapping *job) {
+  launch(device, map_kernel, cover(job->map.width, job->map.height), *job);
 }
 
 } // namespace cf

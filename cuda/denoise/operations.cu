@@ -1,7 +1,16 @@
 #include "cuda/denoise/operations.cuh"
 
 extern "C" const CfDenoiseOperations cf_cuda_denoise = {
-    .estimate_noise = cf::estimate_noise,
-    .find_cuts = cf::find_cuts,
+    .reduce = cf::reduce,
+    .search_motion = cf::search_motion,
+    .compare_scenes = cf::compare_scenes,
+    .model_noise = cf::model_noise,
+    .map_noise = cf::map_noise,
     .nlm = cf::nlm,
+    .merge = cf::merge,
+    .find_groups = cf::find_groups,
+    .filter_groups = cf::filter_groups,
+    .resolve = cf::resolve,
+    .add_coarse_change = cf::add_coarse_change,
+    .deliver = cf::deliver,
 };

@@ -6,8 +6,17 @@
 
 namespace cf {
 
-void estimate_noise(CfDevice *device, const CfNoiseProbe *probe, CfNoiseState *state);
-void find_cuts(CfDevice *device, const CfStack *src, CfNoiseLevel noise, bool *other_scene);
+void reduce(CfDevice *device, const CfReduction *job);
+void search_motion(CfDevice *device, const CfMotionSearch *job);
+void compare_scenes(CfDevice *device, const CfSceneProbe *probe, CfScene *scenes);
+void model_noise(CfDevice *device, const CfNoiseProbe *probe);
+void map_noise(CfDevice *device, const CfNoiseMapping *job);
 void nlm(CfDevice *device, const CfChannels *channels, const CfNlmJob *job);
+void merge(CfDevice *device, const CfMerge *job);
+void find_groups(CfDevice *device, const CfMatching *job);
+void filter_groups(CfDevice *device, const CfGroupFilter *job);
+void resolve(CfDevice *device, const CfResolution *job);
+void add_coarse_change(CfDevice *device, const CfCoarseChange *job);
+void deliver(CfDevice *device, const CfDelivery *job);
 
 } // namespace cf

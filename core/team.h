@@ -1,0 +1,43 @@
+/* Small steps that need all of their data in one place, written once for both back ends. A team is
+ * one block of threads on the GPU, and a single thread on the CPU. Its sums are of integers, so the
+ * order of its members never shows. */
+#pragma once
+
+#include "core/plane.h"
+
+#ifdef __CUDACC__
+#define CF_TEAMWORK static __device__ __forceinline__
+#define CF_TEAM_FOR(i, count) for (int i = int(threadIdx.x); i < (count); i += int(blockDim.x))
+#define cf_team_meet __syncthreads
+#define cf_team_add atomicAdd
+#define cf_team_max atomicMax
+#else
+#define CF_TEAMWORK static inline
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `i` names a variable. */
+#define CF_TEAM_FOR(i, count) for (int i = 0; i < (count); i++)
+static inline void cf_team_meet(void) {}
+static inline void cf_team_add(int *sum, int value) {
+  *sum += value;
+}
+static inline void cf_team_max(int *most, int value) {
+  *most = cf_max(*most, value);
+}
+#endif
+
+#define CF_TEAM_FIRST() CF_TEAM_FOR (first_member, 1)
+
+/* Where values[i] would come after a stable sort. */
+CF_TEAMWORK int cf_rank_of(const float *values, int count, int i) {
+  const int32_t own = cf_float_order(values[i]);
+  int rank = 0;
+  for (int other = 0; other < count; other++)
+    rank += cf_float_order(values[other]) - (int64_t)(other < i) < own;
+  return rank;
+}
+
+/* The result is there after the next meeting. */
+CF_TEAMWORK void cf_team_median(const float *values, int count, float *median) {
+  CF_TEAM_FOR (i, count)
+    if (cf_rank_of(values, count, i) == count / 2)
+      *median = values[i];
+}

@@ -1,0 +1,112 @@
+/* Blocks as eight vectors. */
+#pragma once
+
+#include "cpu/denoise/operations.h"
+
+typedef uint32_t CfWords __attribute__((vector_size(sizeof(CfLanes)), aligned(4), may_alias));
+
+#define CF_GATHER(T, value)                                                                        \
+  for (int row = 0; row < height; row++) {                                                         \
+    const T *samples = (const T *)cf_row(&plane, y + row) + (ptrdiff_t)x * channels;               \
+    for (int column = 0; column < width; column++) {                                               \
+      const T sample = samples[column * channels];                                                 \
+      out[row * width + column] += weight * (float)(value);                                        \
+    }                                                                                              \
+  }
+
+CF_FORMULA void cf_gather_part(CfPlane plane, int channels, float weight, int x, int y, int width,
+                               int height, float *restrict out) {
+  if (plane.type == CF_U8)
+    CF_GATHER(uint8_t, sample)
+  else if (plane.type == CF_U16)
+    CF_GATHER(uint16_t, cf_code(&plane, sample))
+  else
+    CF_GATHER(float, cf_finite(sample))
+}
+
+/* A rectangle of a signal, row after row. */
+CF_FORMULA void cf_gather(const CfSignal *signal, int frame, int x, int y, int width, int height,
+                          float *restrict out) {
+  if (x < 0 || y < 0 || x + width > cf_signal_width(signal) ||
+      y + height > cf_signal_height(signal)) {
+    for (int i = 0; i < width * height; i++)
+      out[i] = cf_signal_at(signal, frame, x + i % width, y + i / width);
+    return;
+  }
+  memset(out, 0, sizeof *out * width * height);
+  for (int i = 0; i < signal->count; i++) {
+    const CfPlane plane = cf_stack_plane(&signal->parts[i], frame);
+    if (plane.channels == 1)
+      cf_gather_part(plane, 1, signal->weights[i], x, y, width, height, out);
+    else
+      cf_gather_part(plane, plane.channels, signal->weights[i], x, y, width, height, out);
+  }
+}
+
+CF_FORMULA void cf_load_block(const CfPlane *picture, int x, int y, CfLanes block[CF_BLOCK]) {
+  CF_UNROLL
+  for (int i = 0; i < CF_BLOCK; i++)
+    block[i] = *(const CfLanes *)(cf_float_row(picture, y + i) + x);
+}
+
+CF_FORMULA float cf_sum_lanes(const CfLanes *lanes) {
+  const CfLanes halves = *lanes + __builtin_shufflevector(*lanes, *lanes, 4, 5, 6, 7, 0, 1, 2, 3);
+  return (halves[0] + halves[2]) + (halves[1] + halves[3]);
+}
+
+/* In the three rounds of shuffles that AVX has an instruction for. */
+CF_FORMULA void cf_transpose(CfLanes block[CF_BLOCK]) {
+  CfLanes pairs[CF_BLOCK];
+  CfLanes fours[CF_BLOCK];
+  CF_UNROLL
+  for (int i = 0; i < CF_BLOCK; i += 2) {
+    pairs[i] = __builtin_shufflevector(block[i], block[i + 1], 0, 8, 1, 9, 4, 12, 5, 13);
+    pairs[i + 1] = __builtin_shufflevector(block[i], block[i + 1], 2, 10, 3, 11, 6, 14, 7, 15);
+  }
+  CF_UNROLL
+  for (int i = 0; i < CF_BLOCK; i += 2) {
+    const int from = i / 4 * 4 + i / 2 % 2;
+    fours[i] = __builtin_shufflevector(pairs[from], pairs[from + 2], 0, 1, 8, 9, 4, 5, 12, 13);
+    fours[i + 1] =
+        __builtin_shufflevector(pairs[from], pairs[from + 2], 2, 3, 10, 11, 6, 7, 14, 15);
+  }
+  CF_UNROLL
+  for (int i = 0; i < CF_BLOCK / 2; i++) {
+    block[i] = __builtin_shufflevector(fours[i], fours[i + 4], 0, 1, 2, 3, 8, 9, 10, 11);
+    block[i + 4] = __builtin_shufflevector(fours[i], fours[i + 4], 4, 5, 6, 7, 12, 13, 14, 15);
+  }
+}
+
+/* The coefficients come out transposed, which no table of the noise minds. */
+CF_FORMULA void cf_dct(CfLanes block[CF_BLOCK]) {
+  cf_dct_columns(block);
+  cf_transpose(block);
+  cf_dct_columns(block);
+}
+
+CF_FORMULA void cf_inverse_dct(CfLanes block[CF_BLOCK]) {
+  cf_inverse_dct_columns(block);
+  cf_transpose(block);
+  cf_inverse_dct_columns(block);
+}
+
+/* `scale` is cf_sum_scale(). */
+CF_FORMULA void cf_add_block(const CfSums *sums, int x, int y, const CfLanes removed[CF_BLOCK],
+                             float weight, float scale) {
+  CfLanes across;
+  CF_UNROLL
+  for (int i = 0; i < CF_BLOCK; i++)
+    across[i] = cf_block_window(i);
+  across *= weight * scale;
+  CF_UNROLL
+  for (int i = 0; i < CF_BLOCK; i++)
+    *(CfWords *)(cf_float_row(&sums->removed, y + i) + x) +=
+        (CfWords)(removed[i] * cf_block_window(i) * across + CF_ROUNDER) -
+        (uint32_t)cf_float_bits(CF_ROUNDER);
+  cf_float_row(&sums->weights, y)[x] += weight;
+}
+
+/* Calls `filter_row` for each of `rows` rows of blocks, never two at once that add to the same
+ * sums. */
+typedef void (*CfBlockRowFunc)(const void *job, int row);
+void cf_cpu_for_block_rows(CfDevice *device, int rows, CfBlockRowFunc filter_row, const void *job);

@@ -1,0 +1,116 @@
+/* The pictures that cudadenoise works on, and how overlapping blocks become one again.
+ *
+ * A stage filters the blocks that lie CF_STEP apart, and adds what it removes from each to a plane
+ * of sums. The sums are integers, so their order does not matter and a run repeats exactly. */
+#pragma once
+
+#include "filters/denoise/noise.h"
+
+enum { CF_STEP = 4 };
+
+/* A working picture, of floats, is mirrored out to whole steps and to room for a group. */
+CF_FORMULA int cf_working_size(int size) {
+  return cf_max(cf_round_up(size, CF_STEP), 2 * CF_BLOCK);
+}
+
+CF_FORMULA int cf_blocks_along(int working_size) {
+  return (working_size - CF_BLOCK) / CF_STEP + 1;
+}
+
+/* The noise of a working picture. */
+typedef struct {
+  CfPlane variances;               /* of each block, with the strength in them */
+  const CfNoiseSpectrum *spectrum; /* on the device */
+  CfScale scale;
+  float strength;
+} CfBlockNoise;
+
+/* Both have the size of the picture, and begin as 0. */
+typedef struct {
+  CfPlane removed; /* of 32-bit integers */
+  CfPlane weights; /* whole numbers, each at its block's first sample */
+} CfSums;
+
+/* Blocks fade towards their edges by BM3D's Kaiser window, of beta = 2. */
+CF_FORMULA float cf_block_window(int position) {
+  const int inward = cf_min(position, CF_BLOCK - 1 - position);
+  return inward == 0   ? 0.43867628F
+         : inward == 1 ? 0.68132426F
+         : inward == 2 ? 0.87683991F
+                       : 0.98582251F;
+}
+
+enum { CF_FULL_WEIGHT = 1024 };
+
+/* How much of the sums one code value makes at a weight of 1. The strongest noise at full weight
+ * makes 2^16, which leaves cf_round_bits() room for 64 times that. */
+CF_FORMULA float cf_sum_scale(const CfBlockNoise *noise) {
+  const float deviation = sqrtf(noise->spectrum->ceiling) * noise->strength;
+  return 0x1p16F / CF_FULL_WEIGHT / cf_maxf(deviation, 0x1p-20F);
+}
+
+/* Added to a float below 2^22, it leaves the nearest integer in the low bits. */
+#define CF_ROUNDER 0x1.8p23F
+
+CF_FORMULA uint32_t cf_round_bits(float value) {
+  return (uint32_t)cf_float_bits(value + CF_ROUNDER) - (uint32_t)cf_float_bits(CF_ROUNDER);
+}
+
+/* dst = src - removed / weights, where each weight spreads over its block by the window. They may
+ * be the same plane. */
+typedef struct {
+  CfPlane src, dst;
+  CfSums sums;
+  CfBlockNoise noise;
+} CfResolution;
+
+/* Gives a picture the change that its coarse copy went through, by the share that the noise calls
+ * for. In white noise the blocks do better alone. */
+typedef struct {
+  CfPlane picture, before, after;
+  const CfNoiseSpectrum *spectrum;
+} CfCoarseChange;
+
+CF_FORMULA float cf_coarse_change_in_row(const CfCoarseChange *job, int row, float position) {
+  const float inside = cf_clampf(position, 0.0F, (float)(job->before.width - 1));
+  const int left = cf_min((int)inside, job->before.width - 2);
+  const float *before = (const float *)cf_nearest_row(&job->before, row) + left;
+  const float *after = (const float *)cf_nearest_row(&job->after, row) + left;
+  const float first = after[0] - before[0];
+  return first + (inside - (float)left) * (after[1] - before[1] - first);
+}
+
+CF_FORMULA float cf_coarse_position(int position) {
+  return ((float)position + 0.5F) / (1 << CF_COARSE_SHIFT) - 0.5F;
+}
+
+CF_FORMULA float cf_coarse_change_at(const CfCoarseChange *job, int x, int y) {
+  const float row = floorf(cf_coarse_position(y));
+  const float upper = cf_coarse_change_in_row(job, (int)row, cf_coarse_position(x));
+  const float lower = cf_coarse_change_in_row(job, (int)row + 1, cf_coarse_position(x));
+  return job->spectrum->coarse_share * (upper + (cf_coarse_position(y) - row) * (lower - upper));
+}
+
+/* From one working picture to its component, or from three of opponent colours to RGB. */
+typedef struct {
+  int count;
+  CfPlane pictures[3];
+  CfPlane src[3], dst[3]; /* each with its data at its channel */
+  bool shows_removed;
+} CfDelivery;
+
+CF_FORMULA void cf_deliver(const CfDelivery *job, int component, int x, int y) {
+  const CfPlane *src = &job->src[component];
+  const CfPlane *dst = &job->dst[component];
+  float value = cf_float_row(&job->pictures[0], y)[x];
+  if (job->count == 3)
+    value = cf_opponent_weight(0, component) * value +
+            cf_opponent_weight(1, component) * cf_float_row(&job->pictures[1], y)[x] +
+            cf_opponent_weight(2, component) * cf_float_row(&job->pictures[2], y)[x];
+  value *= cf_code_unit(dst);
+  if (job->shows_removed) {
+    const float gray = dst->type == CF_F32 ? 0.5F : (float)(1 << (dst->depth - 1));
+    value = gray + cf_read(src, cf_row(src, y), x * src->channels) - value;
+  }
+  cf_write(dst, cf_row(dst, y), x * dst->channels, value);
+}

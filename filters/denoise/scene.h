@@ -1,0 +1,130 @@
+/* How another frame of the window relates to the current one as a whole, judged at a grid of
+ * places. Medians keep moving objects out of the result. */
+#pragma once
+
+#include "core/team.h"
+#include "filters/denoise/motion.h"
+
+typedef enum {
+  CF_SCENE_SAME,
+  CF_SCENE_COPY,  /* the same picture, noise and all */
+  CF_SCENE_OTHER, /* beyond a cut or a flash */
+} CfSceneKind;
+
+typedef struct {
+  CfSceneKind kind;
+  float gain, offset; /* that undo a fade of the other frame's brightness */
+} CfScene;
+
+enum {
+  CF_SCENE_GRID = 16,
+  CF_SCENE_PLACES = CF_SCENE_GRID * CF_SCENE_GRID,
+  CF_SCENE_LEVEL = 3, /* of the pyramid, whose samples are then the means of cells */
+};
+
+typedef struct {
+  CfSignal brightness;
+  CfSignal overview; /* the pyramid at CF_SCENE_LEVEL */
+  CfMotion motion;
+} CfSceneProbe;
+
+typedef struct {
+  float moves[2][CF_SCENE_PLACES];
+  float levels[CF_SCENE_PLACES];  /* halfway between the two frames */
+  float changes[CF_SCENE_PLACES]; /* from the other frame to the current one */
+  float sizes[CF_SCENE_PLACES];   /* of the changes */
+  float sorted_levels[CF_SCENE_PLACES], sorted_changes[CF_SCENE_PLACES];
+  float pan[2], size, change[2]; /* medians; the last of the darker and the brighter half */
+  int unequal, unlike;
+} CfSceneWork;
+
+CF_FORMULA int cf_scene_position(int index, int size) {
+  return (2 * index + 1) * size / (2 * CF_SCENE_GRID);
+}
+
+/* Of 4x4 samples that lie `apart`. */
+CF_FORMULA float cf_mean_round(const CfSignal *signal, int frame, int x, int y, int apart) {
+  float sum = 0.0F;
+  for (int i = 0; i < 16; i++)
+    sum += cf_signal_at(signal, frame, x + (i % 4 - 2) * apart, y + (i / 4 - 2) * apart);
+  return sum / 16;
+}
+
+/* Follows each place into the other frame. */
+CF_TEAMWORK void cf_scene_visit(const CfSceneProbe *probe, int frame, CfSceneWork *work) {
+  const CfSignal *signal = &probe->brightness;
+  const CfShift unshifted = {0, 0};
+  CF_TEAM_FOR (i, CF_SCENE_PLACES) {
+    const int x = cf_scene_position(i % CF_SCENE_GRID, cf_signal_width(signal));
+    const int y = cf_scene_position(i / CF_SCENE_GRID, cf_signal_height(signal));
+    const CfVector move = cf_motion_at(&probe->motion, frame, x, y, unshifted);
+    const float here = cf_mean_round(signal, cf_signal_current(signal), x, y, 3);
+    const float there = cf_mean_round(signal, frame, x + move.x, y + move.y, 3);
+    work->moves[0][i] = (float)move.x;
+    work->moves[1][i] = (float)move.y;
+    work->levels[i] = (here + there) / 2;
+    work->changes[i] = here - there;
+    work->sizes[i] = fabsf(here - there);
+    cf_team_add(&work->unequal, here != there || move.x != 0 || move.y != 0);
+  }
+}
+
+/* Counts the areas whose brightness differs once the camera's pan is undone. They are so large that
+ * noise and parallax hardly show. */
+CF_TEAMWORK void cf_scene_count_unlike(const CfSceneProbe *probe, int frame, CfSceneWork *work) {
+  const float visible_step = 4.0F; /* 8-bit codes */
+  const CfSignal *signal = &probe->overview;
+  const int apart = cf_max(cf_signal_width(signal) / (4 * CF_SCENE_GRID), 1);
+  const int pan_x = (int)roundf(work->pan[0] / (1 << CF_SCENE_LEVEL));
+  const int pan_y = (int)roundf(work->pan[1] / (1 << CF_SCENE_LEVEL));
+  CF_TEAM_FOR (i, CF_SCENE_PLACES) {
+    const int x = cf_scene_position(i % CF_SCENE_GRID, cf_signal_width(signal));
+    const int y = cf_scene_position(i / CF_SCENE_GRID, cf_signal_height(signal));
+    const float here = cf_mean_round(signal, cf_signal_current(signal), x, y, apart);
+    const float there = cf_mean_round(signal, frame, x + pan_x, y + pan_y, apart);
+    cf_team_add(&work->unlike, fabsf(here - there) > visible_step);
+  }
+}
+
+/* A fade is the line through the changes of the darker and of the brighter half. */
+CF_TEAMWORK CfScene cf_scene_verdict(const CfSceneWork *work) {
+  const float dark = work->sorted_levels[CF_SCENE_PLACES / 4] - work->change[0] / 2;
+  const float bright = work->sorted_levels[CF_SCENE_PLACES * 3 / 4] - work->change[1] / 2;
+  /* A picture whose contrast is within a few times the changes says nothing of the slope. */
+  const float doubt = 4 * work->size;
+  const float slope = (work->change[1] - work->change[0]) * (bright - dark) /
+                      ((bright - dark) * (bright - dark) + doubt * doubt + FLT_MIN);
+  const CfScene scene = {
+      work->unlike > CF_SCENE_PLACES * 5 / 8 ? CF_SCENE_OTHER
+      : work->unequal == 0                   ? CF_SCENE_COPY
+                                             : CF_SCENE_SAME,
+      1.0F + slope,
+      (work->change[0] + work->change[1] - slope * (dark + bright)) / 2,
+  };
+  return scene;
+}
+
+CF_TEAMWORK void cf_compare_scenes(const CfSceneProbe *probe, int frame, CfSceneWork *work,
+                                   CfScene *scene) {
+  const int half = CF_SCENE_PLACES / 2;
+  CF_TEAM_FIRST ()
+    work->unequal = work->unlike = 0;
+  cf_team_meet();
+  cf_scene_visit(probe, frame, work);
+  cf_team_meet();
+  for (int axis = 0; axis < 2; axis++)
+    cf_team_median(work->moves[axis], CF_SCENE_PLACES, &work->pan[axis]);
+  cf_team_median(work->sizes, CF_SCENE_PLACES, &work->size);
+  CF_TEAM_FOR (i, CF_SCENE_PLACES) {
+    const int rank = cf_rank_of(work->levels, CF_SCENE_PLACES, i);
+    work->sorted_levels[rank] = work->levels[i];
+    work->sorted_changes[rank] = work->changes[i];
+  }
+  cf_team_meet();
+  for (int i = 0; i < 2; i++)
+    cf_team_median(work->sorted_changes + i * half, half, &work->change[i]);
+  cf_scene_count_unlike(probe, frame, work);
+  cf_team_meet();
+  CF_TEAM_FIRST ()
+    *scene = cf_scene_verdict(work);
+}

@@ -1,0 +1,165 @@
+#include "filters/denoise/survey.h"
+
+enum {
+  TOP_SIDE = 64, /* the pyramid ends where a picture fits in this */
+  MAX_LEVELS = 9,
+  MAX_STEPS = 4,
+};
+G_STATIC_ASSERT(TOP_SIDE << (MAX_LEVELS - 1) >= CF_MAX_SIZE);
+
+typedef struct {
+  CfNoiseModel model;
+  CfScene scenes[CF_MAX_FRAMES];
+  CfNoiseCell cells[];
+} Findings;
+
+const CfReport cf_noise_report = {
+    .message = "cudafilters-noise",
+    .fields = {"luma", "chroma"},
+    .property = "estimated-noise",
+    .meaning = "The standard deviation of luma noise in use, in 8-bit code values",
+};
+
+float cf_denoising_strength(const CfDenoising *denoising, CfPlaneRole role) {
+  if (denoising->noise == 0 || role == CF_ROLE_ALPHA)
+    return 0.0F;
+  return (float)(role == CF_ROLE_CHROMA ? denoising->chroma_strength : denoising->strength);
+}
+
+static CfSignal component_signal(const CfTask *task, int component, int field) {
+  const CfStack stack = cf_task_component(task, component, field).src;
+  return cf_signal_of(&stack, 1.0F / cf_code_unit(&stack.plane));
+}
+
+CfSignal cf_survey_signal(const CfTask *task, int channel, int field) {
+  if (task->in.format->model != CF_RGB)
+    return component_signal(task, channel, field);
+  CfSignal signal = {0};
+  for (int primary = 0; primary < 3; primary++) {
+    const CfSignal part = component_signal(task, primary, field);
+    signal.parts[signal.count] = part.parts[0];
+    signal.weights[signal.count] = part.weights[0] * cf_opponent_weight(channel, primary);
+    signal.count += signal.weights[signal.count] != 0.0F;
+  }
+  return signal;
+}
+
+static Findings *reserve_findings(CfSurvey *survey, const CfTask *task) {
+  const size_t cells = (size_t)cf_survey_channels(task) * CF_NOISE_CELLS;
+  return (Findings *)cf_buffer_reserve(task->device, &survey->findings,
+                                       sizeof(Findings) + cells * sizeof(CfNoiseCell),
+                                       "the noise estimate");
+}
+
+typedef struct {
+  int levels;
+  CfSignal pictures[MAX_LEVELS];
+  CfMotion motion[MAX_LEVELS];
+} Pyramid;
+
+/* Gives the levels their sizes and their memory. */
+static bool plan_pyramid(Pyramid *pyramid, CfSurvey *survey, CfDevice *device, CfSignal base) {
+  const CfStack *window = &base.parts[0];
+  CfPlane pictures[MAX_LEVELS];
+  CfPlane *planes[MAX_LEVELS];
+  size_t vectors = 0;
+  int levels = 0;
+  for (int longest = CF_MAX_SIZE; levels <= CF_SCENE_LEVEL || longest > TOP_SIDE; levels++) {
+    const int width = cf_reduced_size(window->plane.width, levels);
+    const int height = cf_reduced_size(window->plane.height, levels);
+    pictures[levels] = cf_plane_describe(width, height * window->slots, 1, CF_F32);
+    planes[levels] = &pictures[levels];
+    CfMotion *motion = &pyramid->motion[levels];
+    *motion =
+        (CfMotion){NULL, cf_ceil_div(width, CF_MOTION_CELL), cf_ceil_div(height, CF_MOTION_CELL)};
+    vectors += (size_t)motion->across * motion->down * window->slots;
+    longest = MAX(width, height);
+  }
+  CfVector *next = (CfVector *)cf_buffer_reserve(device, &survey->vectors,
+                                                 vectors * sizeof(CfVector), "the motion");
+  if (!cf_buffer_hold_planes(device, &survey->work, planes + 1, levels - 1, "the motion"))
+    return false;
+
+  pyramid->levels = levels;
+  for (int level = 0; level < levels; level++) {
+    CfMotion *motion = &pyramid->motion[level];
+    motion->vectors = next;
+    next += (size_t)motion->across * motion->down * window->slots;
+    CfPlane *first = &pictures[level];
+    first->height = cf_reduced_size(window->plane.height, level);
+    const CfStack stack = {*first,        (size_t)first->stride * first->height,
+                           window->slots, 0,
+                           window->count, window->current};
+    pyramid->pictures[level] = level == 0 ? base : cf_signal_of(&stack, 1.0F);
+  }
+  return true;
+}
+
+void cf_survey_motion(CfSurvey *survey, const CfTask *task, int field) {
+  CfDevice *device = task->device;
+  const CfDenoiseOperations *operations = cf_denoise_operations(device);
+  survey->motion = (CfMotion){0};
+  survey->scenes = NULL;
+  if (task->window[0].slots == 1)
+    return;
+  Findings *findings = reserve_findings(survey, task);
+  Pyramid pyramid;
+  if (!plan_pyramid(&pyramid, survey, device,
+                    component_signal(task, cf_format_intensity(task->in.format), field)) ||
+      task->window[0].count == 1)
+    return;
+
+  for (int level = 1; level < pyramid.levels; level++)
+    operations->reduce(
+        device,
+        &(CfReduction){pyramid.pictures[level - 1], {1, 1}, pyramid.pictures[level].parts[0]});
+  for (int level = pyramid.levels - 1; level >= 0; level--) {
+    /* Higher levels are cheap, and it is there that small, fast objects are found. */
+    operations->search_motion(device,
+                              &(CfMotionSearch){pyramid.pictures[level], survey->motion,
+                                                pyramid.motion[level], MIN(level + 1, MAX_STEPS)});
+    survey->motion = pyramid.motion[level];
+  }
+  operations->compare_scenes(device,
+                             &(CfSceneProbe){cf_survey_signal(task, 0, field),
+                                             pyramid.pictures[CF_SCENE_LEVEL], survey->motion},
+                             findings->scenes);
+  survey->scenes = findings->scenes;
+}
+
+void cf_survey_noise(CfSurvey *survey, const CfTask *task, const CfDenoising *denoising) {
+  Findings *findings = reserve_findings(survey, task);
+  if (!findings)
+    return;
+  const CfFormat *format = task->in.format;
+  CfNoiseProbe probe = {
+      .count = cf_survey_channels(task),
+      .chroma_shift = cf_format_subsampling(format, format->components[1].plane),
+      .is_rgb = format->model == CF_RGB,
+      .given = (float)denoising->noise,
+      .restarts = task->starts_stream || !survey->was_estimating,
+      .motion = survey->motion,
+      .scenes = survey->scenes,
+      .cells = findings->cells,
+      .model = &findings->model,
+      .readings = task->device->readings,
+  };
+  for (int channel = 0; channel < probe.count; channel++)
+    probe.channels[channel] = cf_survey_signal(task, channel, 0);
+  cf_denoise_operations(task->device)->model_noise(task->device, &probe);
+  survey->was_estimating = denoising->noise < 0;
+  survey->model = &findings->model;
+}
+
+void cf_survey_assume_noise(CfSurvey *survey, const CfTask *task, float level) {
+  task->device->readings[0] = level;
+  task->device->readings[1] = cf_survey_channels(task) > 1 ? level : 0.0F;
+  survey->was_estimating = false;
+}
+
+void cf_survey_release(CfDevice *device, void *survey) {
+  CfSurvey *self = survey;
+  cf_buffer_release(device, &self->findings);
+  cf_buffer_release(device, &self->vectors);
+  cf_buffer_release(device, &self->work);
+}

@@ -1,0 +1,55 @@
+/* What both denoisers share: three parameters, and what they learn of a frame before they filter
+ * it. All of that stays on the device, and the host never waits for it. */
+#pragma once
+
+#include "core/picture.h"
+#include "filters/denoise/operations.h"
+
+typedef struct {
+  double noise, strength, chroma_strength;
+} CfDenoising;
+
+/* clang-format off */
+#define CF_DENOISING_PARAMS(Settings)                                                              \
+  {"noise", CF_PARAM_DOUBLE, offsetof(Settings, denoising.noise), -1, 255, -1,                     \
+   "Standard deviation of the noise, in 8-bit code values at any depth (-1 = estimate it)",        \
+   NULL, false},                                                                                   \
+  {"strength", CF_PARAM_DOUBLE, offsetof(Settings, denoising.strength), 0, 10, 1,                  \
+   "Factor on the smoothing of luma, gray or RGB (0 = leave untouched)", NULL, false},             \
+  {"chroma-strength", CF_PARAM_DOUBLE, offsetof(Settings, denoising.chroma_strength), 0, 10, 1,    \
+   "Factor on the smoothing of the chroma planes (0 = leave untouched)", NULL, false}
+/* clang-format on */
+
+extern const CfReport cf_noise_report;
+
+/* 0 where a plane is to stay untouched. */
+float cf_denoising_strength(const CfDenoising *denoising, CfPlaneRole role);
+
+typedef struct {
+  CfBuffer findings, vectors;
+  CfBuffer work; /* the filter's own, between surveys */
+  bool was_estimating;
+
+  CfMotion motion;
+  const CfScene *scenes; /* NULL in a window of one frame */
+  const CfNoiseModel *model;
+} CfSurvey;
+
+/* Luma and chroma, or opponent colours. */
+static inline int cf_survey_channels(const CfTask *task) {
+  return task->in.format->model == CF_GRAY ? 1 : CF_NOISE_CHANNELS;
+}
+
+/* A field that a plane lacks gives the plane's only one. */
+CfSignal cf_survey_signal(const CfTask *task, int channel, int field);
+
+/* Finds the motion and the scenes of one field. */
+void cf_survey_motion(CfSurvey *survey, const CfTask *task, int field);
+
+/* Updates the model from the first field, after its motion, and reports it. */
+void cf_survey_noise(CfSurvey *survey, const CfTask *task, const CfDenoising *denoising);
+
+/* Reports a level that no model stands behind. */
+void cf_survey_assume_noise(CfSurvey *survey, const CfTask *task, float level);
+
+void cf_survey_release(CfDevice *device, void *survey);
