@@ -169,8 +169,8 @@ CF_TEAMWORK void cf_fit_band_level(CfFitWork *work, int band) {
     noise_on_axes += 2 * level * cf_noise_shape(work->curves.shape, u, 0);
   const float evenness = cf_minf(even_spread * below / (low + FLT_MIN), 1.0F);
   const float flatness = cf_minf(slack * noise_on_axes / (work->axes[band] + FLT_MIN), 1.0F);
-  work->levels[band] = level * evenness;
-  work->trust[band] = work->shares[band] * powf(evenness * flatness * flatness, 4.0F);
+  work->levels[band] = band == CF_FIT_ALL ? level : level * evenness;
+  work->trust[band] = powf(evenness * flatness * flatness, 4.0F);
 }
 
 CF_TEAMWORK void cf_fit_levels(const CfNoiseCell *cells, int count, CfFitWork *work) {
@@ -195,23 +195,31 @@ CF_TEAMWORK void cf_fit_levels(const CfNoiseCell *cells, int count, CfFitWork *w
   cf_team_meet();
 }
 
-/* A geometric mean of the band's own level and what the others let expect, the nearest most. */
-CF_TEAMWORK float cf_fit_steady_level(const CfFitWork *work, int band) {
+/* A geometric mean of the band's own level and what the others let expect, the nearest most. A bar
+ * is quiet, so a band that is not counts by all of its cells, however few its shades. */
+CF_TEAMWORK float cf_fit_steady_level(const CfFitWork *work, int band, int count) {
   const float hearsay = 0.1F; /* counts as this much of an even band */
-  const float last_resort = hearsay / 4;
   const float all = work->levels[CF_FIT_ALL];
   if (all == 0.0F)
     return 0.0F;
   float sum = 0.0F;
-  float weights = last_resort;
+  float weights = hearsay / 2; /* of `all` */
   for (int other = 0; other < CF_NOISE_BANDS; other++) {
-    const float weight = work->trust[other] / (float)(1 << cf_abs(other - band));
+    const float breadth = cf_minf(work->shares[other], 1.0F); /* a bar speaks only for itself */
+    const float weight = work->trust[other] * work->shares[other] * breadth * breadth /
+                         (float)(1 << cf_abs(other - band));
     sum += weight > 0.0F ? weight * log2f(work->levels[other] / all) : 0.0F;
     weights += weight;
   }
-  const float trust = work->trust[band];
-  const float own = trust > 0.0F ? log2f(work->levels[band] / all) : 0.0F;
-  return all * exp2f((trust * own + hearsay * sum / weights) / (trust + hearsay));
+  int cells = 0;
+  for (int shade = 0; shade < CF_FIT_SHADES / CF_NOISE_BANDS; shade++)
+    cells += work->crowds[band * (CF_FIT_SHADES / CF_NOISE_BANDS) + shade];
+  const float expected = sum / weights;
+  const float own = work->trust[band] > 0.0F ? log2f(work->levels[band] / all) : 0.0F;
+  const float weight =
+      work->trust[band] *
+      (own > expected ? (float)(cells * CF_NOISE_BANDS) / (float)count : work->shares[band]);
+  return all * exp2f((weight * own + hearsay * expected) / (weight + hearsay));
 }
 
 CF_TEAMWORK void cf_fit_noise(const CfNoiseProbe *probe, int channel, CfFitWork *work) {
@@ -222,7 +230,7 @@ CF_TEAMWORK void cf_fit_noise(const CfNoiseProbe *probe, int channel, CfFitWork 
   cf_fit_shape(cells, count, channel == 0, work);
   cf_fit_levels(cells, count, work);
   CF_TEAM_FOR (band, CF_NOISE_BANDS)
-    work->curves.levels[band] = cf_fit_steady_level(work, band);
+    work->curves.levels[band] = cf_fit_steady_level(work, band, count);
   cf_team_meet();
   CF_TEAM_FIRST () {
     float sum = 0.0F;

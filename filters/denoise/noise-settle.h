@@ -48,7 +48,7 @@ CF_TEAMWORK void cf_settle_boost(const CfNoiseCurves *curves, CfNoiseSpectrum *s
   for (int i = 0; i < CF_BLOCK_AREA; i++)
     squares += spectrum->shape[i] * spectrum->shape[i];
   /* The mean square of the shape is the area of a grain. The power is empirical. */
-  spectrum->boost = powf(squares / CF_BLOCK_AREA, 0.75F);
+  spectrum->boost = powf(squares / CF_BLOCK_AREA, 0.9F);
   spectrum->ceiling = 0.0F;
   for (int band = 0; band < CF_NOISE_BANDS; band++)
     spectrum->ceiling = cf_maxf(spectrum->ceiling, curves->levels[band]);
