@@ -40,7 +40,7 @@ typedef struct {
   CudaFiltersMemory memory;
 } CudaFiltersImage;
 
-/* `filter` is "blur", "nlm" or "flare". Its parameters start at their defaults. */
+/* `filter` is "blur", "nlm", "denoise" or "flare". Its parameters start at their defaults. */
 CUDAFILTERS_API CudaFiltersStatus cudafilters_open(CudaFilters **handle, const char *filter,
                                                    CudaFiltersBackend backend);
 

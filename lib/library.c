@@ -48,7 +48,7 @@ CudaFiltersStatus cudafilters_open(CudaFilters **handle, const char *filter,
   *handle = NULL;
   const CfFilterClass *klass = cf_filter_find(filter);
   if (!klass || !klass->takes_floats)
-    return refuse("The filter must be \"blur\", \"nlm\" or \"flare\".");
+    return refuse("The filter must be \"blur\", \"nlm\", \"denoise\" or \"flare\".");
   if (backend > CUDAFILTERS_BACKEND_CPU)
     return refuse("There is no such back end.");
 

@@ -17,6 +17,8 @@ static const struct {
     {"median", median_tests, false},
     {"nlm", nlm_tests, false},
     {"denoise", denoise_tests, false},
+    {"camera", camera_tests, false},
+    {"stages", stages_tests, false},
     {"flare", flare_tests, false},
     {"psf", psf_tests, false},
     {"cost", cost_tests, false},

@@ -21,7 +21,15 @@ from recipe import Gst
 # isort: split
 from gi.repository import GObject
 
-ELEMENTS = ["cudablur", "cudamedian3d", "cudanlm", "cudaflare", "cudastereocost", "cudastereo"]
+ELEMENTS = [
+    "cudablur",
+    "cudamedian3d",
+    "cudanlm",
+    "cudadenoise",
+    "cudaflare",
+    "cudastereocost",
+    "cudastereo",
+]
 FRAMES = 6
 SHIFT = 10
 HDR10 = (

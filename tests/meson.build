@@ -14,7 +14,9 @@ tests = executable('cudafilters-tests',
     'main.c',
     'blur/blur.c',
     'denoise/blind.c',
+    'denoise/camera.c',
     'denoise/nlm.c',
+    'denoise/stages.c',
     'flare/flare.c',
     'flare/light.c',
     'flare/psf.c',
@@ -34,6 +36,7 @@ tests = executable('cudafilters-tests',
     'stereo/stereo.c',
     'support/buffer.c',
     'support/faults.c',
+    'support/lab.c',
     'support/picture.c',
     'support/pipeline.c',
     'support/rig.c',
@@ -42,7 +45,7 @@ tests = executable('cudafilters-tests',
   dependencies: test_dependencies,
   link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped))
 
-suites = ['blur', 'median', 'nlm', 'denoise', 'flare', 'psf', 'cost', 'stereo', 'element',
+suites = ['blur', 'median', 'nlm', 'denoise', 'camera', 'stages', 'flare', 'psf', 'cost', 'stereo', 'element',
     'formats', 'time', 'memory', 'neighbours', 'failure', 'storm', 'library']
 foreach suite : suites + (have_cuda ? ['cards'] : [])
   test(suite, tests, args: suite, suite: suite, timeout: 900)

@@ -101,6 +101,31 @@ static void float_nlm_equals_definition(void) {
   }
 }
 
+/* Shot noise, from deep shadow to ten times white. */
+static void noise_in_linear_light_is_measured(void) {
+  enum { SIDE = 256 };
+  g_autoptr(GRand) random = g_rand_new_with_seed(72);
+  g_autofree float *in = g_new(float, SIDE *SIDE);
+  g_autofree float *out = g_new(float, SIDE *SIDE);
+  const double levels[] = {0.01, 0.1, 1, 10};
+  for (int i = 0; i < SIDE * SIDE; i++) {
+    const double level = levels[i / SIDE / 64];
+    in[i] = (float)(level + 0.02 * sqrt(level) * g_rand_double_range(random, -1.73, 1.73));
+  }
+  for (int n = 0; n < 2; n++) {
+    g_autoptr(CudaFilters) denoiser = open_filter(n ? "denoise" : "nlm");
+    expect_ok(cudafilters_run(denoiser, &(CudaFiltersImage){in, 0, SIDE, SIDE, .channels = 1},
+                              &(CudaFiltersImage){out, 0, SIDE, SIDE, .channels = 1}));
+    for (int band = 0; band < 4; band++) {
+      double squares = 0;
+      for (int i = 0; i < 32 * SIDE; i++)
+        squares += pow(out[(64 * band + 16) * SIDE + i] - levels[band], 2);
+      const double left = sqrt(squares / (32 * SIDE) / levels[band]) / 0.02;
+      expect(left < 0.5, "denoiser %d leaves %g of the noise at %g", n, left, levels[band]);
+    }
+  }
+}
+
 static void float_flare_keeps_highlights(void) {
   g_autofree float *in = g_new0(float, MAX_SAMPLES);
   g_autofree float *out = g_new(float, MAX_SAMPLES);
@@ -312,6 +337,7 @@ const Test library_tests[] = {
     TEST(the_released_binary_interface_holds, ON_CPU),
     TEST(float_blur_equals_definition, ON_BOTH),
     TEST(float_nlm_equals_definition, ON_BOTH),
+    TEST(noise_in_linear_light_is_measured, ON_BOTH),
     TEST(float_flare_keeps_highlights, ON_BOTH),
     TEST(bad_floats_do_no_harm_outside_their_window, ON_BOTH),
     TEST(bad_arguments_are_returned_as_errors, ON_BOTH),

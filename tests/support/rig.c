@@ -7,6 +7,7 @@ const char *const typical_elements[] = {
     "cudablur sigma=9 border=copy",
     "cudamedian3d frames=3 lookahead=1",
     "cudanlm search-radius=2 patch-radius=1 frames=2",
+    "cudadenoise frames=2",
     "cudaflare kernel=tent threshold=0.2",
     "cudaflare kernel=star threshold=0.2 ghosts=2",
     "cudastereocost disparities=6 cost=census",

@@ -1,0 +1,308 @@
+/* Both denoisers, blind, on generated shots with noise like a camera's. Each floor in dB lies a few
+ * tenths below what they reach, so that a loss of quality shows. */
+#include "tests/support/faults.h"
+#include "tests/support/rig.h"
+
+enum { WIDTH = 256, HEIGHT = 192, FRAMES = 7 };
+
+static const char *const denoisers[] = {"cudanlm frames=5 lookahead=2", "cudadenoise lookahead=2",
+                                        NULL};
+
+/* A pan over shading, edges and a weave, with a dark square that crosses it fast. From 0 to 255. */
+static double shot_at(int seed, int frame, int c, int x, int y) {
+  const int u = x + 2 * frame;
+  const int v = y + frame;
+  if (abs(x - 40 - 21 * frame) < 14 && abs(y - 90) < 14)
+    return 35;
+  const int tile = (u / (37 + 9 * seed) + v / 29 + seed) % 3;
+  const double weave = tile == 1 ? 9 * sin(0.9 * u + 0.2 * v) * sin(0.7 * v) : 0;
+  return 95 + 35 * tile + 55 * sin(0.021 * u + 2.1 * seed + c) * cos(0.017 * v + seed) + weave;
+}
+
+static GPtrArray *shot(const char *format, int seed) {
+  GPtrArray *clip = clip_new();
+  for (int frame = 0; frame < FRAMES; frame++) {
+    Picture *picture = picture_new(format, WIDTH, HEIGHT);
+    FOR_EACH_SAMPLE (picture, c, x, y)
+      *picture_at(picture, c, x, y) = (int)lround(
+          shot_at(seed, frame, c, x * WIDTH / picture->width[c], y * HEIGHT / picture->height[c]) *
+          picture->max_code / 255);
+    g_ptr_array_add(clip, picture);
+  }
+  return clip;
+}
+
+static double deviation_at(double level) {
+  return 13 - 10 * level / 255;
+}
+
+/* Grains wider than a pixel, strongest in the shadows. */
+static Picture *with_grain(const Picture *clean, GRand *random) {
+  static const double taps[] = {0.3, 0.9055, 0.3}; /* their squares sum to 1 */
+  const double spread = 25;
+  g_autoptr(Picture) gray = picture_flat(GST_VIDEO_INFO_NAME(&clean->info), WIDTH, HEIGHT, 0.5);
+  g_autoptr(Picture) white = picture_with_noise(gray, spread, random);
+  Picture *noisy = picture_like(clean);
+  FOR_EACH_SAMPLE (clean, c, x, y) {
+    double grain = 0;
+    for (int i = 0; i < 9; i++)
+      grain += taps[i % 3] * taps[i / 3] *
+               (picture_near(white, c, x, y, i % 3 - 1, i / 3 - 1) - *gray->codes[c]);
+    const int code = *picture_at(clean, c, x, y);
+    const long sum = lround(code + grain / spread * deviation_at(255.0 * code / clean->max_code));
+    *picture_at(noisy, c, x, y) = (int)CLAMP(sum, 0, clean->max_code);
+  }
+  return noisy;
+}
+
+/* `white` is a deviation, or 0 for grain. */
+static GPtrArray *filmed(const GPtrArray *clean, double white) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(5);
+  GPtrArray *clip = clip_new();
+  for (guint i = 0; i < clean->len; i++)
+    g_ptr_array_add(clip, white > 0 ? picture_with_noise(clean->pdata[i], white, random)
+                                    : with_grain(clean->pdata[i], random));
+  return clip;
+}
+
+static double mean_psnr(const GPtrArray *a, const GPtrArray *b, int c) {
+  double sum = 0;
+  for (guint i = 0; i < a->len; i++)
+    sum += picture_psnr(a->pdata[i], b->pdata[i], c);
+  return sum / a->len;
+}
+
+static double score(const char *description, const GPtrArray *noisy, const GPtrArray *clean,
+                    int c) {
+  g_autoptr(GPtrArray) out = filter_clip(description, noisy, NULL);
+  return mean_psnr(out, clean, c);
+}
+
+static void quality_stays_above_its_floors(void) {
+  static const struct {
+    const char *description, *format;
+    int component;
+    double on_white, on_grain;
+  } floors[] = {
+      {"cudanlm", "GRAY8", 0, 32.6, 35.4},
+      {"cudanlm frames=5 lookahead=2", "NV12", 0, 34.0, 36.9},
+      {"cudadenoise frames=1", "GRAY8", 0, 34.4, 37.1},
+      {"cudadenoise", "GRAY16_LE", 0, 36.1, 39.4},
+      {"cudadenoise lookahead=2", "NV12", 0, 36.8, 40.0},
+      {"cudadenoise lookahead=2", "P010_10LE", 2, 33.9, 37.6},
+      {"cudadenoise lookahead=2", "BGRx", 1, 38.7, 43.0},
+  };
+  for (size_t i = 0; i < G_N_ELEMENTS(floors); i++) {
+    g_autoptr(GPtrArray) clean = shot(floors[i].format, 0);
+    g_autoptr(GPtrArray) white = filmed(clean, 20);
+    g_autoptr(GPtrArray) grainy = filmed(clean, 0);
+    const double on_white = score(floors[i].description, white, clean, floors[i].component);
+    const double on_grain = score(floors[i].description, grainy, clean, floors[i].component);
+    expect(on_white > floors[i].on_white && on_grain > floors[i].on_grain, "%s, %s: %.2f, %.2f dB",
+           floors[i].description, floors[i].format, on_white, on_grain);
+  }
+}
+
+static double error_in(const Picture *a, const Picture *b, int left, int top, int side) {
+  double sum = 0;
+  for (int i = 0; i < side * side; i++)
+    sum += pow(*picture_at(a, 0, left + i % side, top + i / side) -
+                   *picture_at(b, 0, left + i % side, top + i / side),
+               2);
+  return sqrt(sum) / side;
+}
+
+static void every_brightness_loses_its_noise_beside_a_clean_banner(void) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(6);
+  g_autoptr(Picture) clean = picture_new("GRAY8", WIDTH, HEIGHT);
+  FOR_EACH_PIXEL (clean, 0, x, y)
+    *picture_at(clean, 0, x, y) = 45 + x / 64 * 55;
+  g_autoptr(Picture) noisy = with_grain(clean, random);
+  FOR_EACH_PIXEL (noisy, 0, x, y)
+    if (y >= 128)
+      *picture_at(noisy, 0, x, y) = 16 + g_rand_int_range(random, 0, 2);
+  for (const char *const *denoiser = denoisers; *denoiser; denoiser++) {
+    g_autoptr(Picture) out = filter_once(*denoiser, noisy);
+    for (int x = 8; x < WIDTH; x += 64)
+      expect(error_in(out, clean, x, 40, 48) < error_in(noisy, clean, x, 40, 48) / 2,
+             "%s leaves %g at x = %d", *denoiser, error_in(out, clean, x, 40, 48), x);
+  }
+}
+
+static void texture_that_stays_is_not_noise(void) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(7);
+  g_autoptr(Picture) gray = picture_flat("GRAY8", WIDTH, HEIGHT, 0.5);
+  g_autoptr(Picture) sand = picture_with_noise(gray, 20, random);
+  g_autoptr(GPtrArray) clip = clip_new();
+  for (int i = 0; i < FRAMES; i++)
+    g_ptr_array_add(clip, picture_with_noise(sand, 6, random));
+  for (const char *const *denoiser = denoisers; *denoiser; denoiser++) {
+    g_autoptr(GPtrArray) out = filter_clip(*denoiser, clip, NULL);
+    const double error = error_in(out->pdata[3], sand, 0, 0, HEIGHT);
+    expect(error < 4, "%s makes %g of an error of 6", *denoiser, error);
+  }
+}
+
+static void a_moving_object_leaves_no_ghost(void) {
+  g_autoptr(GPtrArray) clean = shot("GRAY8", 0);
+  g_autoptr(GPtrArray) noisy = filmed(clean, 10);
+  g_autoptr(GPtrArray) out = filter_clip("cudadenoise", noisy, NULL);
+  for (int frame = 2; frame < FRAMES; frame++) {
+    const double trail = error_in(out->pdata[frame], clean->pdata[frame], 21 * frame, 78, 24);
+    expect(trail < 4, "an error of %g trails in frame %d", trail, frame);
+  }
+}
+
+static void nothing_crosses_a_cut(void) {
+  const char *description = "cudadenoise lookahead=2 noise=10";
+  g_autoptr(GPtrArray) joined = clip_new();
+  g_autoptr(GPtrArray) apart = clip_new();
+  for (int seed = 0; seed < 2; seed++) {
+    g_autoptr(GPtrArray) clean = shot("I420", seed);
+    GPtrArray *noisy = filmed(clean, 10);
+    g_ptr_array_extend_and_steal(apart, filter_clip(description, noisy, NULL));
+    g_ptr_array_extend_and_steal(joined, noisy);
+  }
+  g_autoptr(GPtrArray) out = filter_clip(description, joined, NULL);
+  for (guint i = 0; i < out->len; i++)
+    expect_close(out->pdata[i], apart->pdata[i], 0, "across a cut");
+}
+
+static void fades_and_flashes_keep_their_brightness(void) {
+  static const double gains[][FRAMES] = {{1, 0.98, 0.96, 0.94, 0.92, 0.9, 0.88},
+                                         {1, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2},
+                                         {0.6, 0.6, 0.6, 1, 0.6, 0.6, 0.6}};
+  for (size_t n = 0; n < G_N_ELEMENTS(gains); n++) {
+    g_autoptr(GPtrArray) clean = shot("GRAY8", 0);
+    for (int i = 0; i < FRAMES; i++)
+      FOR_EACH_PIXEL ((Picture *)clean->pdata[i], 0, x, y)
+        *picture_at(clean->pdata[i], 0, x, y) =
+            (int)lround(gains[n][i] * *picture_at(clean->pdata[i], 0, x, y));
+    g_autoptr(GPtrArray) noisy = filmed(clean, 6);
+    g_autoptr(GPtrArray) out = filter_clip("cudadenoise", noisy, NULL);
+    for (int i = 0; i < FRAMES; i++) {
+      double bias = 0;
+      FOR_EACH_PIXEL ((Picture *)out->pdata[i], 0, x, y)
+        bias += *picture_at(out->pdata[i], 0, x, y) - *picture_at(clean->pdata[i], 0, x, y);
+      bias /= WIDTH * HEIGHT;
+      expect(fabs(bias) < 0.5, "change %zu, frame %d is off by %g", n, i, bias);
+    }
+  }
+}
+
+static void a_run_repeats_at_any_stride(void) {
+  g_autoptr(GRand) strides = g_rand_new_with_seed(8);
+  g_autoptr(GPtrArray) clean = shot("NV12", 1);
+  g_autoptr(GPtrArray) noisy = filmed(clean, 0);
+  g_autoptr(GPtrArray) first = filter_clip("cudadenoise", noisy, NULL);
+  g_autoptr(GPtrArray) second = filter_clip("cudadenoise", noisy, strides);
+  for (guint i = 0; i < first->len; i++)
+    expect_close(second->pdata[i], first->pdata[i], 0, "a second run");
+}
+
+static void the_back_ends_score_alike(void) {
+  static const char *const formats[] = {"GRAY8", "NV12", "I422_10LE", "RGBA64_LE", "GBR", NULL};
+  for (const char *const *format = formats; *format; format++) {
+    g_autoptr(GPtrArray) clean = shot(*format, 0);
+    g_autoptr(GPtrArray) noisy = filmed(clean, 0);
+    g_autoptr(GPtrArray) ours = filter_clip("cudadenoise lookahead=2", noisy, NULL);
+    g_autoptr(GPtrArray) theirs = filter_clip("cudadenoise lookahead=2 backend=cpu", noisy, NULL);
+    for (int c = 0; c < MIN(((Picture *)clean->pdata[0])->components, 3); c++) {
+      const double gap = mean_psnr(ours, clean, c) - mean_psnr(theirs, clean, c);
+      expect(fabs(gap) < 0.05, "%s: component %d differs by %g dB", *format, c, gap);
+    }
+  }
+}
+
+static void every_format_is_denoised_and_alpha_stays(void) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(9);
+  for (const char *const *format = all_formats; *format; format++) {
+    g_autoptr(Picture) clean = picture_scene(*format, 131, 99, 0);
+    g_autoptr(GPtrArray) clip = clip_new();
+    for (int i = 0; i < 2; i++)
+      g_ptr_array_add(clip, picture_with_noise(clean, 12, random));
+    for (int i = 0; i < 2 && (format - all_formats) % 3 == 0; i++)
+      picture_interlace(clip->pdata[i]);
+    g_autoptr(GPtrArray) out = filter_clip("cudadenoise", clip, random);
+    for (int c = 0; c < MIN(clean->components, 3); c++) {
+      const double gain =
+          picture_psnr(out->pdata[1], clean, c) - picture_psnr(clip->pdata[1], clean, c);
+      expect(gain > 8, "%s: component %d gains %g dB", *format, c, gain);
+    }
+    if (clean->components == 4)
+      FOR_EACH_PIXEL (clean, 3, x, y)
+        expect(*picture_at(out->pdata[1], 3, x, y) == *picture_at(clip->pdata[1], 3, x, y),
+               "alpha");
+  }
+}
+
+static void what_is_removed_is_shown_round_gray(void) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(10);
+  g_autoptr(Picture) clean = picture_scene("I420_10LE", 96, 64, 0);
+  g_autoptr(Picture) noisy = picture_with_noise(clean, 8, random);
+  g_autoptr(Picture) expected = filter_once("cudadenoise chroma-strength=0", noisy);
+  g_autoptr(Picture) shown = filter_once("cudadenoise chroma-strength=0 show-removed=true", noisy);
+  FOR_EACH_SAMPLE (noisy, c, x, y)
+    *picture_at(expected, c, x, y) =
+        512 + *picture_at(noisy, c, x, y) - *picture_at(expected, c, x, y);
+  expect_close(shown, expected, 1, "the difference");
+}
+
+static void count(int *notifications) {
+  ++*notifications;
+}
+
+static void the_noise_is_reported(void) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(11);
+  g_autoptr(Picture) clean = picture_scene("Y444", WIDTH, HEIGHT, 0);
+  g_autoptr(Picture) in = picture_with_noise(clean, 4, random);
+  g_autoptr(Picture) louder = picture_with_noise(clean, 12, random);
+  memcpy(in->codes[0], louder->codes[0], sizeof(int) * WIDTH * HEIGHT);
+  for (int i = 0; i < 2; i++) {
+    g_autoptr(Rig) rig = rig_new(i ? "cudadenoise post-messages=1" : "cudanlm post-messages=1");
+    g_autoptr(GstBus) bus = gst_bus_new();
+    gst_element_set_bus(rig->element, bus);
+    int notifications = 0;
+    g_signal_connect_swapped(rig->element, "notify::estimated-noise", G_CALLBACK(count),
+                             &notifications);
+    rig_push(rig, in);
+    g_autoptr(GstMessage) message = gst_bus_pop_filtered(bus, GST_MESSAGE_ELEMENT);
+    double luma = 0, chroma = 0;
+    expect(message && gst_message_has_name(message, "cudafilters-noise"), "no message");
+    gst_structure_get(gst_message_get_structure(message), "luma", G_TYPE_DOUBLE, &luma, "chroma",
+                      G_TYPE_DOUBLE, &chroma, NULL);
+    expect(fabs(luma - 12) < 1 && fabs(chroma - 4) < 0.5, "luma %g, chroma %g", luma, chroma);
+    element_set(rig->element, "noise=3 post-messages=false");
+    rig_push(rig, in);
+    rig_push(rig, in);
+    expect(notifications == 2, "%d notifications of two changes", notifications);
+    expect(!gst_bus_pop_filtered(bus, GST_MESSAGE_ELEMENT), "an unwanted message");
+  }
+}
+
+static void a_pixel_takes_at_most_64_bytes(void) {
+  static const char *const formats[] = {"NV12", "P010_10LE", "v210", "Y444_16LE", "RGBA", NULL};
+  for (const char *const *format = formats; *format; format++) {
+    g_autoptr(Picture) in = picture_new(*format, 1280, 720);
+    const size_t before = take_usage().live_bytes;
+    picture_free(filter_once("cudadenoise", in));
+    const double bytes = (double)(take_usage().peak_bytes - before) / (1280 * 720);
+    expect(bytes <= 64, "%s takes %.1f", *format, bytes);
+  }
+}
+
+const Test camera_tests[] = {
+    TEST(quality_stays_above_its_floors, ON_BOTH),
+    TEST(every_brightness_loses_its_noise_beside_a_clean_banner, ON_BOTH),
+    TEST(texture_that_stays_is_not_noise, ON_BOTH),
+    TEST(a_moving_object_leaves_no_ghost, ON_BOTH),
+    TEST(nothing_crosses_a_cut, ON_BOTH),
+    TEST(fades_and_flashes_keep_their_brightness, ON_BOTH),
+    TEST(a_run_repeats_at_any_stride, ON_BOTH),
+    TEST(the_back_ends_score_alike, ON_GPU),
+    TEST(every_format_is_denoised_and_alpha_stays, ON_BOTH),
+    TEST(what_is_removed_is_shown_round_gray, ON_BOTH),
+    TEST(the_noise_is_reported, ON_BOTH),
+    TEST(a_pixel_takes_at_most_64_bytes, ON_BOTH),
+    {0},
+};
