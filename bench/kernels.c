@@ -108,13 +108,36 @@ static void filter_first_window(Stage *stage) {
   finish(stage->device);
 }
 
+/* A filter that measures noise takes decisions that rounding can tip, so only its mean counts. */
+static bool is_blind(const Work *work) {
+  return work_is(work, "denoise") || (work_is(work, "nlm") && work_setting(work, "sigma-r") < 0);
+}
+
 static float tolerance_of(const Work *work, const CfPlane *plane) {
   const bool is_blur = work_is(work, "blur");
-  const bool is_exact =
-      is_blur ? work_setting(work, "sigma") < 0 : !work_is(work, "nlm") && !work_is(work, "flare");
+  const bool is_exact = is_blur
+                            ? work_setting(work, "sigma") < 0
+                            : !work_is(work, "nlm") && !work_is(work, "flare") && !is_blind(work);
   if (plane->type == CF_F32)
     return 0.0005F;
   return is_exact ? 0 : MAX(1, 0.0005F * (float)cf_max_code(plane));
+}
+
+static void compare_planes(const Work *work, const CfPlane *actual, const CfPlane *expected) {
+  double worst = 0;
+  double squares = 0;
+  for (int y = 0; y < actual->height; y++) {
+    for (int i = 0; i < cf_row_samples(actual); i++) {
+      const double error =
+          cf_read(actual, cf_row(actual, y), i) - cf_read(expected, cf_row(expected, y), i);
+      worst = MAX(worst, fabs(error));
+      squares += error * error;
+    }
+  }
+  const double error =
+      is_blind(work) ? sqrt(squares / actual->height / cf_row_samples(actual)) : worst;
+  if (error > tolerance_of(work, actual))
+    die("%s differs from the CPU's result by %g", work->klass->name, error);
 }
 
 static void check_against_cpu(Stage *stage, uint8_t *inputs) {
@@ -128,19 +151,8 @@ static void check_against_cpu(Stage *stage, uint8_t *inputs) {
   copy_frame(stage->device, stage_output(stage, 0), actual);
   finish(stage->device);
 
-  for (int p = 0; p < actual.n_planes; p++) {
-    const CfPlane *plane = &actual.planes[p];
-    const float tolerance = tolerance_of(work, plane);
-    for (int y = 0; y < plane->height; y++) {
-      for (int i = 0; i < cf_row_samples(plane); i++) {
-        const float ours = cf_read(plane, cf_row(plane, y), i);
-        const float theirs = cf_read(plane, cf_row(&expected.planes[p], y), i);
-        if (fabsf(ours - theirs) > tolerance)
-          die("%s: plane %d, row %d, sample %d is %g, but %g on the CPU", work->klass->name, p, y,
-              i, ours, theirs);
-      }
-    }
-  }
+  for (int p = 0; p < actual.n_planes; p++)
+    compare_planes(work, &actual.planes[p], &expected.planes[p]);
   stage_clear(&twin);
   cf_device_free(cpu);
 }

@@ -27,6 +27,8 @@ static const struct {
     {"nlm-time", "nlm:GRAY8:1920x1080:frames=3,search-radius=2,patch-radius=4,sigma-r=130",
      NO_YARDSTICK},
     {"nlm-default", "nlm:P010_10LE:3840x2160:", NO_YARDSTICK},
+    {"denoise", "denoise:GRAY8:1920x1080:lookahead=2", NO_YARDSTICK},
+    {"denoise-4k", "denoise:P010_10LE:3840x2160:", NO_YARDSTICK},
     {"flare-tent", "flare:RGBA64_LE:1920x1080:kernel=tent", COPY},
     {"flare-psf", "flare:P010_10LE:1920x1080:kernel=star", NO_YARDSTICK},
     {"flare-psf-4k", "flare:P010_10LE:3840x2160:kernel=star", NO_YARDSTICK},
