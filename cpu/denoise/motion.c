@@ -23,7 +23,11 @@ CF_FORMULA CfVector search_cell(const CfMotionSearch *job, const float *here, in
   const int top = row * CF_MOTION_CELL - CF_MOTION_MARGIN;
   float there[SURROUNDED * SURROUNDED];
   CfVector guesses[CF_MOTION_GUESSES];
-  const int count = cf_motion_guesses(&job->above, frame, column, row, guesses);
+  int count = 0;
+  for (int i = 0; i < CF_MOTION_GUESSES; i++) {
+    guesses[count] = cf_motion_guess(&job->above, frame, column, row, i);
+    count += cf_is_new_guess(guesses, count);
+  }
   CfVector best = guesses[0];
   float least = INFINITY;
   for (int i = 0; i < count && count > 1; i++) {

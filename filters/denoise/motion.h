@@ -25,7 +25,7 @@ typedef struct {
 } CfMotion;
 
 typedef struct {
-  CfSignal pictures;
+  CfSignal pictures; /* of one part */
   CfMotion above, found;
   int steps;
 } CfMotionSearch;
@@ -44,22 +44,24 @@ CF_FORMULA CfVector cf_motion_at(const CfMotion *motion, int frame, int x, int y
   return scaled;
 }
 
-/* Returns how many different ones there are. Of equally good guesses, the first wins. */
-CF_FORMULA int cf_motion_guesses(const CfMotion *above, int frame, int column, int row,
-                                 CfVector guesses[CF_MOTION_GUESSES]) {
-  int count = 1;
-  guesses[0].x = guesses[0].y = 0;
-  for (int i = 0; i < 4 && above->vectors; i++) {
-    const CfVector half = *cf_motion_cell(above, frame, column / 2 + i % 2 * (column % 2 * 2 - 1),
-                                          row / 2 + i / 2 * (row % 2 * 2 - 1));
-    const CfVector guess = {(int16_t)(2 * half.x), (int16_t)(2 * half.y)};
-    bool is_new = true;
-    for (int known = 0; known < count; known++)
-      is_new &= guesses[known].x != guess.x || guesses[known].y != guess.y;
-    if (is_new)
-      guesses[count++] = guess;
-  }
-  return count;
+/* Of equally good guesses, the first wins. */
+CF_FORMULA CfVector cf_motion_guess(const CfMotion *above, int frame, int column, int row,
+                                    int index) {
+  const int corner = index - 1;
+  CfVector guess = {0, 0};
+  if (corner >= 0 && above->vectors)
+    guess = *cf_motion_cell(above, frame, column / 2 + corner % 2 * (column % 2 * 2 - 1),
+                            row / 2 + corner / 2 * (row % 2 * 2 - 1));
+  guess.x *= 2;
+  guess.y *= 2;
+  return guess;
+}
+
+CF_FORMULA bool cf_is_new_guess(const CfVector *guesses, int index) {
+  bool is_new = true;
+  for (int known = 0; known < index; known++)
+    is_new &= guesses[known].x != guesses[index].x || guesses[known].y != guesses[index].y;
+  return is_new;
 }
 
 /* Moves to the best of the 3x3 costs round a vector. False if that is the centre. */
