@@ -31,8 +31,8 @@ GstElement *pipeline_child(Pipeline *pipeline, const char *name) {
 }
 
 void expect_no_error(Pipeline *pipeline) {
-  g_autofree char *error = pop_message(GST_ELEMENT_BUS(pipeline), GST_MESSAGE_ERROR);
-  expect(!error, "%s", error);
+  GstMessage *error = gst_bus_pop_filtered(GST_ELEMENT_BUS(pipeline), GST_MESSAGE_ERROR);
+  expect(!error, "%s", gst_structure_to_string(gst_message_get_structure(error)));
 }
 
 GPtrArray *pipeline_collect(Pipeline *pipeline, const char *sink_name) {
