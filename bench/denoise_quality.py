@@ -1,145 +1,211 @@
 #!/usr/bin/python3
-"""Scores cudanlm with its defaults, and FFmpeg's and OpenCV's NLM at their best strength."""
+"""Scores both denoisers with their defaults, beside FFmpeg's and OpenCV's at their best strength.
+
+Arguments choose among the tables: real, added, bitrate and classic.
+"""
 
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
-from element import Image, data_folder, run
+from element import Image, data_folder, run, with_grain
 
-FOREMAN_SHAPE = (288, 352)
-SCORED_FRAMES = (5, 15, 25)
+FRAMES = 20
 
-Denoiser = Callable[[Image, float], Image]
-
-
-def psnr(pictures: Sequence[Image], references: Sequence[Image]) -> float:
-    return float(np.mean([cv2.PSNR(a, b) for a, b in zip(pictures, references, strict=True)]))
+Clip = list[Image]
+Denoiser = Callable[[Clip, float], Clip]
 
 
-def with_noise(pictures: Sequence[Image], sigma: float) -> list[Image]:
+def psnr(clips: Sequence[Clip], references: Sequence[Clip]) -> float:
+    pairs = (zip(a, b, strict=True) for a, b in zip(clips, references, strict=True))
+    return float(np.mean([min(cv2.PSNR(a, b), 60) for pair in pairs for a, b in pair]))
+
+
+def gray(clip: Clip) -> Clip:
+    return [cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) for frame in clip]
+
+
+def stills(pattern: str) -> list[Clip]:
+    return [[cv2.imread(str(path))] for path in sorted(data_folder().glob(pattern))]
+
+
+def clean_clips() -> list[Clip]:
+    names = ("foreman_cif.mp4", "vtest_768x576.mp4")
+    videos = (cv2.VideoCapture(str(data_folder() / "video" / name)) for name in names)
+    folders = sorted((data_folder() / "clips").iterdir())
+    clips = [[video.read()[1] for _ in range(FRAMES)] for video in videos]
+    clips += [[cv2.imread(str(path)) for path in sorted(f.iterdir())[:FRAMES]] for f in folders]
+    return [gray(clip) for clip in clips]
+
+
+def white(clip: Clip, sigma: float = 20) -> Clip:
+    noise = np.random.default_rng(1).normal(0, sigma, np.shape(clip))
+    return list(np.rint(clip + noise).clip(0, 255).astype(np.uint8))
+
+
+def grainy(clip: Clip) -> Clip:
     random = np.random.default_rng(1)
-    noisy = (np.rint(picture + random.normal(0, sigma, picture.shape)) for picture in pictures)
-    return [np.clip(picture, 0, 255).astype(np.uint8) for picture in noisy]
+    return [with_grain(frame, random) for frame in clip]
 
 
-def ffmpeg(arguments: Sequence[str], data: bytes = b"") -> bytes:
-    command = ["ffmpeg", "-v", "error", "-y", *arguments]
+def ffmpeg(clip: Clip, *options: str) -> bytes:
+    height, width = clip[0].shape[:2]
+    form = "bgr24" if clip[0].ndim == 3 else "gray"
+    source = ["-f", "rawvideo", "-pix_fmt", form, "-s", f"{width}x{height}", "-i", "-"]
+    command = ["ffmpeg", "-v", "error", "-y", *source, "-pix_fmt", form, *options]
+    data = np.array(clip).tobytes()
     return subprocess.run(command, input=data, stdout=subprocess.PIPE, check=True).stdout
 
 
-def raw_input(form: str, height: int, width: int) -> list[str]:
-    return ["-f", "rawvideo", "-pix_fmt", form, "-s", f"{width}x{height}", "-i", "-"]
+def by_ffmpeg(graph: Callable[[float], str]) -> Denoiser:
+    def denoise(clip: Clip, strength: float) -> Clip:
+        data = ffmpeg(clip, "-vf", graph(strength), "-f", "rawvideo", "-")
+        return list(np.frombuffer(data, np.uint8).reshape(np.shape(clip)))
+
+    return denoise
 
 
-def by_ffmpeg(picture: Image, strength: float) -> Image:
-    form = "bgr24" if picture.ndim == 3 else "gray"
-    output = ["-vf", f"nlmeans=s={min(strength, 30)}", "-pix_fmt", form, "-f", "rawvideo", "-"]
-    data = ffmpeg([*raw_input(form, *picture.shape[:2]), *output], picture.tobytes())
-    return np.frombuffer(data, np.uint8).reshape(picture.shape)
+def by_opencv(clip: Clip, strength: float) -> Clip:
+    if clip[0].ndim == 3:
+        return [cv2.fastNlMeansDenoisingColored(f, None, strength, 1.5 * strength) for f in clip]
+    return [cv2.fastNlMeansDenoising(frame, None, strength) for frame in clip]
 
 
-def by_opencv(picture: Image, strength: float) -> Image:
-    if picture.ndim == 3:
-        return np.asarray(cv2.fastNlMeansDenoisingColored(picture, None, strength, 1.5 * strength))
-    return np.asarray(cv2.fastNlMeansDenoising(picture, None, strength))
+NLMEANS = by_ffmpeg(lambda s: f"nlmeans=s={np.clip(s, 1, 30)}")
+HQDN3D = by_ffmpeg(lambda s: f"hqdn3d=luma_spatial={2 * s}")
+ATADENOISE = by_ffmpeg(lambda s: f"atadenoise=0a={min(s / 64, 0.3)}:0b={min(s / 32, 5)}")
 
 
-def at_its_best(denoise: Denoiser, noisy: list[Image], clean: list[Image], start: float) -> str:
-    """Climbs from `start` in steps of 10%."""
-
-    def score(strength: float) -> float:
-        return psnr([denoise(picture, strength) for picture in noisy], clean)
-
+def climb(score: Callable[[float], float], start: float) -> float:
+    """The best score, going from a strength of `start` in steps of a fifth."""
     best = (score(start), start)
-    for factor in (1.1, 1 / 1.1):
+    for factor in (1.2, 1 / 1.2):
         while (trial := (score(best[1] * factor), best[1] * factor))[0] > best[0]:
             best = trial
         if best[1] != start:
             break
-    return f"{best[0]:.2f} at {best[1]:.1f}"
+    return best[0]
 
 
-def score_photos(label: str, clean: list[Image], sigma: float) -> None:
-    noisy = with_noise(clean, sigma)
-    results = [run("cudanlm", [picture]) for picture in noisy]
-    estimates = [element.get_property("estimated-noise") for _, element in results]
-    ours = psnr([outputs[0] for outputs, _ in results], clean)
-    peers = ["", ""]
-    if sigma > 0:
-        opencv_start = (0.45 if clean[0].ndim == 3 else 0.9) * sigma
-        peers = [
-            at_its_best(by_ffmpeg, noisy, clean, 0.7 * sigma),
-            at_its_best(by_opencv, noisy, clean, opencv_start),
+def by_us(element: str, clip: Clip, lookahead: int = 2) -> Clip:
+    window = {"frames": 5, "lookahead": lookahead} if len(clip) > 1 else {}
+    return run(element, clip, **window)[0]
+
+
+def print_row(label: str, cells: Sequence[object]) -> None:
+    texts = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print(f"| {label} | {' | '.join(texts)} |", flush=True)
+
+
+def print_head(*titles: str) -> None:
+    print(f"\n| {' | '.join(titles)} |\n{'|---' * len(titles)}|")
+
+
+def score(label: str, noisy: list[Clip], clean: list[Clip], peers_start: float = 0) -> None:
+    def peer(denoise: Denoiser) -> float:
+        return climb(lambda s: psnr([denoise(clip, s) for clip in noisy], clean), peers_start)
+
+    ours = [psnr([by_us(e, clip) for clip in noisy], clean) for e in ("cudadenoise", "cudanlm")]
+    peers = [peer(NLMEANS), peer(by_opencv)] if peers_start else ["", ""]
+    print_row(label, [psnr(noisy, clean), *ours, *peers])
+
+
+def real() -> None:
+    print_head("Real noise", "input", "cudadenoise", "cudanlm", "FFmpeg", "OpenCV")
+    for name in ("nam", "polyu"):
+        noisy, clean = (stills(f"noise/{name}/*_{kind}.*") for kind in ("real", "mean"))
+        score(f"`noise/{name}`", noisy, clean, 5)
+        score("its luma", list(map(gray, noisy)), list(map(gray, clean)), 5)
+    noisy, clean = (stills(f"noise/mountains/*_{kind}.*") for kind in ("real", "mean"))
+    score("`noise/mountains`", [[f for (f,) in noisy]], [[f for (f,) in clean]], 5)
+
+
+def encoded(clip: Clip, crf: int) -> tuple[int, Clip]:
+    """The size in bytes, and the frames decoded again."""
+    with tempfile.NamedTemporaryFile(suffix=".h264") as file:
+        ffmpeg(clip, "-c:v", "libx264", "-crf", str(crf), file.name)
+        command = [
+            "ffmpeg",
+            "-v",
+            "error",
+            "-i",
+            file.name,
+            "-vf",
+            "extractplanes=y",
+            "-f",
+            "rawvideo",
         ]
-    estimate = f"{min(estimates):.1f} to {max(estimates):.1f}"
-    print(f"| {label} | {sigma} | {estimate} | {ours:.2f} | {' | '.join(peers)} |", flush=True)
+        data = subprocess.run([*command, "-"], stdout=subprocess.PIPE, check=True).stdout
+        frames = np.frombuffer(data, np.uint8).reshape(np.shape(clip))
+        return Path(file.name).stat().st_size, list(frames)
 
 
-def decode_foreman(path: str) -> list[Image]:
-    """Planar 4:2:0, each frame one array with its chroma below."""
-    data = ffmpeg(["-i", path, "-frames:v", "30", "-pix_fmt", "yuv420p", "-f", "rawvideo", "-"])
-    height, width = FOREMAN_SHAPE
-    return list(np.frombuffer(data, np.uint8).reshape(-1, height * 3 // 2, width))
+def added() -> None:
+    print_head("Added noise", "input", "cudadenoise", "cudanlm", "FFmpeg", "OpenCV")
+    photos, clips = list(map(gray, stills("photos/*.png"))), clean_clips()
+    score("clips, like a camera's", list(map(grainy, clips)), clips)
+    score("clips, white, 20", list(map(white, clips)), clips)
+    compressed = [encoded(white(clip, 10), 26)[1] for clip in clips]
+    score("clips, white, 10, then x264 at CRF 26", compressed, clips)
+    score("clips, none", clips, clips)
+    score("photos, white, 20", list(map(white, photos)), photos, 15)
+    score("photos, none", photos, photos)
+    causal = [by_us("cudadenoise", white(clip), lookahead=0) for clip in clips]
+    print(f"\nWith no lookahead, on clips with white noise: {psnr(causal, clips):.2f}")
 
 
-def compressed(frames: list[Image]) -> list[Image]:
-    with tempfile.NamedTemporaryFile(suffix=".mp4") as file:
-        encoder = ["-c:v", "libx264", "-crf", "26", file.name]
-        ffmpeg([*raw_input("yuv420p", *FOREMAN_SHAPE), *encoder], np.array(frames).tobytes())
-        return decode_foreman(file.name)
+def kilobits_for(target: float, clip: Clip, clean: Clip) -> float:
+    """What x264 needs a second to come within `target` dB of the clean clip."""
+    below = None
+    for crf in range(44, 10, -3):
+        size, decoded = encoded(clip, crf)
+        point = (psnr([decoded], [clean]), np.log(size * 8 * 25 / FRAMES / 1000))
+        if point[0] >= target:
+            return float(np.exp(np.interp(target, *zip(below or point, point, strict=True))))
+        below = point
+    return np.inf
 
 
-def score_foreman() -> None:
-    foreman = decode_foreman(str(data_folder() / "video" / "foreman_cif.mp4"))
-    clean = [foreman[i][: FOREMAN_SHAPE[0]] for i in SCORED_FRAMES]
-    print(
-        "\n| Foreman's luma | input | no properties | `frames=5 lookahead=2` |\n|---|---|---|---|"
+def bitrate_row(number: int, clean: Clip) -> None:
+    noisy = grainy(clean)
+    target = psnr([noisy], [clean]) + 1
+
+    def peer(denoise: Denoiser) -> float:
+        return -climb(lambda s: -kilobits_for(target, denoise(noisy, s), clean), 8)
+
+    ours = (kilobits_for(target, by_us(e, noisy), clean) for e in ("cudadenoise", "cudanlm"))
+    rates = (kilobits_for(target, noisy, clean), *ours, *map(peer, (HQDN3D, NLMEANS, ATADENOISE)))
+    print_row(
+        f"clip {number}, {target:.1f} dB", [f"{r:.0f}" if r < np.inf else "never" for r in rates]
     )
-    for label, frames in (
-        ("noise of 20", with_noise(foreman, 20)),
-        ("noise of 10, then x264 at CRF 26", compressed(with_noise(foreman, 10))),
-    ):
-        luma = [frame[: FOREMAN_SHAPE[0]] for frame in frames]
-        clips = (luma, run("cudanlm", luma)[0], run("cudanlm", luma, frames=5, lookahead=2)[0])
-        scores = (psnr([clip[i] for i in SCORED_FRAMES], clean) for clip in clips)
-        print(f"| {label} | " + " | ".join(f"{score:.2f}" for score in scores) + " |", flush=True)
 
 
-def match_peers(photo: Image) -> None:
+def bitrate() -> None:
+    print_head("kbit/s", "as is", "cudadenoise", "cudanlm", "`hqdn3d`", "`nlmeans`", "`atadenoise`")
+    for number, clean in enumerate(clean_clips(), 1):
+        bitrate_row(number, clean)
+
+
+def classic() -> None:
     """The sigma-r that comes closest to each peer's output, with that peer's windows."""
-    (noisy,) = with_noise([photo], 20)
-    print("\n| Peer | closest `sigma-r` | dB between the two |\n|---|---|---|")
-    peers = (("FFmpeg `s`", by_ffmpeg, 7), ("OpenCV `h`", by_opencv, 10))
-    for name, denoise, search in peers:
+    noisy = white(gray(stills("photos/*.png")[0]))
+    print_head("Peer", "closest `sigma-r`", "dB between the two")
+    for name, denoise, search in (("FFmpeg `s`", NLMEANS, 7), ("OpenCV `h`", by_opencv, 10)):
         for strength in (10, 20):
             theirs = denoise(noisy, strength)
+            windows = {"search_radius": search, "patch_radius": 3}
             closeness, sigma = max(
-                (
-                    psnr(
-                        run("cudanlm", [noisy], sigma_r=s, search_radius=search, patch_radius=3)[0],
-                        [theirs],
-                    ),
-                    s,
-                )
+                (psnr([run("cudanlm", noisy, sigma_r=s, **windows)[0]], [theirs]), s)
                 for s in strength * np.arange(4, 8.1, 0.25)
             )
-            print(f"| {name} = {strength} | {sigma:g} | {closeness:.1f} |", flush=True)
-
-
-def main() -> None:
-    color = [cv2.imread(str(path)) for path in sorted((data_folder() / "photos").glob("*.png"))]
-    gray = [cv2.cvtColor(photo, cv2.COLOR_BGR2GRAY) for photo in color]
-    print("| Photos | noise | our estimate | cudanlm | FFmpeg, best `s` | OpenCV, best `h` |")
-    print("|---|---|---|---|---|---|")
-    for sigma in (0, 5, 10, 20, 40):
-        score_photos("gray", gray, sigma)
-    score_photos("colour", color, 20)
-    score_foreman()
-    match_peers(gray[0])
+            print_row(f"{name} = {strength}", [f"{sigma:g}", f"{closeness:.1f}"])
 
 
 if __name__ == "__main__":
-    main()
+    for table in (real, added, bitrate, classic):
+        if table.__name__ in (sys.argv[1:] or [table.__name__]):
+            table()

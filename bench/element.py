@@ -7,8 +7,9 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).parent.parent / "pipelines"))
 
 from frames import Image, run
+from scene import with_grain
 
-__all__ = ["Image", "data_folder", "run"]
+__all__ = ["Image", "data_folder", "run", "with_grain"]
 
 
 def data_folder() -> Path:

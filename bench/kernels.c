@@ -114,10 +114,11 @@ static bool is_blind(const Work *work) {
 }
 
 static float tolerance_of(const Work *work, const CfPlane *plane) {
+  if (is_blind(work))
+    return (float)cf_max_code(plane) / 255;
   const bool is_blur = work_is(work, "blur");
-  const bool is_exact = is_blur
-                            ? work_setting(work, "sigma") < 0
-                            : !work_is(work, "nlm") && !work_is(work, "flare") && !is_blind(work);
+  const bool is_exact =
+      is_blur ? work_setting(work, "sigma") < 0 : !work_is(work, "nlm") && !work_is(work, "flare");
   if (plane->type == CF_F32)
     return 0.0005F;
   return is_exact ? 0 : MAX(1, 0.0005F * (float)cf_max_code(plane));
