@@ -43,7 +43,7 @@ def decode(path: str) -> list[Image]:
 
 def plan(left: list[Image], right: list[Image]) -> list[Step]:
     random = np.random.default_rng(0)
-    noisy = [np.clip(f + random.normal(0, 18, f.shape), 0, 255).astype(np.uint8) for f in left]
+    noisy = [scene.with_grain(frame, random) for frame in left]
     specks = [random.random(f.shape[:2])[:, :, None] for f in left]
     speckled = [
         np.where(s < 0.04, 0, np.where(s > 0.96, 255, f)).astype(np.uint8)
@@ -55,7 +55,8 @@ def plan(left: list[Image], right: list[Image]) -> list[Step]:
     return [
         Step("cudablur", {"sigma": 6}, "input", left),
         Step("cudamedian3d", {"lookahead": 1}, "with specks", speckled),
-        Step("cudanlm", {}, "with noise", noisy),
+        Step("cudanlm", {}, "with a camera's noise", noisy),
+        Step("cudadenoise", {"lookahead": 2}, "with a camera's noise", noisy),
         Step("cudaflare", flare, "input", left),
         Step("cudastereocost", {**stereo, "cost": "census"}, "left of two views", pairs),
         Step("cudastereo", {**stereo, "output": "color"}, "left of two views", pairs),

@@ -79,3 +79,12 @@ def floating_disc(left: Image) -> Image:
     y, x = np.mgrid[:height, :width]
     shift = np.where(np.hypot(x + 32 - width / 2, y - height / 2) < height / 3, 32, 8)
     return np.asarray(left[y, np.minimum(x + shift, width - 1)])
+
+
+def with_grain(frame: Image, random: np.random.Generator) -> Image:
+    """Noise like a camera's at night: wider than a pixel, and strongest in the shadows."""
+    grain = random.normal(0, 1, frame.shape)
+    for axis in (0, 1):
+        grain = grain + 0.36 * (np.roll(grain, 1, axis) + np.roll(grain, -1, axis))
+    deviation = np.interp(frame, (16, 80, 160, 235), (14, 11, 6, 3))
+    return np.asarray(np.rint(frame + grain / grain.std() * deviation).clip(0, 255), np.uint8)
