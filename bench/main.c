@@ -70,7 +70,7 @@ static void run_work(const char *name, const char *description, Yardstick yardst
   double yardstick_us = NAN;
   const double us = time_work(&work, device, on_cpu ? NO_YARDSTICK : yardstick, &yardstick_us);
   print_row(name, us, yardsticks[yardstick], yardstick_us);
-  g_free(work.settings);
+  cf_settings_free(work.klass, work.settings);
 }
 
 /* Every radius at first, then both sides of each switch between algorithms. A Gaussian's radius is

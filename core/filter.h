@@ -58,8 +58,12 @@ typedef struct CfFilterClass {
   bool output_is_left_view;
 } CfFilterClass;
 
-/* Settings at their defaults. Free with g_free(). */
+/* Settings at their defaults. */
 void *cf_settings_new(const CfFilterClass *klass);
+void cf_settings_free(const CfFilterClass *klass, void *settings);
+
+/* Returns whether that changed `to`. */
+bool cf_settings_copy(const CfFilterClass *klass, void *to, const void *from);
 CfSpan cf_settings_span(const CfFilterClass *klass, const void *settings);
 
 /* Sets a parameter by name: a number, or as text a choice or a path. */

@@ -1,23 +1,47 @@
 #include "core/params.h"
 
+#include <math.h>
+
+static bool is_double(const CfParam *param) {
+  return param->type == CF_PARAM_DOUBLE || param->type == CF_PARAM_OPTIONAL;
+}
+
 double cf_param_get(const CfParam *param, const void *settings) {
-  if (param->type == CF_PARAM_DOUBLE)
+  if (is_double(param))
     return G_STRUCT_MEMBER(double, settings, param->offset);
   return G_STRUCT_MEMBER(int, settings, param->offset);
 }
 
 void cf_param_set(const CfParam *param, void *settings, double value) {
-  if (param->type == CF_PARAM_DOUBLE)
+  if (is_double(param))
     G_STRUCT_MEMBER(double, settings, param->offset) = value;
   else
     G_STRUCT_MEMBER(int, settings, param->offset) = (int)value;
 }
 
-const char *cf_param_get_path(const CfParam *param, const void *settings) {
+const char *cf_param_get_text(const CfParam *param, const void *settings) {
   return G_STRUCT_MEMBER(const char *, settings, param->offset);
 }
 
-void cf_param_set_path(const CfParam *param, void *settings, const char *path) {
-  G_STRUCT_MEMBER(const char *, settings, param->offset) =
-      path && *path ? g_intern_string(path) : NULL;
+void cf_param_set_text(const CfParam *param, void *settings, const char *text) {
+  cf_text_replace(G_STRUCT_MEMBER_P(settings, param->offset), text);
+}
+
+bool cf_param_copy(const CfParam *param, void *to, const void *from) {
+  if (param->type == CF_PARAM_TEXT)
+    return cf_text_replace(G_STRUCT_MEMBER_P(to, param->offset), cf_param_get_text(param, from));
+  const double before = cf_param_get(param, to);
+  const double after = cf_param_get(param, from);
+  cf_param_set(param, to, after);
+  return before != after && !(isnan(before) && isnan(after));
+}
+
+bool cf_text_replace(const char **slot, const char *text) {
+  if (*slot == text)
+    return false;
+  char *before = (char *)*slot;
+  *slot = text && *text ? g_ref_string_new_intern(text) : NULL;
+  const bool has_changed = *slot != before;
+  g_clear_pointer(&before, g_ref_string_release);
+  return has_changed;
 }

@@ -13,7 +13,8 @@ typedef enum {
   CF_PARAM_BOOL,  /* an int */
   CF_PARAM_CHOICE,
   CF_PARAM_DOUBLE,
-  CF_PARAM_PATH, /* an interned string or NULL, so that settings can be copied as plain bytes */
+  CF_PARAM_OPTIONAL, /* a double that is NAN until it is set, and till then shows as its default */
+  CF_PARAM_TEXT,     /* see cf_text_replace() */
 } CfParamType;
 
 typedef struct {
@@ -26,13 +27,20 @@ typedef struct {
   size_t offset; /* in the filter's settings */
   double minimum, maximum, initial;
   const char *meaning;
-  const CfChoice *choices; /* indexed by value; ends with a NULL name */
+  const CfChoice *choices; /* indexed by value; ends with a NULL name. Of text, its default. */
   bool fixed_while_running;
 } CfParam;
 
 double cf_param_get(const CfParam *param, const void *settings);
 void cf_param_set(const CfParam *param, void *settings, double value);
-const char *cf_param_get_path(const CfParam *param, const void *settings);
-void cf_param_set_path(const CfParam *param, void *settings, const char *path);
+const char *cf_param_get_text(const CfParam *param, const void *settings);
+void cf_param_set_text(const CfParam *param, void *settings, const char *text);
+
+/* Returns whether that changed `to`. */
+bool cf_param_copy(const CfParam *param, void *to, const void *from);
+
+/* Holds `text` in `slot`, and returns whether that changed it. Texts that are held are shared, so
+ * equal ones have one address, and an empty one is NULL. Hold NULL to let go. */
+bool cf_text_replace(const char **slot, const char *text);
 
 G_END_DECLS

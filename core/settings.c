@@ -5,9 +5,25 @@
 void *cf_settings_new(const CfFilterClass *klass) {
   void *settings = g_malloc0(klass->settings_size);
   for (const CfParam *param = klass->params; param->name; param++)
-    if (param->type != CF_PARAM_PATH)
-      cf_param_set(param, settings, param->initial);
+    if (param->type == CF_PARAM_TEXT)
+      cf_param_set_text(param, settings, param->choices ? param->choices->name : NULL);
+    else
+      cf_param_set(param, settings, param->type == CF_PARAM_OPTIONAL ? NAN : param->initial);
   return settings;
+}
+
+void cf_settings_free(const CfFilterClass *klass, void *settings) {
+  for (const CfParam *param = klass->params; param->name && settings; param++)
+    if (param->type == CF_PARAM_TEXT)
+      cf_param_set_text(param, settings, NULL);
+  g_free(settings);
+}
+
+bool cf_settings_copy(const CfFilterClass *klass, void *to, const void *from) {
+  bool has_changed = false;
+  for (const CfParam *param = klass->params; param->name; param++)
+    has_changed |= cf_param_copy(param, to, from);
+  return has_changed;
 }
 
 CfSpan cf_settings_span(const CfFilterClass *klass, const void *settings) {
@@ -23,7 +39,7 @@ static const CfParam *find_param(const CfFilterClass *klass, const char *name, G
 }
 
 static bool takes_text(const CfParam *param) {
-  return param->type == CF_PARAM_PATH || param->type == CF_PARAM_CHOICE;
+  return param->type == CF_PARAM_TEXT || param->type == CF_PARAM_CHOICE;
 }
 
 bool cf_settings_set(const CfFilterClass *klass, void *settings, const char *name, double value,
@@ -35,7 +51,7 @@ bool cf_settings_set(const CfFilterClass *klass, void *settings, const char *nam
     g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS, "'%s' takes text, not a number.", name);
     return false;
   }
-  const bool whole = param->type != CF_PARAM_DOUBLE;
+  const bool whole = param->type != CF_PARAM_DOUBLE && param->type != CF_PARAM_OPTIONAL;
   if (!(value >= param->minimum && value <= param->maximum) || (whole && value != floor(value))) {
     g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS,
                 "'%s' takes a %snumber from %.10g to %.10g, not %.10g.", name,
@@ -55,8 +71,8 @@ bool cf_settings_set_text(const CfFilterClass *klass, void *settings, const char
     g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS, "'%s' takes a number, not text.", name);
     return false;
   }
-  if (param->type == CF_PARAM_PATH) {
-    cf_param_set_path(param, settings, text);
+  if (param->type == CF_PARAM_TEXT) {
+    cf_param_set_text(param, settings, text);
     return true;
   }
   g_autoptr(GString) names = g_string_new(NULL);
@@ -75,13 +91,13 @@ bool cf_settings_set_text(const CfFilterClass *klass, void *settings, const char
 bool cf_settings_make(const CfFilterClass *klass, const void *settings, const CfVideo *in,
                       const CfVideo *out, GError **error) {
   CfVideo made = *in;
-  if (klass->output_size) {
+  if (klass->output_formats) {
     const char *const *formats = klass->output_formats(settings);
     made.format =
         g_strv_contains(formats, out->format->name) ? out->format : cf_format_find(formats[0]);
-    if (!klass->output_size(settings, in, &made, error))
-      return false;
   }
+  if (klass->output_size && !klass->output_size(settings, in, &made, error))
+    return false;
   if (made.format == out->format && made.width == out->width && made.height == out->height)
     return true;
   g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS,

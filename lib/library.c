@@ -70,7 +70,7 @@ void cudafilters_close(CudaFilters *handle) {
     return;
   g_clear_pointer(&handle->filter, cf_filter_free);
   cf_device_free(handle->device);
-  g_free(handle->settings);
+  cf_settings_free(handle->klass, handle->settings);
   g_free(handle);
 }
 

@@ -10,8 +10,8 @@ void cf_engine_init(CfEngine *self, GstElement *owner, const CfFilterClass *klas
 }
 
 void cf_engine_clear(CfEngine *self) {
-  g_free(self->requested);
-  g_free(self->active);
+  cf_settings_free(self->klass, self->requested);
+  cf_settings_free(self->klass, self->active);
 }
 
 GstFlowReturn cf_engine_fail(CfEngine *self, GError *error) {
@@ -35,7 +35,7 @@ GstFlowReturn cf_engine_fail(CfEngine *self, GError *error) {
 bool cf_engine_start(CfEngine *self) {
   cf_engine_interrupt(self, false);
   GST_OBJECT_LOCK(self->owner);
-  memcpy(self->active, self->requested, self->klass->settings_size);
+  cf_settings_copy(self->klass, self->active, self->requested);
   self->span = cf_settings_span(self->klass, self->active);
   GST_OBJECT_UNLOCK(self->owner);
 

@@ -33,6 +33,7 @@ typedef struct {
   void *requested; /* the settings as the properties left them */
 
   void *active; /* the settings of the frame at hand */
+  bool has_new_settings;
   bool is_posting;
   bool is_streaming; /* caps follow `active`, not `requested` */
   bool is_on_cpu;

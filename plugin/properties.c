@@ -55,10 +55,11 @@ static void write_param(const CfParam *param, void *settings, const GValue *valu
     cf_param_set(param, settings, g_value_get_enum(value));
     break;
   case CF_PARAM_DOUBLE:
+  case CF_PARAM_OPTIONAL:
     cf_param_set(param, settings, g_value_get_double(value));
     break;
-  case CF_PARAM_PATH:
-    cf_param_set_path(param, settings, g_value_get_string(value));
+  case CF_PARAM_TEXT:
+    cf_param_set_text(param, settings, g_value_get_string(value));
     break;
   }
 }
@@ -78,10 +79,12 @@ static void read_param(const CfParam *param, const void *settings, GValue *value
     g_value_set_enum(value, (int)cf_param_get(param, settings));
     break;
   case CF_PARAM_DOUBLE:
-    g_value_set_double(value, cf_param_get(param, settings));
+  case CF_PARAM_OPTIONAL:
+    g_value_set_double(value, isnan(cf_param_get(param, settings)) ? param->initial
+                                                                   : cf_param_get(param, settings));
     break;
-  case CF_PARAM_PATH:
-    g_value_set_string(value, cf_param_get_path(param, settings));
+  case CF_PARAM_TEXT:
+    g_value_set_string(value, cf_param_get_text(param, settings));
     break;
   }
 }
@@ -131,10 +134,12 @@ static GParamSpec *spec_of(const CfParam *param) {
     return g_param_spec_enum(name, NULL, param->meaning, enum_type(name, param->choices),
                              (int)param->initial, flags);
   case CF_PARAM_DOUBLE:
+  case CF_PARAM_OPTIONAL:
     return g_param_spec_double(name, NULL, param->meaning, param->minimum, param->maximum,
                                param->initial, flags);
   default:
-    return g_param_spec_string(name, NULL, param->meaning, NULL, WHILE_PLAYING);
+    return g_param_spec_string(name, NULL, param->meaning,
+                               param->choices ? param->choices->name : NULL, WHILE_PLAYING);
   }
 }
 
@@ -157,12 +162,9 @@ void cf_engine_install_filter_properties(GObjectClass *klass, const CfFilterClas
 
 void cf_engine_take_settings(CfEngine *self) {
   GST_OBJECT_LOCK(self->owner);
-  for (const CfParam *param = self->klass->params; param->name; param++) {
-    if (param->type == CF_PARAM_PATH)
-      cf_param_set_path(param, self->active, cf_param_get_path(param, self->requested));
-    else if (!param->fixed_while_running)
-      cf_param_set(param, self->active, cf_param_get(param, self->requested));
-  }
+  for (const CfParam *param = self->klass->params; param->name; param++)
+    if (!param->fixed_while_running)
+      self->has_new_settings |= cf_param_copy(param, self->active, self->requested);
   self->is_posting = self->posts_messages;
   self->is_streaming = true;
   GST_OBJECT_UNLOCK(self->owner);

@@ -71,7 +71,7 @@ bool cf_convolver_prepare(CfDevice *device, CfConvolver *self, int width, int he
 
   self->is_ready = false;
   self->shape = *shape;
-  self->psf_path = psf_path;
+  cf_text_replace(&self->psf_path, psf_path);
   CfPsf psf = {0};
   if (psf_path && !cf_psf_load(psf_path, shape->reach, &psf, &device->error))
     return false;
@@ -98,5 +98,6 @@ void cf_convolver_run(CfDevice *device, const CfConvolver *self) {
 void cf_convolver_release(CfDevice *device, CfConvolver *self) {
   free_fft(device, &self->fft);
   cf_buffer_release(device, &self->memory);
+  cf_text_replace(&self->psf_path, NULL);
   *self = (CfConvolver){0};
 }

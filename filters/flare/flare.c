@@ -40,7 +40,7 @@ static const CfChoice kernels[] = {
 static const CfParam params[] = {
     {"kernel", CF_PARAM_CHOICE, offsetof(Settings, kernel), 0, 0, CF_KERNEL_GLOW,
      "How a point of light spreads", kernels, false},
-    {"psf-location", CF_PARAM_PATH, offsetof(Settings, psf_location), 0, 0, 0,
+    {"psf-location", CF_PARAM_TEXT, offsetof(Settings, psf_location), 0, 0, 0,
      "A PNG in linear light to use instead of 'kernel', one of its pixels to a pixel of the frame",
      NULL, false},
     {"threshold", CF_PARAM_DOUBLE, offsetof(Settings, threshold), 0, 1e6, 0.8,
