@@ -32,11 +32,15 @@ static const struct {
     {"flare-tent", "flare:RGBA64_LE:1920x1080:kernel=tent", COPY},
     {"flare-psf", "flare:P010_10LE:1920x1080:kernel=star", NO_YARDSTICK},
     {"flare-psf-4k", "flare:P010_10LE:3840x2160:kernel=star", NO_YARDSTICK},
+    {"rectify", "rectify:NV12:3840x1080:calibration-location=pipelines/rig.yaml", COPY},
     {"cost-ad", "stereocost:RGBx:2560x960:", MEMSET},
     {"cost-ad-rgba", "stereocost:RGBx>RGBA:2560x960:", MEMSET},
     {"cost-census", "stereocost:RGBx:2560x960:cost=census", MEMSET},
     {"cost-census-rgba", "stereocost:RGBx>RGBA:2560x960:cost=census", MEMSET},
     {"sgm4", "stereo:GRAY8:2560x960:paths=4", NO_YARDSTICK},
+    {"sgm4-32", "stereo:GRAY8:2560x960:disparities=32", NO_YARDSTICK},
+    {"sgm4-64", "stereo:GRAY8:2560x960:disparities=64", NO_YARDSTICK},
+    {"sgm4-132", "stereo:GRAY8:2560x960:disparities=132", NO_YARDSTICK},
     {"sgm8", "stereo:GRAY8:2560x960:paths=8", NO_YARDSTICK},
 };
 

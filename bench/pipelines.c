@@ -219,5 +219,5 @@ void run_pipeline_case(const char *name, CfDevice *device) {
     run_pageable(&work);
   else
     run_cuda(&work, device);
-  g_free(work.settings);
+  cf_settings_free(work.klass, work.settings);
 }

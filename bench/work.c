@@ -7,7 +7,7 @@ static CfVideo video_of(const char *format_name, int width, int height) {
   const CfFormat *format = cf_format_find(format_name);
   if (!format || MIN(width, height) < 1 || MAX(width, height) > CF_MAX_SIZE)
     die("there is no %s at %dx%d", format_name, width, height);
-  CfVideo video = {format, width, height, {.kr = 0.2126, .kb = 0.0722}, {0}};
+  CfVideo video = {format, width, height, .color = {.kr = 0.2126, .kb = 0.0722}};
   if (format->type == CF_F32 || g_str_equal(format_name, "RGBA64_LE"))
     return video;
   g_autoptr(GstCaps) caps =
@@ -39,7 +39,7 @@ void work_parse(Work *work, const char *description) {
   gst_init(NULL, NULL);
   g_auto(GStrv) parts = g_strsplit(description, ":", 4);
   const CfFilterClass *klass = cf_filter_find(parts[0]);
-  if (!klass || g_strv_length(parts) != 4)
+  if (!klass || klass->takes_pair || g_strv_length(parts) != 4)
     die("\"%s\" is neither a case nor filter:FORMAT:WIDTHxHEIGHT:name=value,...", description);
 
   *work = (Work){.klass = klass, .settings = cf_settings_new(klass)};

@@ -13,6 +13,9 @@ extern const CfChoice cf_border_choices[];
    "What a pixel gets whose window leaves the picture", cf_border_choices, false}
 /* clang-format on */
 
+/* The codes of opaque black in each channel of a plane. */
+void cf_plane_black(const CfVideo *video, int plane, float codes[4]);
+
 /* Repaints the rim of a picture that was filtered as if replicated. */
 void cf_border_apply(const CfTask *task, const CfPicture *picture, CfBorder border,
                      CfRadius radius);

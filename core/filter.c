@@ -9,7 +9,8 @@ struct CfFilter {
   void *state;
 
   CfRing ring;
-  CfDoor inlet, outlet;
+  CfDoor inlet, partner_inlet, outlet;
+  CfFrame partner;
   CfFrame latest; /* with a window of one frame: that frame, perhaps still packed */
 };
 
@@ -39,6 +40,7 @@ void cf_filter_free(CfFilter *filter) {
     filter->klass->release(filter->device, filter->state);
   cf_buffer_release(filter->device, &filter->ring.memory);
   cf_door_release(&filter->inlet, filter->device);
+  cf_door_release(&filter->partner_inlet, filter->device);
   cf_door_release(&filter->outlet, filter->device);
   cf_buffer_release(filter->device, &filter->device->scratch);
   g_free(filter->state);
@@ -59,6 +61,11 @@ void cf_filter_push(CfFilter *filter, const CfFrame *in) {
     filter->latest = cf_door_admit(&filter->inlet, filter->device, in);
   else
     cf_door_store(&filter->inlet, filter->device, in, &slot);
+}
+
+void cf_filter_push_partner(CfFilter *filter, const CfFrame *in) {
+  const CfFrame admitted = cf_door_admit(&filter->partner_inlet, filter->device, in);
+  filter->partner = cf_door_unpack(&filter->partner_inlet, filter->device, &admitted);
 }
 
 /* Whether a frame is unpacked depends on the settings, which only come with the pull. */
@@ -84,6 +91,7 @@ void cf_filter_pull(CfFilter *filter, const void *settings, const CfFrame *out) 
                  .settings = settings,
                  .state = filter->state,
                  .video = &filter->video,
+                 .partner = filter->partner,
                  .starts_stream = filter->ring.pulled == 0};
   const bool as_packed =
       filter->ring.span.frames == 1 && !device->error && take_latest(filter, settings);

@@ -23,7 +23,8 @@ typedef struct {
   void *state;
   const CfVideo *video;
   CfStack window[CF_MAX_PLANES];
-  CfFrame in; /* the window's current frame */
+  CfFrame in;      /* the window's current frame */
+  CfFrame partner; /* for a filter that takes a pair */
   CfFrame out;
   bool starts_stream;
 } CfTask;
@@ -32,7 +33,8 @@ typedef struct {
 typedef struct {
   const char *message;
   const char *fields[CF_READINGS];
-  const char *property, *meaning; /* of the first, if it has one */
+  const char *property, *meaning;                /* of the first, if it has one */
+  const char *(*warning)(const float *readings); /* optional; NULL while all is well */
 } CfReport;
 
 typedef struct CfFilterClass {
@@ -44,6 +46,7 @@ typedef struct CfFilterClass {
 
   /* The rest is optional. */
   bool takes_floats;
+  bool takes_pair; /* of frames of one video, with no window in time */
   void (*release)(CfDevice *device, void *state);
   CfSpan (*span)(const void *settings);
   bool (*check)(const void *settings, GError **error);
@@ -56,6 +59,9 @@ typedef struct CfFilterClass {
   const char *const *(*output_formats)(const void *settings);
   bool (*output_size)(const void *settings, const CfVideo *in, CfVideo *out, GError **error);
   bool output_is_left_view;
+  /* Changes `camera`, which starts as the input's. It may read files. */
+  bool (*output_camera)(const void *settings, const CfVideo *in, CfCamera *camera, GError **error);
+  bool moves_pixels; /* so that regions no longer apply, though the shape stays */
 } CfFilterClass;
 
 /* Settings at their defaults. */
@@ -86,6 +92,7 @@ void cf_filter_free(CfFilter *filter);
 /* Push and pull only queue work: a frame must stay valid until cf_device_finish(), which also
  * reports what went wrong. With a window of one frame, it must stay until it has been pulled. */
 void cf_filter_push(CfFilter *filter, const CfFrame *in);
+void cf_filter_push_partner(CfFilter *filter, const CfFrame *in);
 void cf_filter_pull(CfFilter *filter, const void *settings, const CfFrame *out);
 
 /* Empties the ring. */

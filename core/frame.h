@@ -23,7 +23,17 @@ typedef struct {
 typedef struct {
   bool top_bottom, right_first;
   bool flipped[2], flopped[2];
+  bool half_aspect;         /* each view is squeezed into its half */
+  const char *unsplittable; /* the name of a way that has no halves, or NULL */
 } CfPacking;
+
+/* The left of two rectified views. Lengths are in pixels, and 0 is unknown. */
+typedef struct {
+  double focal_length, center_x, center_y;
+  double disparity_offset; /* the right view's center_x less this one's */
+  double baseline;         /* millimetres */
+  int width, height;       /* of the view that these hold for */
+} CfCamera;
 
 /* What all frames of a stream have in common. */
 typedef struct {
@@ -31,6 +41,8 @@ typedef struct {
   int width, height;
   CfColorimetry color;
   CfPacking packing;
+  CfCamera camera;
+  int pixel_width, pixel_height; /* their ratio; both 0 for a square */
 } CfVideo;
 
 typedef enum {

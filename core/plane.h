@@ -15,6 +15,15 @@
 #define CF_FORMULA static inline __attribute__((always_inline))
 #endif
 
+/* Before a loop whose array must end up in registers. */
+#ifdef __CUDA_ARCH__
+#define CF_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define CF_UNROLL
+#else
+#define CF_UNROLL _Pragma("GCC unroll 32")
+#endif
+
 enum { CF_MAX_SIZE = 16384, CF_MAX_FRAMES = 255, CF_NO_ALPHA = -1 };
 
 typedef enum { CF_U8, CF_U16, CF_F32 } CfSampleType;
@@ -129,6 +138,14 @@ CF_FORMULA uint16_t *cf_u16_row(const CfPlane *plane, int y) {
 /* The plane with its data moved to one channel, whose sample x is then at x * channels. */
 CF_FORMULA CfPlane cf_plane_at_channel(CfPlane plane, int channel) {
   plane.data += (ptrdiff_t)channel * cf_sample_bytes(plane.type);
+  return plane;
+}
+
+/* A rectangle of the plane. Its rows are no longer aligned. */
+CF_FORMULA CfPlane cf_plane_part(CfPlane plane, int x, int y, int width, int height) {
+  plane.data = cf_row(&plane, y) + (ptrdiff_t)x * plane.channels * cf_sample_bytes(plane.type);
+  plane.width = width;
+  plane.height = height;
   return plane;
 }
 

@@ -38,4 +38,11 @@ __device__ inline uint32_t widen_bytes(uint32_t a, bool high, uint32_t top = 0) 
   return high ? pick_bytes(a, top, A2, B0, A3, B0) : pick_bytes(a, top, A0, B0, A1, B0);
 }
 
+// Each byte becomes 0xff if its top bit is set, and else 0.
+__device__ inline uint32_t spread_signs(uint32_t a) {
+  uint32_t result = 0;
+  asm("prmt.b32 %0, %1, 0, 0xba98;" : "=r"(result) : "r"(a));
+  return result;
+}
+
 } // namespace cf

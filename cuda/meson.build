@@ -58,6 +58,8 @@ kernel_sources = [
   'stereo/cost.cu',
   'stereo/finish.cu',
   'stereo/operations.cu',
+  'stereo/remap.cu',
+  'stereo/rows.cu',
   'stereo/sgm-costs.cu',
   'stereo/sgm-paths.cu',
   'stereo/sgm-select.cu',

@@ -1,4 +1,5 @@
 png = dependency('libpng', include_type: 'system')
+yaml = dependency('yaml-0.1', include_type: 'system')
 
 filters_library = static_library('cf-filters',
   files(
@@ -11,11 +12,17 @@ filters_library = static_library('cf-filters',
     'flare/light.c',
     'flare/psf.c',
     'median/median.c',
+    'stereo/calibration-file.c',
+    'stereo/calibration.c',
     'stereo/cost.c',
+    'stereo/lens.c',
+    'stereo/pack.c',
+    'stereo/rectification.c',
+    'stereo/rectify.c',
     'stereo/stereo.c',
     'stereo/views.c',
   ),
   include_directories: root,
-  dependencies: [glib, libm, png],
+  dependencies: [glib, libm, png, yaml],
   gnu_symbol_visibility: 'hidden',
   pic: true)

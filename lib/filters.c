@@ -20,12 +20,20 @@ extern const CfStereoOperations cf_cpu_stereo, cf_cuda_stereo;
 #define FAMILY(name) &cf_cpu_##name, NULL
 #endif
 
+/* clang-format off */
 const CfListedFilter cf_filters[] = {
-    {&cf_blur, "Blur", FAMILY(blur)},       {&cf_median, "Median3d", FAMILY(median)},
-    {&cf_nlm, "Nlm", FAMILY(denoise)},      {&cf_denoise, "Denoise", FAMILY(denoise)},
-    {&cf_flare, "Flare", FAMILY(flare)},    {&cf_stereo_cost, "StereoCost", FAMILY(stereo)},
-    {&cf_stereo, "Stereo", FAMILY(stereo)}, {0},
+    {&cf_blur,        "Blur",       FAMILY(blur)},
+    {&cf_median,      "Median3d",   FAMILY(median)},
+    {&cf_nlm,         "Nlm",        FAMILY(denoise)},
+    {&cf_denoise,     "Denoise",    FAMILY(denoise)},
+    {&cf_flare,       "Flare",      FAMILY(flare)},
+    {&cf_stereo_pack, "StereoPack", FAMILY(stereo)},
+    {&cf_rectify,     "Rectify",    FAMILY(stereo)},
+    {&cf_stereo_cost, "StereoCost", FAMILY(stereo)},
+    {&cf_stereo,      "Stereo",     FAMILY(stereo)},
+    {0},
 };
+/* clang-format on */
 
 const CfFilterClass *cf_filter_find(const char *name) {
   const CfListedFilter *listed = cf_filters;

@@ -165,7 +165,8 @@ static bool prepare_filter(CudaFilters *self, const CudaFiltersImage *image, CfS
       image->height == self->video.height && span.frames == self->span.frames)
     return true;
   g_clear_pointer(&self->filter, cf_filter_free);
-  self->video = (CfVideo){format, image->width, image->height, {.kr = 0.2126, .kb = 0.0722}, {0}};
+  self->video =
+      (CfVideo){format, image->width, image->height, .color = {.kr = 0.2126, .kb = 0.0722}};
   self->span = span;
   self->filter = cf_filter_new(self->klass, self->device, &self->video, span, error);
   return self->filter != NULL;

@@ -7,7 +7,7 @@ list_library = static_library('cf-list', 'filters.c',
 filters = declare_dependency(
   link_with: [list_library, filters_library, cpu_library, cuda_libraries, core_library],
   include_directories: root,
-  dependencies: [glib, libm, png, dependency('threads'), cuda_runtime])
+  dependencies: [glib, libm, png, yaml, dependency('threads'), cuda_runtime])
 
 # Helper threads and the CUDA runtime outlive every handle, so the code must never be unloaded.
 resident_link_args = ['-Wl,--exclude-libs,ALL', '-Wl,-z,nodelete']

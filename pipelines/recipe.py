@@ -1,8 +1,9 @@
 """What the Python recipes share."""
 
 import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ gi.require_version("Gst", "1.0")
 gi.require_version("GstController", "1.0")
 from gi.repository import Gst, GstController
 
-__all__ = ["Gst", "GstController", "open_file", "pull_samples", "wait_for_end"]
+__all__ = ["Gst", "GstController", "open_file", "pull_samples", "set_property", "wait_for_end"]
 
 os.environ.setdefault("GST_PLUGIN_PATH", str(Path(__file__).parent.parent / "build" / "plugin"))
 Gst.init(None)
@@ -20,27 +21,60 @@ Gst.init(None)
 
 def open_file(path: str, rest: str) -> Any:
     """A pipeline that decodes the file's video into the elements described by `rest`."""
-    pipeline = Gst.parse_launch(
-        f"filesrc name=file ! decodebin name=decoder ! videoconvert ! {rest}"
-    )
+    pipeline = Gst.parse_launch(f"filesrc name=file ! decodebin ! videoconvert ! {rest}")
     pipeline.get_by_name("file").set_property("location", path)
     return pipeline
 
 
-def _exit_on_error(pipeline: Any, message: Any) -> None:
-    if message and message.type == Gst.MessageType.ERROR:
+def set_property(elements: Sequence[Any], name: str, text: str) -> None:
+    """On each of the elements that has it. A name or a value that is wrong ends the program."""
+    owners = [element for element in elements if element.find_property(name)]
+    for element in owners or sys.exit(f'There is no property "{name}".'):
+        spec = element.find_property(name)
+        if hasattr(spec, "minimum") and not (
+            re.fullmatch(r"-?\d*\.?\d+", text) and spec.minimum <= float(text) <= spec.maximum
+        ):
+            sys.exit(f'"{name}" takes a number from {spec.minimum:g} to {spec.maximum:g}.')
+        Gst.util_set_object_arg(element, name, text)
+
+
+def _culprit(pipeline: Any, source: Any) -> str | None:
+    """The file whose reading or decoding `source` is a part of."""
+    for name in ("file", "left", "right"):
+        reader = pipeline.get_by_name(name)
+        if reader and reader.find_property("location"):
+            decoder = reader.get_static_pad("src").get_peer().get_parent()
+            if source == reader or source.has_as_ancestor(decoder):
+                return str(reader.get_property("location"))
+    return None
+
+
+def _handle(pipeline: Any, message: Any) -> None:
+    """Prints what the elements warn of, and exits on an error."""
+    if message.type == Gst.MessageType.WARNING:
+        warning = message.parse_warning()[0]
+        if warning.matches(Gst.stream_error_quark(), warning.code):
+            print(warning.message, file=sys.stderr)
+    elif message.type == Gst.MessageType.ERROR:
+        reason, file = message.parse_error()[0].message, _culprit(pipeline, message.src)
         pipeline.set_state(Gst.State.NULL)
-        reason = message.parse_error()[0].message
-        file, decoder = (pipeline.get_by_name(name) for name in ("file", "decoder"))
-        if file and (message.src in (file, decoder) or message.src.has_as_ancestor(decoder)):
-            reason = f'Cannot use "{file.get_property("location")}" as video: {reason}'
-        sys.exit(reason)
+        sys.exit(f'Cannot use "{file}" as video: {reason}' if file else reason)
 
 
 def wait_for_end(pipeline: Any) -> None:
-    pipeline.set_state(Gst.State.PLAYING)
-    ends = Gst.MessageType.EOS | Gst.MessageType.ERROR
-    _exit_on_error(pipeline, pipeline.get_bus().timed_pop_filtered(Gst.CLOCK_TIME_NONE, ends))
+    """Ctrl-C is how a camera's stream ends, so there it finishes the output."""
+    is_live = pipeline.set_state(Gst.State.PLAYING) == Gst.StateChangeReturn.NO_PREROLL
+    while True:
+        try:
+            if message := pipeline.get_bus().timed_pop(Gst.SECOND // 10):
+                if message.type == Gst.MessageType.EOS:
+                    return
+                _handle(pipeline, message)
+        except KeyboardInterrupt:
+            if not is_live:
+                raise
+            pipeline.send_event(Gst.Event.new_eos())
+            is_live = False
 
 
 def pull_samples(pipeline: Any) -> Iterator[Any]:
@@ -52,7 +86,8 @@ def pull_samples(pipeline: Any) -> Iterator[Any]:
             if sample := sink.emit("try-pull-sample", Gst.SECOND // 10):
                 yield sample
                 continue
-            _exit_on_error(pipeline, pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR))
+            while message := pipeline.get_bus().pop():
+                _handle(pipeline, message)
             if sink.get_property("eos"):
                 return
     finally:

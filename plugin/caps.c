@@ -12,16 +12,14 @@ static bool cuda_memory_has(const CfFormat *format) {
          (minor >= 24 || !g_strv_contains(since_1_24, format->name));
 }
 
-static bool can_put_out(const CfFilterClass *filter, const CfFormat *format) {
-  return !filter->output_formats || g_strv_contains(filter->output_formats(NULL), format->name);
-}
-
 static void append_template(GstCaps *caps, const CfFilterClass *filter, bool is_output, bool cuda) {
   GValue names = G_VALUE_INIT;
   g_value_init(&names, GST_TYPE_LIST);
-  for (const CfFormat *format = cf_formats; format->name; format++) {
-    if (format->type == CF_F32 || (cuda && !cuda_memory_has(format)) ||
-        (is_output && !can_put_out(filter, format)))
+  const char *const *only =
+      is_output && filter->output_formats ? filter->output_formats(NULL) : NULL;
+  for (int i = 0; only ? only[i] : cf_formats[i].name; i++) {
+    const CfFormat *format = only ? cf_format_find(only[i]) : &cf_formats[i];
+    if (format->type == CF_F32 || (cuda && !cuda_memory_has(format)))
       continue;
     GValue name = G_VALUE_INIT;
     g_value_set_static_string(g_value_init(&name, G_TYPE_STRING), format->name);
@@ -31,19 +29,21 @@ static void append_template(GstCaps *caps, const CfFilterClass *filter, bool is_
   gst_structure_take_value(structure, "format", &names);
   gst_structure_set(structure, "width", GST_TYPE_INT_RANGE, 1, CF_MAX_SIZE, "height",
                     GST_TYPE_INT_RANGE, 1,
-                    is_output && filter->output_size ? G_MAXINT : CF_MAX_SIZE, "framerate",
+                    is_output && filter->output_formats ? G_MAXINT : CF_MAX_SIZE, "framerate",
                     GST_TYPE_FRACTION_RANGE, 0, 1, G_MAXINT, 1, NULL);
   gst_caps_append_structure_full(caps, structure,
                                  cuda ? gst_caps_features_from_string(CF_CUDA_FEATURE) : NULL);
 }
 
-GstCaps *cf_template_caps(const CfFilterClass *filter, GstPadDirection direction) {
-  GstCaps *caps = gst_caps_new_empty();
+void cf_engine_add_pad_template(GstElementClass *klass, const CfFilterClass *filter,
+                                const char *name, GstPadDirection direction, GType pad_type) {
+  g_autoptr(GstCaps) caps = gst_caps_new_empty();
   if (cf_gpu_is_built_in)
     append_template(caps, filter, direction == GST_PAD_SRC, true);
   append_template(caps, filter, direction == GST_PAD_SRC, false);
   GST_MINI_OBJECT_FLAG_SET(caps, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
-  return caps;
+  gst_element_class_add_pad_template(
+      klass, gst_pad_template_new_with_gtype(name, direction, GST_PAD_ALWAYS, caps, pad_type));
 }
 
 static void copy_field(GstStructure *to, const GstStructure *from, const char *name) {
@@ -51,27 +51,37 @@ static void copy_field(GstStructure *to, const GstStructure *from, const char *n
     gst_structure_set_value(to, name, gst_structure_get_value(from, name));
 }
 
-/* Across a filter that makes a new picture, only the timing and the pixels' shape carry over. */
+/* Across a filter that makes a new picture, only the timing carries over. */
 static GstStructure *blank_picture(const GstStructure *from) {
   GstStructure *structure = gst_structure_new_empty("video/x-raw");
   copy_field(structure, from, "framerate");
-  copy_field(structure, from, "pixel-aspect-ratio");
+  return structure;
+}
+
+/* A filter that may change the camera has its say once the caps are fixed. */
+static GstStructure *same_picture(const CfFilterClass *filter, const GstStructure *from) {
+  GstStructure *structure = gst_structure_copy(from);
+  if (filter->output_camera)
+    cf_structure_set_camera(structure, &(CfCamera){0});
   return structure;
 }
 
 static void append_outputs(GstCaps *caps, const CfFilterClass *filter, const void *settings,
                            const GstStructure *input) {
-  CfVideo in = {.packing = cf_packing_from_structure(input)};
-  const bool size_is_known = gst_structure_get_int(input, "width", &in.width) &&
-                             gst_structure_get_int(input, "height", &in.height) &&
-                             MAX(in.width, in.height) <= CF_MAX_SIZE;
+  const CfVideo in = cf_shape_from_structure(input);
+  const bool size_is_known =
+      MIN(in.width, in.height) > 0 && MAX(in.width, in.height) <= CF_MAX_SIZE;
   for (const char *const *name = filter->output_formats(settings); *name; name++) {
     GstStructure *structure = blank_picture(input);
     gst_structure_set(structure, "format", G_TYPE_STRING, *name, NULL);
+    copy_field(structure, input, "pixel-aspect-ratio");
     CfVideo out = {.format = cf_format_find(*name)};
     if (size_is_known && filter->output_size(settings, &in, &out, NULL))
       gst_structure_set(structure, "width", G_TYPE_INT, out.width, "height", G_TYPE_INT, out.height,
                         NULL);
+    if (in.packing.half_aspect && out.pixel_width > 0)
+      gst_structure_set(structure, "pixel-aspect-ratio", GST_TYPE_FRACTION, out.pixel_width,
+                        out.pixel_height, NULL);
     gst_caps_append_structure(caps, structure);
   }
 }
@@ -83,8 +93,8 @@ static GstCaps *pictures_on_other_pad(CfEngine *self, GstPadDirection direction,
   GstCaps *pictures = gst_caps_new_empty();
   for (guint i = 0; i < gst_caps_get_size(caps); i++) {
     const GstStructure *structure = gst_caps_get_structure(caps, i);
-    if (!filter->output_size)
-      pictures = gst_caps_merge_structure(pictures, gst_structure_copy(structure));
+    if (!filter->output_formats)
+      pictures = gst_caps_merge_structure(pictures, same_picture(filter, structure));
     else if (direction == GST_PAD_SRC)
       pictures = gst_caps_merge_structure(pictures, blank_picture(structure));
     else
@@ -105,6 +115,17 @@ GstCaps *cf_engine_caps_across(CfEngine *self, GstPadDirection direction, const 
     gst_caps_set_features_simple(both, gst_caps_features_from_string(CF_CUDA_FEATURE));
   gst_caps_append(both, g_steal_pointer(&pictures));
   return both;
+}
+
+GstCaps *cf_engine_add_camera(CfEngine *self, const GstCaps *in, GstCaps *out) {
+  if (!self->klass->output_camera || gst_caps_is_empty(out))
+    return out;
+  const CfVideo video = cf_shape_from_structure(gst_caps_get_structure(in, 0));
+  CfCamera camera = video.camera;
+  self->klass->output_camera(self->active, &video, &camera, NULL);
+  out = gst_caps_make_writable(out);
+  cf_structure_set_camera(gst_caps_get_structure(out, 0), &camera);
+  return out;
 }
 
 void cf_rank_cuda_first(GstQuery *query) {

@@ -63,7 +63,8 @@ static GstCaps *fixate_caps(GstBaseTransform *transform, GstPadDirection directi
   g_autoptr(GstCaps) possible = transform_caps(transform, direction, caps, NULL);
   if (!gst_caps_is_subset(candidates, possible) && !gst_caps_is_empty(possible))
     gst_caps_replace(&candidates, possible);
-  return cf_fixate_output_caps(transform->srcpad, candidates);
+  return cf_engine_add_camera(&CF_ELEMENT(transform)->engine, caps,
+                              cf_fixate_output_caps(transform->srcpad, candidates));
 }
 
 static gboolean propose_allocation(GstBaseTransform *transform, GstQuery *decided G_GNUC_UNUSED,
@@ -229,7 +230,7 @@ static bool lies_in_left_view(const CfElement *self, const GstVideoRegionOfInter
 static gboolean transform_meta(GstBaseTransform *transform, GstBuffer *out, GstMeta *meta,
                                GstBuffer *in) {
   const CfElement *self = CF_ELEMENT(transform);
-  if (!self->engine.klass->output_size)
+  if (!self->engine.klass->output_size && !self->engine.klass->moves_pixels)
     return TRUE;
   if (meta->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)
     return self->engine.klass->output_is_left_view &&
@@ -287,25 +288,14 @@ GType cf_element_get_type(void) {
   return type;
 }
 
-static void add_pad_template(GstElementClass *klass, const CfFilterClass *filter, const char *name,
-                             GstPadDirection direction) {
-  g_autoptr(GstCaps) caps = cf_template_caps(filter, direction);
-  gst_element_class_add_pad_template(klass,
-                                     gst_pad_template_new(name, direction, GST_PAD_ALWAYS, caps));
-}
-
 static void filter_class_init(void *klass, void *data) {
   const CfFilterClass *filter = data;
   ((CfElementClass *)klass)->filter = filter;
-  g_autofree char *long_name = g_strconcat("CUDA ", filter->title, NULL);
-  gst_element_class_set_metadata(
-      klass, long_name, filter->output_size ? "Filter/Analyzer/Video" : "Filter/Effect/Video",
-      filter->summary, "The gst-cuda-filters authors");
-  add_pad_template(klass, filter, "sink", GST_PAD_SINK);
-  add_pad_template(klass, filter, "src", GST_PAD_SRC);
   G_OBJECT_CLASS(klass)->set_property = set_property;
   G_OBJECT_CLASS(klass)->get_property = get_property;
-  cf_engine_install_filter_properties(klass, filter);
+  cf_engine_describe(klass, filter);
+  cf_engine_add_pad_template(klass, filter, "sink", GST_PAD_SINK, GST_TYPE_PAD);
+  cf_engine_add_pad_template(klass, filter, "src", GST_PAD_SRC, GST_TYPE_PAD);
 }
 
 static void instance_init(GTypeInstance *instance, void *klass) {
@@ -315,14 +305,11 @@ static void instance_init(GTypeInstance *instance, void *klass) {
   gst_base_transform_set_gap_aware(GST_BASE_TRANSFORM(self), TRUE);
 }
 
-gboolean cf_element_register(GstPlugin *plugin, const CfListedFilter *listed) {
+GType cf_element_type_new(const char *name, const CfFilterClass *filter) {
   const GTypeInfo info = {.class_size = sizeof(CfElementClass),
                           .class_init = filter_class_init,
-                          .class_data = listed->klass,
+                          .class_data = filter,
                           .instance_size = sizeof(CfElement),
                           .instance_init = instance_init};
-  g_autofree char *type_name = g_strconcat("GstCuda", listed->element, NULL);
-  g_autofree char *name = g_ascii_strdown(type_name + strlen("Gst"), -1);
-  return gst_element_register(plugin, name, GST_RANK_NONE,
-                              g_type_register_static(cf_element_get_type(), type_name, &info, 0));
+  return g_type_register_static(cf_element_get_type(), name, &info, 0);
 }

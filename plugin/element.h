@@ -22,7 +22,7 @@ GType cf_element_get_type(void);
 
 #define CF_ELEMENT(object) G_TYPE_CHECK_INSTANCE_CAST(object, cf_element_get_type(), CfElement)
 
-gboolean cf_element_register(GstPlugin *plugin, const CfListedFilter *listed);
+GType cf_element_type_new(const char *name, const CfFilterClass *filter);
 
 /* A failure is posted. */
 bool cf_element_configure(CfElement *self, GstCaps *in, GstCaps *out);

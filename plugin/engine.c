@@ -1,6 +1,8 @@
 /* The engine's life cycle, and the way of a frame through it. */
 #include "plugin/engine.h"
 
+#define GST_CAT_DEFAULT cf_debug
+
 void cf_engine_init(CfEngine *self, GstElement *owner, const CfFilterClass *klass) {
   *self = (CfEngine){.owner = owner,
                      .klass = klass,
@@ -66,6 +68,7 @@ static bool open_filter(CfEngine *self, GError **error) {
 }
 
 void cf_engine_close_filter(CfEngine *self) {
+  self->has_warned = false;
   cf_gpu_enter(self->gpu, self->owner);
   g_clear_pointer(&self->filter, cf_filter_free);
   cf_gpu_leave(self->gpu);
@@ -96,9 +99,22 @@ bool cf_engine_configure(CfEngine *self, GstCaps *in, GstCaps *out, GError **err
   return open_filter(self, error);
 }
 
-bool cf_engine_needs_other_output(const CfEngine *self) {
+static bool has_other_camera(const CfEngine *self) {
+  CfCamera camera = self->in.video.camera;
+  const CfCamera *known = &self->out.video.camera;
+  return self->klass->output_camera &&
+         self->klass->output_camera(self->active, &self->in.video, &camera, NULL) &&
+         (camera.focal_length != known->focal_length || camera.baseline != known->baseline ||
+          camera.center_x != known->center_x || camera.center_y != known->center_y ||
+          camera.disparity_offset != known->disparity_offset);
+}
+
+bool cf_engine_needs_other_output(CfEngine *self) {
+  const bool has_new_settings = self->has_new_settings;
+  self->has_new_settings = false;
   return self->out_caps &&
-         !cf_settings_make(self->klass, self->active, &self->in.video, &self->out.video, NULL);
+         (!cf_settings_make(self->klass, self->active, &self->in.video, &self->out.video, NULL) ||
+          (has_new_settings && has_other_camera(self)));
 }
 
 static void post_readings(CfEngine *self, GstBuffer *out) {
@@ -128,24 +144,37 @@ static void report_frame(CfEngine *self, GstBuffer *out) {
     g_object_notify(G_OBJECT(self->owner), report->property);
   if (self->is_posting)
     post_readings(self, out);
+  const char *warning = report->warning ? report->warning(self->device->readings) : NULL;
+  if (warning && !self->has_warned)
+    GST_ELEMENT_WARNING(self->owner, STREAM, FORMAT, ("%s", warning), (NULL));
+  self->has_warned |= warning != NULL;
 }
 
 GstFlowReturn cf_engine_process(CfEngine *self, GstBuffer *in, GstBuffer *out) {
+  return cf_engine_process_pair(self, in, NULL, out);
+}
+
+GstFlowReturn cf_engine_process_pair(CfEngine *self, GstBuffer *in, GstBuffer *partner,
+                                     GstBuffer *out) {
   GError *error = NULL;
   if (!open_filter(self, &error))
     return cf_engine_fail(self, error);
 
   CfMappedFrame source = {0};
+  CfMappedFrame second = {0};
   CfMappedFrame result = {0};
   cf_gpu_enter(self->gpu, self->owner);
   if (in && cf_frame_map(&source, in, GST_MAP_READ, &self->in, self->gpu, self->device))
     cf_filter_push(self->filter, &source.frame);
+  if (partner && cf_frame_map(&second, partner, GST_MAP_READ, &self->in, self->gpu, self->device))
+    cf_filter_push_partner(self->filter, &second.frame);
   if (out && cf_frame_map(&result, out, GST_MAP_WRITE, &self->out, self->gpu, self->device)) {
     result.frame.fence = self->gpu ? cf_gpu_arm_fence(self->gpu, out) : NULL;
     cf_filter_pull(self->filter, self->active, &result.frame);
   }
   const bool succeeded = cf_device_finish(self->device, &error);
   cf_frame_unmap(&source);
+  cf_frame_unmap(&second);
   cf_frame_unmap(&result);
   cf_gpu_leave(self->gpu);
 

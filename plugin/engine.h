@@ -47,6 +47,7 @@ typedef struct {
   GstCaps *in_caps, *out_caps; /* NULL until it is configured */
   CfPort in, out;
   CfDownstream downstream;
+  bool has_warned; /* of what the readings say, since the input caps changed */
   char logged_algorithms[CF_ALGORITHMS_SIZE];
 } CfEngine;
 
@@ -63,11 +64,13 @@ bool cf_engine_configure(CfEngine *self, GstCaps *in, GstCaps *out, GError **err
 void cf_engine_close_filter(CfEngine *self);
 
 /* Whether the active settings no longer make the output that was negotiated. */
-bool cf_engine_needs_other_output(const CfEngine *self);
+bool cf_engine_needs_other_output(CfEngine *self);
 
 /* Pushes `in` into the filter and pulls `out` from it; either may be NULL. Only the download of
  * `out` can still be running when this returns. A failure is posted. */
 GstFlowReturn cf_engine_process(CfEngine *self, GstBuffer *in, GstBuffer *out);
+GstFlowReturn cf_engine_process_pair(CfEngine *self, GstBuffer *in, GstBuffer *partner,
+                                     GstBuffer *out);
 
 /* From any thread. While this is set, work on the CPU stops and gives GST_FLOW_FLUSHING. */
 void cf_engine_interrupt(CfEngine *self, bool interrupts);
@@ -87,9 +90,13 @@ bool cf_engine_answer_context_query(CfEngine *self, GstQuery *query);
  * output pool must then be decided again. */
 bool cf_engine_follow_context(CfEngine *self, GstBuffer *buffer, GError **error);
 
+/* An owner's own properties count from here. */
+enum { CF_FIRST_OWN_PROPERTY = 1000 };
+
 /* properties.c: the owner's set_property() and get_property() hand all of these on. */
 void cf_engine_install_shared_properties(GObjectClass *klass);
-void cf_engine_install_filter_properties(GObjectClass *klass, const CfFilterClass *filter);
+/* Gives an element's class its metadata and the filter's properties. */
+void cf_engine_describe(GstElementClass *element, const CfFilterClass *filter);
 void cf_engine_set_property(CfEngine *self, guint id, const GValue *value);
 void cf_engine_get_property(CfEngine *self, guint id, GValue *value);
 
@@ -97,13 +104,17 @@ void cf_engine_get_property(CfEngine *self, guint id, GValue *value);
 void cf_engine_take_settings(CfEngine *self);
 
 /* caps.c */
-GstCaps *cf_template_caps(const CfFilterClass *filter, GstPadDirection direction);
+void cf_engine_add_pad_template(GstElementClass *klass, const CfFilterClass *filter,
+                                const char *name, GstPadDirection direction, GType pad_type);
 
 /* What the other side may have, where the side of `direction` has `caps`. */
 GstCaps *cf_engine_caps_across(CfEngine *self, GstPadDirection direction, const GstCaps *caps);
 
 /* Takes the candidates, and returns the one that the pad's peer ranks highest. */
 GstCaps *cf_fixate_output_caps(GstPad *source, GstCaps *candidates);
+
+/* Takes fixed output caps, and returns them with what the filter knows of the camera. */
+GstCaps *cf_engine_add_camera(CfEngine *self, const GstCaps *in, GstCaps *out);
 
 /* Reorders the answer to a caps query, so that upstream keeps its frames on the device. */
 void cf_rank_cuda_first(GstQuery *query);

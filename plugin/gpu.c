@@ -63,14 +63,18 @@ static GstCudaContext *given_context(GstElement *element, int device_id) {
   return context;
 }
 
-static GstCudaContext *neighbours_context(GstElement *element, const char *pad_name,
+static gboolean ask_next_pad(GstElement *element G_GNUC_UNUSED, GstPad *pad, void *query) {
+  return !gst_pad_peer_query(pad, query);
+}
+
+static GstCudaContext *neighbours_context(GstElement *element, GstPadDirection side,
                                           int device_id) {
-  g_autoptr(GstPad) pad = gst_element_get_static_pad(element, pad_name);
   g_autoptr(GstQuery) query = gst_query_new_context(GST_CUDA_CONTEXT_TYPE);
   GstContext *answer = NULL;
   GstCudaContext *context = NULL;
-  if (gst_pad_peer_query(pad, query))
-    gst_query_parse_context(query, &answer);
+  (side == GST_PAD_SRC ? gst_element_foreach_src_pad
+                       : gst_element_foreach_sink_pad)(element, ask_next_pad, query);
+  gst_query_parse_context(query, &answer);
   gst_cuda_handle_set_context(element, answer, device_id, &context);
   return context;
 }
@@ -98,9 +102,9 @@ CfGpu *cf_gpu_find(GstElement *element, int device_id, GError **error) {
     return NULL;
   GstCudaContext *context = given_context(element, device_id);
   if (!context)
-    context = neighbours_context(element, "src", device_id);
+    context = neighbours_context(element, GST_PAD_SRC, device_id);
   if (!context)
-    context = neighbours_context(element, "sink", device_id);
+    context = neighbours_context(element, GST_PAD_SINK, device_id);
   if (!context) {
     gst_element_post_message(
         element, gst_message_new_need_context(GST_OBJECT(element), GST_CUDA_CONTEXT_TYPE));

@@ -6,6 +6,7 @@ plugin_sources = files(
   'delay.c',
   'element.c',
   'engine.c',
+  'pairing.c',
   'plugin.c',
   'properties.c',
   'stream.c',

@@ -143,7 +143,12 @@ static GParamSpec *spec_of(const CfParam *param) {
   }
 }
 
-void cf_engine_install_filter_properties(GObjectClass *klass, const CfFilterClass *filter) {
+void cf_engine_describe(GstElementClass *element, const CfFilterClass *filter) {
+  GObjectClass *klass = G_OBJECT_CLASS(element);
+  g_autofree char *long_name = g_strconcat("CUDA ", filter->title, NULL);
+  gst_element_class_set_metadata(
+      element, long_name, filter->output_formats ? "Filter/Analyzer/Video" : "Filter/Effect/Video",
+      filter->summary, "The gst-cuda-filters authors");
   for (int i = 0; filter->params[i].name; i++)
     g_object_class_install_property(klass, FIRST_PARAM + i, spec_of(&filter->params[i]));
   const CfReport *report = filter->report;

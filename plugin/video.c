@@ -37,18 +37,60 @@ static CfColorimetry colorimetry_of(const GstVideoInfo *info) {
   return color;
 }
 
-CfPacking cf_packing_from_structure(const GstStructure *structure) {
+static CfPacking packing_of(const GstStructure *structure) {
   guint flags = 0;
   gst_structure_get_flagset(structure, "multiview-flags", &flags, NULL);
+  const char *name = gst_structure_get_string(structure, "multiview-mode");
+  const GstVideoMultiviewMode mode =
+      name ? gst_video_multiview_mode_from_caps_string(name) : GST_VIDEO_MULTIVIEW_MODE_NONE;
+  const bool has_halves = mode <= GST_VIDEO_MULTIVIEW_MODE_MONO ||
+                          mode == GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE ||
+                          mode == GST_VIDEO_MULTIVIEW_MODE_TOP_BOTTOM;
   return (CfPacking){
-      .top_bottom =
-          g_strcmp0(gst_structure_get_string(structure, "multiview-mode"), "top-bottom") == 0,
+      .top_bottom = mode == GST_VIDEO_MULTIVIEW_MODE_TOP_BOTTOM,
       .right_first = flags & GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_VIEW_FIRST,
       .flipped = {flags & GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLIPPED,
                   flags & GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_FLIPPED},
       .flopped = {flags & GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLOPPED,
                   flags & GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_FLOPPED},
+      .half_aspect = flags & GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT,
+      .unsplittable = has_halves ? NULL : gst_video_multiview_mode_to_caps_string(mode),
   };
+}
+
+static CfCamera camera_of(const GstStructure *structure) {
+  CfCamera camera = {0};
+  gst_structure_get_double(structure, "focal-length", &camera.focal_length);
+  gst_structure_get_double(structure, "center-x", &camera.center_x);
+  gst_structure_get_double(structure, "center-y", &camera.center_y);
+  gst_structure_get_double(structure, "disparity-offset", &camera.disparity_offset);
+  gst_structure_get_double(structure, "baseline", &camera.baseline);
+  gst_structure_get_int(structure, "calibrated-width", &camera.width);
+  gst_structure_get_int(structure, "calibrated-height", &camera.height);
+  return camera;
+}
+
+void cf_structure_set_camera(GstStructure *structure, const CfCamera *camera) {
+  gst_structure_remove_fields(structure, "focal-length", "center-x", "center-y", "disparity-offset",
+                              "baseline", "calibrated-width", "calibrated-height", NULL);
+  if (!(camera->focal_length > 0))
+    return;
+  gst_structure_set(structure, "focal-length", G_TYPE_DOUBLE, camera->focal_length, "center-x",
+                    G_TYPE_DOUBLE, camera->center_x, "center-y", G_TYPE_DOUBLE, camera->center_y,
+                    "disparity-offset", G_TYPE_DOUBLE, camera->disparity_offset, "calibrated-width",
+                    G_TYPE_INT, camera->width, "calibrated-height", G_TYPE_INT, camera->height,
+                    NULL);
+  if (camera->baseline > 0)
+    gst_structure_set(structure, "baseline", G_TYPE_DOUBLE, camera->baseline, NULL);
+}
+
+CfVideo cf_shape_from_structure(const GstStructure *structure) {
+  CfVideo video = {.packing = packing_of(structure), .camera = camera_of(structure)};
+  gst_structure_get_int(structure, "width", &video.width);
+  gst_structure_get_int(structure, "height", &video.height);
+  gst_structure_get_fraction(structure, "pixel-aspect-ratio", &video.pixel_width,
+                             &video.pixel_height);
+  return video;
 }
 
 bool cf_caps_are_cuda(const GstCaps *caps) {
@@ -66,11 +108,9 @@ bool cf_port_from_caps(CfPort *port, const GstCaps *caps, GError **error) {
     return false;
   }
   port->is_cuda = cf_caps_are_cuda(caps);
-  port->video = (CfVideo){.format = cf_format_find(GST_VIDEO_INFO_NAME(info)),
-                          .width = info->width,
-                          .height = info->height,
-                          .color = colorimetry_of(info),
-                          .packing = cf_packing_from_structure(gst_caps_get_structure(caps, 0))};
+  port->video = cf_shape_from_structure(gst_caps_get_structure(caps, 0));
+  port->video.format = cf_format_find(GST_VIDEO_INFO_NAME(info));
+  port->video.color = colorimetry_of(info);
   return true;
 }
 

@@ -17,7 +17,10 @@ typedef struct {
 
 bool cf_port_from_caps(CfPort *port, const GstCaps *caps, GError **error);
 bool cf_caps_are_cuda(const GstCaps *caps);
-CfPacking cf_packing_from_structure(const GstStructure *structure);
+
+/* All of a video but its format and colorimetry. What is not fixed yet is 0. */
+CfVideo cf_shape_from_structure(const GstStructure *structure);
+void cf_structure_set_camera(GstStructure *structure, const CfCamera *camera);
 
 typedef struct {
   GstVideoFrame mapping;

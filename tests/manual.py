@@ -21,7 +21,7 @@ from recipe import Gst
 # isort: split
 from gi.repository import GObject
 
-ELEMENTS = [
+SHOWN = [
     "cudablur",
     "cudamedian3d",
     "cudanlm",
@@ -30,6 +30,7 @@ ELEMENTS = [
     "cudastereocost",
     "cudastereo",
 ]
+ELEMENTS = [*SHOWN, "cudastereopack", "cudarectify"]
 FRAMES = 6
 SHIFT = 10
 HDR10 = (
@@ -37,6 +38,11 @@ HDR10 = (
     "master-display=G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,1)"
 )
 AWKWARD = 'it\'s a "clip" ! of $mine, 100%.mp4'
+CAMCHAIN = """
+cam0: {intrinsics: [700, 700, 79.5, 47.5], distortion_coeffs: [0, 0, 0, 0]}
+cam1: {intrinsics: [700, 700, 79.5, 47.5], distortion_coeffs: [0, 0, 0, 0],
+       T_cn_cnm1: [[1, 0, 0, -0.06], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]}
+"""
 
 folder = tempfile.TemporaryDirectory()
 
@@ -81,6 +87,7 @@ def setUpModule():
     run(
         "ffmpeg", "-i", "left.mp4", "-i", "right.mp4", "-lavfi", "hstack", "-crf", "1", "stereo.mp4"
     )
+    (Path(folder.name) / "camchain.yaml").write_text(CAMCHAIN)
     os.link(Path(folder.name) / "input.mp4", Path(folder.name) / AWKWARD)
     (Path(folder.name) / "notes.mp4").write_text("This is no video.\n" * 50)
 
@@ -158,6 +165,29 @@ class Recipes(unittest.TestCase):
         depth = np.asarray(PIL.Image.open(Path(folder.name) / "mm.png"))
         self.assertAlmostEqual(np.median(depth), 700 * 60 / SHIFT, delta=10)
 
+    def test_two_files_give_depth_in_16_bits_or_an_error(self):
+        camera = ["output=depth", "focal-length=700", "baseline=60"]
+        for command in (
+            ["pipelines/rig-depth", "left.mp4", "right.mp4", "camchain.yaml", "mm.mkv"],
+            ["pipelines/stereo-pair", "left.mp4", "right.mp4", "160", "mm.mkv", *camera],
+        ):
+            run(*command)
+            run(*"ffmpeg -y -i mm.mkv -f rawvideo mm.raw".split())
+            depth = np.fromfile(Path(folder.name) / "mm.raw", "<u2")
+            self.assertEqual(depth.size, FRAMES * 160 * 96)
+            self.assertAlmostEqual(np.median(depth), 700 * 60 / SHIFT, delta=10)
+            refused = run(*(word.replace(".mkv", ".mp4") for word in command), check=False)
+            self.assertIn(".mkv", refused.stderr)
+
+    def test_a_cloud_is_in_metres(self):
+        run("pipelines/rig-cloud", "left.mp4", "right.mp4", "camchain.yaml", "wall.ply")
+        head, body = (Path(folder.name) / "wall.ply").read_bytes().split(b"end_header\n", 1)
+        points = np.frombuffer(body, [("place", "<f4", 3), ("color", "u1", 3)])
+        self.assertIn(f"element vertex {points.size}".encode(), head)
+        self.assertAlmostEqual(np.median(points["place"][:, 2]), 4.2, delta=0.01)
+        self.assertAlmostEqual(points["place"][:, 0].max(), 4.2 * 79.5 / 700, delta=0.02)
+        self.assertAlmostEqual(points["color"].mean(), 128, delta=5)
+
     def test_the_cost_volume_shows_the_shift(self):
         lines = run("pipelines/cost_volume.py", "stereo.mp4").stdout.splitlines()
         self.assertEqual(lines, [f"frame {i}: disparity {SHIFT}" for i in range(FRAMES)])
@@ -183,10 +213,10 @@ class Recipes(unittest.TestCase):
             self.assertIn("nowhere/out.mp4", result.stderr)
             self.assertNotIn("input.mp4", result.stderr)
 
-    def test_the_demo_runs_every_element(self):
+    def test_the_demo_runs_every_effect(self):
         printed = run(sys.executable, "pipelines/demo.py", AWKWARD).stdout
-        self.assertEqual(re.findall(r"\] (\w+) +\d+ frames a second", printed), ELEMENTS)
-        self.assertEqual(count_frames("demo-output/demo.mp4"), FRAMES * len(ELEMENTS))
+        self.assertEqual(re.findall(r"\] (\w+) +\d+ frames a second", printed), SHOWN)
+        self.assertEqual(count_frames("demo-output/demo.mp4"), FRAMES * len(SHOWN))
 
 
 class Masters(unittest.TestCase):

@@ -31,8 +31,11 @@ tests = executable('cudafilters-tests',
     'plugin/soak.c',
     'plugin/storm.c',
     'plugin/time.c',
+    'stereo/cameras.c',
     'stereo/cost.c',
     'stereo/matcher.c',
+    'stereo/pack.c',
+    'stereo/rectify.c',
     'stereo/stereo.c',
     'support/buffer.c',
     'support/faults.c',
@@ -45,7 +48,7 @@ tests = executable('cudafilters-tests',
   dependencies: test_dependencies,
   link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped))
 
-suites = ['blur', 'median', 'nlm', 'denoise', 'camera', 'stages', 'flare', 'psf', 'cost', 'stereo', 'element',
+suites = ['blur', 'median', 'nlm', 'denoise', 'camera', 'stages', 'flare', 'psf', 'cost', 'stereo', 'cameras', 'pack', 'rectify', 'element',
     'formats', 'time', 'memory', 'neighbours', 'failure', 'storm', 'library']
 foreach suite : suites + (have_cuda ? ['cards'] : [])
   test(suite, tests, args: suite, suite: suite, timeout: 900)
@@ -57,7 +60,7 @@ add_test_setup('usual', exclude_suites: 'soak', is_default: true)
 
 # Python cannot load a plugin that was built with a sanitizer.
 if get_option('b_sanitize') == 'none'
-  foreach suite : ['manual', 'released', 'layout', 'toolkits']
+  foreach suite : ['manual', 'calibrations', 'released', 'layout', 'toolkits']
     test(suite, find_program(suite + '.py'), suite: suite, timeout: 900, priority: 1,
       env: {'CUDAFILTERS_BUILD': meson.project_build_root()})
   endforeach

@@ -1,44 +1,105 @@
-/* The last stages of the matcher: filling holes, and writing the output. */
+/* The last stages of the matcher: the sky, filling holes, and writing the output. */
 #include "cpu/stereo/operations.h"
 
-typedef struct {
-  const CfPlane *disparity, *dst;
-  const CfSgmViews *views;
-  const CfRendering *rendering;
-} Job;
+static void follow_columns(const void *data, const CfCpuPart *part) {
+  const CfMatches *matches = data;
+  for (int x = part->begin; cf_cpu_has(part, x); x++) {
+    int rows = 0;
+    int support = 0;
+    for (; rows < matches->map.height && !cf_ends_sky(&matches->views, x, rows); rows++)
+      support += cf_row(&matches->support, rows)[x];
+    matches->horizon[x] = cf_horizon(rows, support);
+  }
+}
 
-static void fill_rows(const void *data, const CfCpuPart *part) {
-  const Job *job = data;
-  const CfPlane *map = job->dst;
+CF_VECTORISED static void count_rows(const void *data, const CfCpuPart *part) {
+  const CfMatches *matches = data;
+  int count = 0;
+  for (int y = part->begin; cf_cpu_has(part, y); y++)
+    for (int x = 0; x < matches->map.width; x++)
+      count += (cf_u16_row(&matches->map, y)[x] != 0) & (y >= matches->horizon[x]);
+  g_atomic_int_add(&matches->views.facts->matched, count);
+}
+
+void cf_cpu_find_horizon(CfDevice *device, const CfMatches *matches) {
+  cf_cpu_run(device, matches->map.width, 0, follow_columns, matches);
+  cf_cpu_run(device, matches->map.height, 0, count_rows, matches);
+}
+
+typedef struct {
+  CfMatches matches;
+  CfPlane filled, from_above, from_below;
+} Filling;
+
+CF_VECTORISED static void mend_rows(const void *data, const CfCpuPart *part) {
+  const Filling *job = data;
+  const CfMatches *matches = &job->matches;
+  const int width = matches->map.width;
   for (int y = part->begin; cf_cpu_has(part, y); y++) {
-    uint16_t *row = cf_u16_row(map, y);
-    for (int x = 0; x < map->width; x++)
-      row[x] = cf_mend_gap(job->views, job->disparity, x, y);
-    for (int x = 0; x < map->width; x++) {
-      const int hole = x;
-      while (x < map->width && row[x] == 0)
-        x++;
-      const uint16_t fill =
-          cf_background(hole > 0 ? row[hole - 1] : 0, x < map->width ? row[x] : 0);
-      for (int i = hole; i < x; i++)
-        row[i] = fill;
+    const CfMendRows rows = cf_mend_rows(matches, y);
+    uint16_t *restrict mended = cf_u16_row(&job->filled, y);
+    for (int x = 0; x < width; x++) {
+      if (x == CF_MEND_REACH) {
+#pragma GCC ivdep
+        for (; x < width - CF_MEND_REACH; x++)
+          mended[x] = cf_mend(&rows, x, 0);
+      }
+      mended[x] = cf_mend(&rows, x, width);
     }
   }
 }
 
-void cf_cpu_fill_holes(CfDevice *device, const CfSgmViews *views, const CfPlane *disparity,
-                       const CfPlane *filled) {
-  cf_cpu_run(device, disparity->height, 0, fill_rows, &(Job){disparity, filled, views, NULL});
+CF_VECTORISED static void spread_columns(const void *data, const CfCpuPart *part) {
+  const Filling *job = data;
+  const int height = job->filled.height;
+  for (int i = 0; i < 2 * height && cf_cpu_has(part, part->begin); i++) {
+    const bool goes_down = i < height;
+    const int y = goes_down ? i : 2 * height - 1 - i;
+    const CfPlane *plane = goes_down ? &job->from_above : &job->from_below;
+    const uint16_t *own = cf_u16_row(&job->filled, y);
+    const uint16_t *before = i % height == 0 ? own : cf_u16_row(plane, goes_down ? y - 1 : y + 1);
+    uint16_t *restrict spread = cf_u16_row(plane, y);
+    for (int x = part->begin; x < part->end; x++)
+      spread[x] = own[x] | (own[x] ? 0 : before[x]);
+  }
 }
 
-static void render_rows(const void *data, const CfCpuPart *part) {
-  const Job *job = data;
+static void fill_rows(const void *data, const CfCpuPart *part) {
+  const Filling *job = data;
+  const int width = job->filled.width;
+  for (int y = part->begin; cf_cpu_has(part, y); y++) {
+    uint16_t *row = cf_u16_row(&job->filled, y);
+    for (int x = 0; x < width; x++) {
+      const int hole = x;
+      while (x < width && row[x] == 0)
+        x++;
+      const uint16_t left = hole > 0 ? row[hole - 1] : 0;
+      for (int i = hole; i < x; i++)
+        row[i] = cf_background((uint16_t[]){left, x < width ? row[x] : 0,
+                                            cf_u16_row(&job->from_above, y)[i],
+                                            cf_u16_row(&job->from_below, y)[i]});
+    }
+  }
+}
+
+void cf_cpu_fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled) {
+  Filling job = {*matches, *filled, *filled, *filled};
+  if (!cf_buffer_hold_planes(device, &device->scratch,
+                             (CfPlane *[]){&job.from_above, &job.from_below}, 2, "working space"))
+    return;
+  cf_cpu_run(device, filled->height, 0, mend_rows, &job);
+  cf_cpu_run(device, filled->width, 0, spread_columns, &job);
+  cf_cpu_run(device, filled->height, 0, fill_rows, &job);
+}
+
+CF_VECTORISED static void render_rows(const void *data, const CfCpuPart *part) {
+  const CfRendering rendering = *(const CfRendering *)data;
   for (int y = part->begin; cf_cpu_has(part, y); y++)
-    for (int x = 0; x < job->dst->width; x++)
-      cf_render_pixel(job->rendering, job->disparity, job->dst, x, y);
+    for (int x = 0; x < rendering.dst.width; x++)
+      cf_render_pixel(&rendering, x, y);
 }
 
-void cf_cpu_render_disparity(CfDevice *device, const CfPlane *disparity,
-                             const CfRendering *rendering, const CfPlane *dst) {
-  cf_cpu_run(device, dst->height, 0, render_rows, &(Job){disparity, dst, NULL, rendering});
+void cf_cpu_render(CfDevice *device, const CfRendering *rendering) {
+  cf_cpu_run(device, rendering->dst.height, 0, render_rows, rendering);
+  cf_report_matches(&rendering->matches.views);
 }

@@ -2,9 +2,13 @@
 
 const CfStereoOperations cf_cpu_stereo = {
     .cost_volume = cf_cpu_cost_volume,
-    .prepare_views = cf_cpu_prepare_views,
+    .remap = cf_cpu_remap,
+    .smooth_views = cf_cpu_smooth_views,
+    .measure_rows = cf_cpu_measure_rows,
+    .copy_views = cf_cpu_copy_views,
     .match = cf_cpu_match,
     .remove_speckles = cf_cpu_remove_speckles,
+    .find_horizon = cf_cpu_find_horizon,
     .fill_holes = cf_cpu_fill_holes,
-    .render_disparity = cf_cpu_render_disparity,
+    .render = cf_cpu_render,
 };

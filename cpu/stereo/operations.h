@@ -6,11 +6,13 @@
 
 void cf_cpu_cost_volume(CfDevice *device, const CfStereoPair *pair, CfCost cost,
                         const CfPlane *dst);
-void cf_cpu_prepare_views(CfDevice *device, const CfSgmViews *views);
+void cf_cpu_remap(CfDevice *device, const CfRemap *job);
+void cf_cpu_smooth_views(CfDevice *device, const CfSgmViews *views);
+void cf_cpu_measure_rows(CfDevice *device, const CfSgmViews *views);
+void cf_cpu_copy_views(CfDevice *device, const CfSgmViews *views);
 void cf_cpu_match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm,
-                  const CfPlane *disparity);
+                  const CfPlane *disparity, const CfPlane *margins);
 void cf_cpu_remove_speckles(CfDevice *device, const CfPlane *disparity, int largest);
-void cf_cpu_fill_holes(CfDevice *device, const CfSgmViews *views, const CfPlane *disparity,
-                       const CfPlane *filled);
-void cf_cpu_render_disparity(CfDevice *device, const CfPlane *disparity,
-                             const CfRendering *rendering, const CfPlane *dst);
+void cf_cpu_find_horizon(CfDevice *device, const CfMatches *matches);
+void cf_cpu_fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled);
+void cf_cpu_render(CfDevice *device, const CfRendering *rendering);

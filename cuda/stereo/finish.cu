@@ -1,65 +1,172 @@
-// The last stages of the matcher: filling holes, and writing the output.
+// The last stages of the matcher: the sky, filling holes, and writing the output.
 //
-// Mending and writing take a thread for each pixel. Filling takes a block for each row, with a bit
-// for each valid pixel in shared memory, in which a hole's pixels look for their neighbours 32 at
-// a time. All are short, and bound by integer instructions.
+// A block finds the horizon of a few columns, each thread taking every 128th row. Mending and
+// writing take a thread for each pixel. Mending also leaves a bit for each valid pixel, once along
+// the rows and once along the columns, by which a hole then finds its neighbours.
+// All are short, and bound by integer instructions.
 #include "cuda/stereo/operations.cuh"
+#include "cuda/warp.cuh"
 
 namespace cf {
 namespace {
 
-constexpr int THREADS = 256;
+constexpr int SKY_COLUMNS = 8;
+constexpr int SKY_ROWS = 128;
+constexpr int TILE_ROWS = 8; // of threads, on a tile of 32x32 pixels
 
-__global__ void mend_kernel(CfSgmViews views, CfPlane map, CfPlane mended) {
-  if (thread_x() < map.width && thread_y() < map.height)
-    cf_u16_row(&mended, thread_y())[thread_x()] = cf_mend_gap(&views, &map, thread_x(), thread_y());
-}
-
-__global__ void fill_kernel(CfPlane map) {
-  __shared__ unsigned valid[CF_MAX_SIZE / WARP];
-  uint16_t *row = cf_u16_row(&map, int(blockIdx.x));
-  const int words = cf_ceil_div(map.width, WARP);
-  for (int x = int(threadIdx.x); x < words * WARP; x += THREADS) {
-    const unsigned bits = __ballot_sync(ALL_LANES, x < map.width && row[x] != 0);
-    if (lane_index() == 0)
-      valid[x / WARP] = bits;
-  }
+__global__ void __launch_bounds__(SKY_COLUMNS *SKY_ROWS)
+    horizon_kernel(const __grid_constant__ CfMatches matches) {
+  __shared__ int rows[SKY_COLUMNS], support[SKY_COLUMNS];
+  const int column = int(threadIdx.x);
+  const int x = thread_x();
+  const int height = x < matches.map.width ? matches.map.height : 0;
+  if (threadIdx.y == 0)
+    rows[column] = height, support[column] = 0;
   __syncthreads();
-
-  for (int x = int(threadIdx.x); x < map.width; x += THREADS) {
-    if (valid[x / WARP] >> lane_index() & 1)
-      continue;
-    int word = x / WARP;
-    unsigned bits = valid[word] & ((1U << lane_index()) - 1);
-    while (bits == 0 && word > 0)
-      bits = valid[--word];
-    const int left = bits ? row[word * WARP + WARP - 1 - __clz(int(bits))] : 0;
-
-    word = x / WARP;
-    bits = valid[word] & (ALL_LANES << lane_index());
-    while (bits == 0 && word < words - 1)
-      bits = valid[++word];
-    row[x] = cf_background(left, bits ? row[word * WARP + __ffs(int(bits)) - 1] : 0);
-  }
+  int end = height;
+#pragma unroll 4
+  for (int y = int(threadIdx.y); y < height; y += SKY_ROWS)
+    end = cf_ends_sky(&matches.views, x, y) ? min(end, y) : end;
+  atomicMin(&rows[column], end);
+  __syncthreads();
+  int sum = 0;
+#pragma unroll 4
+  for (int y = int(threadIdx.y); y < rows[column]; y += SKY_ROWS)
+    sum += cf_row(&matches.support, y)[x];
+  atomicAdd(&support[column], sum);
+  __syncthreads();
+  const int horizon = cf_horizon(rows[column], support[column]);
+  if (threadIdx.y == 0 && height > 0)
+    matches.horizon[x] = uint16_t(horizon);
+  uint32_t matched = 0;
+#pragma unroll 4
+  for (int y = horizon + int(threadIdx.y); y < height; y += SKY_ROWS)
+    matched += cf_u16_row(&matches.map, y)[x] != 0;
+  matched = warp_sum(matched);
+  if ((threadIdx.y * SKY_COLUMNS + threadIdx.x) % WARP == 0)
+    atomicAdd(&matches.views.facts->matched, int(matched));
 }
 
-__global__ void render_kernel(CfPlane disparity, CfRendering rendering, CfPlane dst) {
-  if (thread_x() < dst.width && thread_y() < dst.height)
-    cf_render_pixel(&rendering, &disparity, &dst, thread_x(), thread_y());
+// Word i of a line holds its pixels from 32 i on, and lies at [i * lines + line].
+struct ValidBits {
+  uint32_t *words;
+  short *beyond[2];  // for each word: the nearest valid position before it and after it, or -1
+  int lines, length; // in words
+
+  __device__ static int find(uint32_t bits, int word, bool first) {
+    return word * WARP + (first ? __ffs(int(bits)) - 1 : WARP - 1 - __clz(int(bits)));
+  }
+
+  __device__ void link(int line, bool after) const {
+    int position = -1;
+    in_batches<16>(
+        0, length, 1, [&](int i) { return words[(after ? length - 1 - i : i) * lines + line]; },
+        [&](int i, uint32_t bits) {
+          const int word = after ? length - 1 - i : i;
+          beyond[after][word * lines + line] = short(position);
+          position = bits != 0 ? find(bits, word, after) : position;
+        });
+  }
+
+  __device__ int nearest(int line, int position, bool after) const {
+    const int word = position / WARP;
+    const uint32_t from_here = ALL_LANES << position % WARP;
+    const uint32_t bits = words[word * lines + line] & (after ? from_here : ~from_here);
+    const int farther = beyond[after][word * lines + line];
+    return bits != 0 ? find(bits, word, after) : farther;
+  }
+};
+
+__global__ void __launch_bounds__(WARP *TILE_ROWS)
+    mend_kernel(const __grid_constant__ CfMatches matches, CfPlane mended, ValidBits rows,
+                ValidBits columns) {
+  __shared__ uint32_t column_bits[WARP];
+  const int x = thread_x();
+  const bool is_inside =
+      blockIdx.x > 0 && int(blockIdx.x + 1) * WARP + CF_MEND_REACH <= mended.width;
+  if (threadIdx.y == 0)
+    column_bits[threadIdx.x] = 0;
+  __syncthreads();
+  uint32_t own_bits = 0;
+#pragma unroll 1
+  for (int i = int(threadIdx.y), y = int(blockIdx.y) * WARP + i; i < WARP && y < mended.height;
+       i += TILE_ROWS, y += TILE_ROWS) {
+    uint16_t value = 0;
+    if (x < mended.width) {
+      const CfMendRows near = cf_mend_rows(&matches, y);
+      value = near.maps[2][x];
+      if (!cf_is_sure(value, near.support[x]))
+        value = is_inside ? cf_mend(&near, x, 0) : cf_mend(&near, x, mended.width);
+      cf_u16_row(&mended, y)[x] = value;
+    }
+    const uint32_t row_bits = __ballot_sync(ALL_LANES, value != 0);
+    if (threadIdx.x == 0)
+      rows.words[blockIdx.x * rows.lines + y] = row_bits;
+    own_bits |= uint32_t(value != 0) << i;
+  }
+  atomicOr(&column_bits[threadIdx.x], own_bits);
+  __syncthreads();
+  if (threadIdx.y == 0 && x < mended.width)
+    columns.words[blockIdx.y * columns.lines + x] = column_bits[threadIdx.x];
+}
+
+__global__ void link_kernel(const __grid_constant__ ValidBits rows,
+                            const __grid_constant__ ValidBits columns) {
+  const ValidBits &bits = blockIdx.y / 2 == 0 ? rows : columns;
+  if (thread_x() < bits.lines)
+    bits.link(thread_x(), blockIdx.y % 2 == 1);
+}
+
+// It reads only valid pixels and writes only holes.
+__global__ void fill_kernel(CfPlane map, ValidBits rows, ValidBits columns) {
+  const int x = thread_x();
+  const int y = thread_y();
+  if (x >= map.width || y >= map.height || cf_u16_row(&map, y)[x] != 0)
+    return;
+  uint16_t nearest[4];
+#pragma unroll
+  for (int after = 0; after < 2; after++) {
+    const int column = rows.nearest(y, x, after);
+    const int row = columns.nearest(x, y, after);
+    nearest[after] = column < 0 ? 0 : cf_u16_row(&map, y)[column];
+    nearest[2 + after] = row < 0 ? 0 : cf_u16_row(&map, row)[x];
+  }
+  cf_u16_row(&map, y)[x] = cf_background(nearest);
+}
+
+__global__ void render_kernel(const __grid_constant__ CfRendering rendering) {
+  if (thread_x() < rendering.dst.width && thread_y() < rendering.dst.height)
+    cf_render_pixel(&rendering, thread_x(), thread_y());
+  if (thread_x() + thread_y() == 0)
+    cf_report_matches(&rendering.matches.views);
 }
 
 } // namespace
 
-void fill_holes(CfDevice *device, const CfSgmViews *views, const CfPlane *disparity,
-                const CfPlane *filled) {
-  launch(device, mend_kernel, cover(filled->width, filled->height, {8, 16}), *views, *disparity,
-         *filled);
-  launch(device, fill_kernel, {dim3(filled->height), THREADS}, *filled);
+void find_horizon(CfDevice *device, const CfMatches *matches) {
+  launch(device, horizon_kernel, cover(matches->map.width, 1, {SKY_COLUMNS, SKY_ROWS}), *matches);
 }
 
-void render_disparity(CfDevice *device, const CfPlane *disparity, const CfRendering *rendering,
-                      const CfPlane *dst) {
-  launch(device, render_kernel, cover(dst->width, dst->height), *disparity, *rendering, *dst);
+void fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled) {
+  ValidBits rows = {nullptr, {}, filled->height, cf_ceil_div(filled->width, WARP)};
+  ValidBits columns = {nullptr, {}, filled->width, cf_ceil_div(filled->height, WARP)};
+  const size_t count = std::max(rows.lines * rows.length, columns.lines * columns.length);
+  auto *next =
+      reinterpret_cast<uint32_t *>(cf_device_scratch(device, 4 * count * sizeof(uint32_t)));
+  for (ValidBits *bits : {&rows, &columns}) {
+    bits->words = next;
+    bits->beyond[0] = reinterpret_cast<short *>(next + count);
+    bits->beyond[1] = bits->beyond[0] + count;
+    next += 2 * count;
+  }
+  launch(device, mend_kernel, {dim3(rows.length, columns.length), dim3(WARP, TILE_ROWS)}, *matches,
+         *filled, rows, columns);
+  launch(device, link_kernel, cover(std::max(rows.lines, columns.lines), 4, WARP), rows, columns);
+  launch(device, fill_kernel, cover(filled->width, filled->height), *filled, rows, columns);
+}
+
+void render(CfDevice *device, const CfRendering *rendering) {
+  launch(device, render_kernel, cover(rendering->dst.width, rendering->dst.height), *rendering);
 }
 
 } // namespace cf

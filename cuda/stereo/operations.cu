@@ -2,9 +2,13 @@
 
 extern "C" const CfStereoOperations cf_cuda_stereo = {
     .cost_volume = cf::cost_volume,
-    .prepare_views = cf::prepare_views,
+    .remap = cf::remap,
+    .smooth_views = cf::smooth_views,
+    .measure_rows = cf::measure_rows,
+    .copy_views = cf::copy_views,
     .match = cf::match,
     .remove_speckles = cf::remove_speckles,
+    .find_horizon = cf::find_horizon,
     .fill_holes = cf::fill_holes,
-    .render_disparity = cf::render_disparity,
+    .render = cf::render,
 };

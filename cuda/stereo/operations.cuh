@@ -7,12 +7,15 @@
 namespace cf {
 
 void cost_volume(CfDevice *device, const CfStereoPair *pair, CfCost cost, const CfPlane *dst);
-void prepare_views(CfDevice *device, const CfSgmViews *views);
-void match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm, const CfPlane *disparity);
+void remap(CfDevice *device, const CfRemap *job);
+void smooth_views(CfDevice *device, const CfSgmViews *views);
+void measure_rows(CfDevice *device, const CfSgmViews *views);
+void copy_views(CfDevice *device, const CfSgmViews *views);
+void match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm, const CfPlane *disparity,
+           const CfPlane *margins);
 void remove_speckles(CfDevice *device, const CfPlane *disparity, int largest);
-void fill_holes(CfDevice *device, const CfSgmViews *views, const CfPlane *disparity,
-                const CfPlane *filled);
-void render_disparity(CfDevice *device, const CfPlane *disparity, const CfRendering *rendering,
-                      const CfPlane *dst);
+void find_horizon(CfDevice *device, const CfMatches *matches);
+void fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled);
+void render(CfDevice *device, const CfRendering *rendering);
 
 } // namespace cf

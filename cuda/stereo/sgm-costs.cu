@@ -1,7 +1,7 @@
 // The matcher's costs, disparities innermost.
 //
-// A block takes a stretch of one row and puts both views' features in shared memory. A warp then
-// takes 4 left pixels at a time, each lane 4 disparities of them, for which it needs two vectors of
+// A block takes a stretch of one row and puts both views' features in shared memory. A thread then
+// takes 4 disparities of 4 left pixels at a time, for which it needs two vectors of
 // right features. Bound by integer instructions.
 #include "cuda/stereo/sgm.cuh"
 
@@ -12,6 +12,20 @@ constexpr int THREADS = 256;
 constexpr int MAX_STRETCH = 768;
 
 using Four = Vector<uint32_t, 4>;
+
+__device__ int structure_cost(CfSgmFeature left, uint32_t census, uint32_t gradients) {
+  const int bits = __popc((left.census ^ census) & left.trusted);
+  return __viaddmin_s32(bits, CF_MAX_GRADIENT_COST,
+                        int(__vsadu4(left.gradients, gradients)) + bits);
+}
+
+// Of four bytes at once.
+__device__ uint32_t intensity_costs(uint32_t left, uint32_t right) {
+  constexpr uint32_t EACH = 0x01010101;
+  const uint32_t quarters = __vabsdiffu4(left, right) >> 2 & 0x3f * EACH;
+  const uint32_t is_capped = spread_signs(quarters + (0x80 - CF_MAX_INTENSITY_COST) * EACH);
+  return (quarters & ~is_capped) | (CF_MAX_INTENSITY_COST * EACH & is_capped);
+}
 
 // cells[p] holds 4 disparities of pixel x + p.
 __device__ void mark_unmatched(const CfStereoPair &pair, int x, int first, uint32_t (&cells)[4]) {
@@ -30,6 +44,7 @@ __global__ void __launch_bounds__(THREADS)
   __shared__ Vector<CfSgmFeature, 4> left[MAX_STRETCH / 4];
   __shared__ Four census[RIGHT_FOURS];
   __shared__ Four gradients[RIGHT_FOURS];
+  __shared__ uint32_t intensities[RIGHT_FOURS];
   const CfStereoPair &pair = views.pair;
   const int origin = int(blockIdx.x) * stretch;
   const int y = int(blockIdx.y);
@@ -41,33 +56,40 @@ __global__ void __launch_bounds__(THREADS)
     const CfSgmFeature right = cf_sgm_feature(&views, CF_RIGHT, x, y);
     census[i / 4][i % 4] = right.census;
     gradients[i / 4][i % 4] = right.gradients;
+    reinterpret_cast<uint8_t *>(intensities)[i] = uint8_t(right.census >> 24);
   }
   __syncthreads();
 
   const int end = min(stretch, pair.width - origin);
-  for (int four = int(threadIdx.x / WARP); 4 * four < end; four += THREADS / WARP) {
+  int word = int(threadIdx.x) % words;
+  for (int four = int(threadIdx.x) / words; 4 * four < end;) {
     const Vector<CfSgmFeature, 4> own = left[four];
     const int x = origin + 4 * four;
-    for (int word = lane_index(); word < words; word += WARP) {
-      const int before = four + words - word - 1;
-      const Four right_census[] = {census[before], census[before + 1]};
-      const Four right_gradients[] = {gradients[before], gradients[before + 1]};
-      uint32_t cells[4] = {};
+    const int before = four + words - word - 1;
+    const Four right_census[] = {census[before], census[before + 1]};
+    const Four right_gradients[] = {gradients[before], gradients[before + 1]};
+    uint32_t cells[4];
 #pragma unroll
-      for (int n = 0; n < 16; n++) {
-        const int at = 4 + n / 4 - n % 4;
-        cells[n / 4] +=
-            cf_sgm_cost(own[n / 4], right_census[at / 4][at % 4], right_gradients[at / 4][at % 4])
-            << (8 * (n % 4));
-      }
-      if (!cf_has_match(&pair, x, 4 * word + 3) || !cf_has_match(&pair, x + 3, 4 * word))
-        mark_unmatched(pair, x, 4 * word, cells);
-      uint32_t *out = volumes.costs + (size_t(y) * pair.width + x) * words + word;
+    for (int p = 0; p < 4; p++) {
+      cells[p] = intensity_costs(
+          pick_bytes(own[p].census, 0, A3, A3, A3, A3),
+          pick_bytes(intensities[before], intensities[before + 1], 4 + p, 3 + p, 2 + p, 1 + p));
 #pragma unroll
-      for (int p = 0; p < 4; p++)
-        if (x + p < pair.width)
-          out[p * words] = cells[p];
+      for (int i = 0, at = 4 + p; i < 4; i++, at--)
+        cells[p] +=
+            structure_cost(own[p], right_census[at / 4][at % 4], right_gradients[at / 4][at % 4]) *
+            (1 << 8 * i);
     }
+    if (!cf_has_match(&pair, x, 4 * word + 3) || !cf_has_match(&pair, x + 3, 4 * word))
+      mark_unmatched(pair, x, 4 * word, cells);
+    uint32_t *out = volumes.costs + (size_t(y) * pair.width + x) * words + word;
+#pragma unroll
+    for (int p = 0; p < 4; p++)
+      if (x + p < pair.width)
+        out[p * words] = cells[p];
+    word += THREADS % words;
+    four += THREADS / words + (word >= words);
+    word -= word >= words ? words : 0;
   }
 }
 

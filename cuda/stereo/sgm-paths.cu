@@ -1,58 +1,67 @@
 // The paths of semi-global matching, up to three directions at once.
 //
-// A warp walks a path with its disparities across the lanes. Each direction of a launch has a
-// volume of its own, which the first launch writes and later ones add to. No shared memory. Bound
-// by memory.
+// A warp, or with few disparities a half or a quarter of one, walks a path with its disparities
+// across the lanes. Each direction of a launch has a volume of its own, which the first launch
+// writes and those of the diagonals add to. Bound by memory.
 #include "cuda/stereo/sgm.cuh"
 
 namespace cf {
 namespace {
 
-constexpr int WARPS = 2;
+constexpr int THREADS = 2 * WARP;
 
-template <int WORDS, bool ADDS>
-__global__ void __launch_bounds__(WARPS *WARP, 16)
+template <int WORDS, int LANES, bool DIAGONAL>
+__global__ void __launch_bounds__(THREADS, LANES == WARP ? 14 : 8)
     paths_kernel(const __grid_constant__ CfSgmViews views, CfSgm sgm,
                  const __grid_constant__ Volumes volumes, int first_path) {
-  using Cells = LaneCells<WORDS>;
+  using Cells = LaneCells<WORDS, LANES>;
   struct Loaded {
     Cells costs, rises;
   };
-  const Path path = {views, cf_path_direction(first_path + int(blockIdx.y)), thread_x() / WARP};
-  if (path.number >= Path::count(views.pair, path.direction))
+  __shared__ PenaltyTable table;
+  const CfStereoPair &pair = views.pair;
+  const CfDirection direction = cf_path_direction(first_path + int(blockIdx.y));
+  const int count = direction.dy == 0 ? pair.height : pair.width;
+  const int length = direction.dy == 0 ? pair.width : pair.height;
+  const int number = thread_x() / LANES;
+  if (int(blockIdx.x) * THREADS / LANES >= count)
     return;
+  table.fill(sgm);
 
   uint32_t *const volume = volumes.rises[blockIdx.y];
-  Recurrence<WORDS> recurrence;
-  constexpr int BATCH = (ADDS ? 4 : 8) / WORDS;
+  const int stored_steps = number < count && Cells::exist(volumes) ? length : 0;
+  const int spare_pixel =
+      pair.width * pair.height + min(number, pair.width - 1); // which saves a branch in each step
+  Recurrence<WORDS, LANES> recurrence;
+  constexpr int BATCH = (DIAGONAL ? 4 : 8) * (LANES < WARP ? 2 : 1) / (WORDS > 2 ? 2 : 1);
   walk<BATCH>(
-      path, sgm,
-      [&](int pixel) {
+      views, table, Cursor<DIAGONAL>(pair, direction, min(number, count - 1)), length,
+      [&](unsigned pixel) {
         return Loaded{Cells::at(volumes.costs, volumes, pixel),
-                      ADDS ? Cells::at(volume, volumes, pixel) : Cells{}};
+                      DIAGONAL ? Cells::at(volume, volumes, pixel) : Cells{}};
       },
-      [&](Loaded loaded, int pixel, uint32_t penalties, int /*slot*/, bool exists) {
+      [&](Loaded loaded, int pixel, uint2 penalties, int step) {
         uint32_t rises[2 * WORDS];
         recurrence.advance(loaded.costs.as_costs(volumes), penalties, rises);
 #pragma unroll
         for (int i = 0; i < WORDS; i++)
           loaded.rises.words[i] += unzip_bytes(rises[2 * i], rises[2 * i + 1]);
-        if (exists && Cells::exist(volumes))
-          Cells::at(volume, volumes, pixel) = loaded.rises;
+        Cells::at(volume, volumes, step < stored_steps ? pixel : spare_pixel) = loaded.rises;
       },
-      [] {});
+      [](int /*steps*/) {});
 }
 
 } // namespace
 
 void sgm_paths(CfDevice *device, const CfSgmViews &views, const CfSgm &sgm,
                const Volumes &volumes) {
-  const int warps = std::max(views.pair.width, views.pair.height);
-  with_lane_words(device, volumes, [&](auto words) {
+  const int paths = std::max(views.pair.width, views.pair.height);
+  with_lanes(device, volumes, [&](auto words, auto lanes) {
     for (int first = 1; first < sgm.paths; first += RISE_VOLUMES)
       launch(device,
-             first == 1 ? paths_kernel<words.value, false> : paths_kernel<words.value, true>,
-             cover(warps * WARP, std::min(RISE_VOLUMES, sgm.paths - first), WARPS * WARP), views,
+             first == 1 ? paths_kernel<words.value, lanes.value, false>
+                        : paths_kernel<words.value, lanes.value, true>,
+             cover(paths * lanes.value, std::min(RISE_VOLUMES, sgm.paths - first), THREADS), views,
              sgm, volumes, first);
   });
 }

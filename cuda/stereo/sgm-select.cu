@@ -1,176 +1,263 @@
 // The last path, with the choice of each pixel's disparity fused in.
 //
-// A block of two warps takes a row. The first walks it leftwards, adds up all paths, and hands the
-// sums over in shared memory, a batch of steps at a time. The second chooses for a whole batch at
-// once, so that its latencies overlap. The right view's choices ride along in its registers: a
-// right pixel's best candidate so far moves down one disparity with every step, and leaves by lane
-// 0. Bound by the latency of a row's steps and by memory in about equal parts.
+// A warp walks 32 pixels of a row leftwards, with the disparities across its lanes, and leaves the
+// short keys of their sums in shared memory. Then each lane takes one of those pixels, and one
+// diagonal in 32 for the right view. That is bound by memory. With few disparities it is bound by
+// the walk's latency: then a warp walks two or four rows, and each row has a helper warp that
+// chooses meanwhile, and fetches the row's next pixels into the cache.
 #include "cuda/stereo/sgm.cuh"
 
 namespace cf {
 namespace {
 
-template <int WORDS, int BATCH>
-struct Chooser {
-  static constexpr int CELLS = 4 * WORDS;
-  uint32_t indices[CELLS]; // all ones past the last disparity, which makes the key CF_NO_KEY
-  uint32_t keys[BATCH][CELLS];
-  uint32_t right[CELLS];
+constexpr int CHUNK = CF_SHORT_KEY_CELLS;
+constexpr int CHUNK_WORDS = CHUNK / 2;
+constexpr uint32_t NO_KEYS = UINT32_MAX;
+static_assert(CHUNK == WARP);
 
-  __device__ explicit Chooser(int disparities) {
+struct Outputs {
+  CfPlane right_choices, disparity, margins;
+};
+
+// The keys of 32 pixels, from right to left.
+struct Stretch {
+  int chunks;
+  uint32_t *pending; // each lane's best keys of the right pixels that are not complete yet
+  uint32_t *keys;
+
+  // Odd, so that the lanes' rows lie in different banks.
+  __host__ __device__ static int pitch(int chunks) { return chunks * CHUNK_WORDS + 1; }
+  // Of the pending keys, and of the rows of `sides` stretches.
+  __host__ __device__ static int words(int chunks, int sides) {
+    return WARP * (chunks + sides * pitch(chunks));
+  }
+  __device__ uint32_t *row(int slot) const { return keys + slot * pitch(chunks); }
+
+  __device__ uint32_t least_key() const {
+    const uint32_t *own = row(lane_index());
+    uint32_t best = CF_NO_KEY;
+    for (int chunk = 0; chunk < chunks; chunk++, own += CHUNK_WORDS) {
+      uint32_t pair = NO_KEYS;
 #pragma unroll
-    for (int i = 0; i < CELLS; i++) {
-      const int index = lane_index() * CELLS + i;
-      indices[i] = index < disparities ? index : CF_NO_KEY;
-      right[i] = CF_NO_KEY;
+      for (int i = 0; i < CHUNK_WORDS; i += 2)
+        pair = __vimin3_u16x2(pair, own[i], own[i + 1]);
+      best = min(best, cf_full_key(min(pair & UINT16_MAX, pair >> 16), chunk * CHUNK));
     }
+    return best;
   }
 
-  __device__ void take(int slot, Vector<uint32_t, 2 * WORDS> sums, bool exists) {
-#pragma unroll
-    for (int i = 0; i < CELLS; i++)
-      keys[slot][i] = zip_halves(0, sums[i / 2], i % 2) | indices[i] | (exists ? 0 : CF_NO_KEY);
+  // Returns the sum at `index`, and takes it out of the running.
+  __device__ int strike(int index) const {
+    uint16_t *key =
+        reinterpret_cast<uint16_t *>(row(lane_index())) + cf_clamp(index, 0, chunks * CHUNK - 1);
+    const int sum = *key / CHUNK;
+    *key = UINT16_MAX;
+    return sum;
   }
 
-  // Lane i gets the best key of the batch's step i, and its rival.
-  __device__ uint2 choose_left() const {
-    uint32_t best[BATCH];
+  // Slot s meets the right pixel s + d before slot 0's at disparity d. Returns the best key of the
+  // one that is `lane` before it, which no later stretch reaches.
+  __device__ uint32_t choose_right() const {
+    const int lane = lane_index();
+    uint32_t complete = 0;
+    uint32_t carried = CF_NO_KEY;
+    for (int chunk = 0; chunk < chunks; chunk++) {
+      // Each half of a word goes to its own pixel: the upper one to the next lane's.
+      uint32_t near = NO_KEYS, far = NO_KEYS;
 #pragma unroll
-    for (int slot = 0; slot < BATCH; slot++) {
-      uint32_t least = keys[slot][0];
-#pragma unroll
-      for (int i = 1; i < CELLS; i++)
-        least = min(least, keys[slot][i]);
-      best[slot] = warp_min(least);
+      for (int i = 0; i < CHUNK_WORDS; i++) {
+        const uint32_t pair = row((lane - 2 * i) & (WARP - 1))[chunk * CHUNK_WORDS + i];
+        near = lane >= 2 * i ? __vminu2(near, pair) : near;
+        far = lane >= 2 * i ? far : __vminu2(far, pair);
+      }
+      const uint32_t odd = __shfl_sync(ALL_LANES, zip_halves(near, far, true), lane - 1);
+      const uint32_t shifted = lane > 0 ? odd : odd << 16 | UINT16_MAX;
+      const uint32_t both = __vminu2(zip_halves(near, far), shifted);
+      const uint32_t key = min(min(carried, pending[chunk * WARP + lane]),
+                               cf_full_key(both & UINT16_MAX, chunk * CHUNK));
+      carried = cf_full_key(both >> 16, chunk * CHUNK);
+      (chunk == 0 ? complete : pending[(chunk - 1) * WARP + lane]) = key;
     }
-    uint2 own = {};
-#pragma unroll
-    for (int slot = 0; slot < BATCH; slot++) {
-      const uint32_t first_from_best = lane_index() * CELLS - cf_key_index(best[slot]) + 1;
-      uint32_t least = CF_NO_KEY;
-#pragma unroll
-      for (int i = 0; i < CELLS; i++)
-        least = first_from_best + i > 2 ? min(least, keys[slot][i]) : least;
-      const uint32_t rival = warp_min(least);
-      own = lane_index() == slot ? uint2{best[slot], rival} : own;
-    }
-    return own;
-  }
-
-  // `choices` is at the right pixel under the batch's first step.
-  __device__ void choose_right(uint16_t *choices) {
-#pragma unroll
-    for (int slot = 0; slot < BATCH; slot++) {
-      const uint32_t from_above = __shfl_down_sync(ALL_LANES, right[0], 1);
-#pragma unroll
-      for (int i = 0; i < CELLS - 1; i++)
-        right[i] = min(right[i + 1], keys[slot][i]);
-      right[CELLS - 1] =
-          min(lane_index() < WARP - 1 ? from_above : CF_NO_KEY, keys[slot][CELLS - 1]);
-      if (lane_index() == 0)
-        choices[-slot] = uint16_t(right[0]);
-    }
+    pending[(chunks - 1) * WARP + lane] = carried;
+    return complete;
   }
 };
 
-// Two batches: one is filled while the other is read.
-template <int WORDS, int BATCH>
-using Handover = Vector<uint32_t, 2 * WORDS>[2][BATCH][WARP];
+// `first` is the column of slot 0.
+__device__ void choose(const CfStereoPair &pair, const CfSgm &sgm, const Volumes &volumes,
+                       const Outputs &out, Stretch stretch, int first, int y) {
+  const int x = first - lane_index();
+  __syncwarp();
+  for (int i = 0; x < 0 && i < stretch.chunks * CHUNK_WORDS; i++)
+    stretch.row(lane_index())[i] = NO_KEYS;
+  __syncwarp();
+  cf_u16_row(&out.right_choices, y)[x] = uint16_t(stretch.choose_right());
+  __syncwarp();
+  if (x >= 0) {
+    const uint32_t best = stretch.least_key();
+    const int before = stretch.strike(cf_key_index(best) - 1);
+    const int after = stretch.strike(cf_key_index(best) + 1);
+    stretch.strike(cf_key_index(best));
+    const uint32_t rival = cf_real_key(stretch.least_key(), pair.disparities);
+    cf_u16_row(&out.disparity, y)[x] =
+        cf_sgm_choose(&sgm, pair.disparities, best, rival, before, after);
+    cf_row(&out.margins, y)[x] = cf_sgm_margin(
+        &sgm, best, rival,
+        reinterpret_cast<uint8_t *>(volumes.costs + (size_t(y) * pair.width + x) * volumes.words));
+  }
+  __syncwarp();
+}
 
-template <int WORDS, int BATCH>
-__device__ void sum_row(const CfSgmViews &views, const CfSgm &sgm, const Volumes &volumes, int y,
-                        Handover<WORDS, BATCH> &handover) {
-  using Cells = LaneCells<WORDS>;
+__device__ void finish_row(const CfStereoPair &pair, const Outputs &out, Stretch stretch, int y) {
+  uint16_t *right =
+      cf_u16_row(&out.right_choices, y) + pair.width - 1 - cf_round_up(pair.width, WARP);
+  for (int i = lane_index(); i < stretch.chunks * WARP; i += WARP)
+    right[-i] = uint16_t(stretch.pending[i]);
+}
+
+__device__ void prefetch(const CfStereoPair &pair, const Volumes &volumes, int x, int y) {
+  constexpr int SECTOR_WORDS = 8;
+  const size_t cell = (size_t(y) * pair.width + max(x, 0)) * volumes.words;
+  for (int word = 0; word < volumes.words; word += SECTOR_WORDS)
+#pragma unroll
+    for (int v = 0; v <= RISE_VOLUMES; v++)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(
+          (v == 0 ? volumes.costs : volumes.rises[v - 1]) + cell + word));
+}
+
+template <int LANES>
+struct Crew {
+  static constexpr int ROWS = WARP / LANES;
+  static constexpr int HELPERS = LANES < WARP ? ROWS : 0;
+  static constexpr int SIDES = HELPERS > 0 ? 2 : 1; // one is filled while the other is read
+  static constexpr int THREADS = (1 + HELPERS) * WARP;
+
+  static size_t bytes(int chunks) {
+    return sizeof(uint32_t) * ROWS * Stretch::words(chunks, SIDES);
+  }
+
+  __device__ static Stretch stretch(int chunks, int row, int number) {
+    uint32_t *own = dynamic_shared<uint32_t>() + row * Stretch::words(chunks, SIDES);
+    return {chunks, own, own + Stretch::words(chunks, number % SIDES)};
+  }
+};
+
+template <int WORDS, int LANES, class Finish>
+__device__ void sum_rows(const CfSgmViews &views, const CfSgm &sgm, const Volumes &volumes,
+                         const PenaltyTable &table, Finish finish) {
+  using Cells = LaneCells<WORDS, LANES>;
   struct Loaded {
     Cells costs, rises[RISE_VOLUMES];
   };
-  Recurrence<WORDS> recurrence;
-  int side = 0;
-  walk<BATCH>(
-      Path{views, cf_path_direction(0), y}, sgm,
-      [&](int pixel) {
+  __shared__ uint32_t unused[WARP][2 * WORDS]; // for idle lanes, which saves a branch in each step
+  const CfStereoPair &pair = views.pair;
+  const int lane = Cells::lane();
+  const int row = lane_index() / LANES;
+  const int chunks = cf_ceil_div(pair.disparities, CHUNK);
+  const bool has_keys = 2 * WORDS * lane < chunks * CHUNK_WORDS;
+  const int pitch = has_keys ? Stretch::pitch(chunks) : 0;
+  const auto first_keys = [&](int steps) {
+    return has_keys ? Crew<LANES>::stretch(chunks, row, steps / WARP).keys + 2 * WORDS * lane
+                    : unused[lane_index()];
+  };
+  uint32_t places[2 * WORDS]; // the keys' low bits; all ones past the last disparity
+#pragma unroll
+  for (int i = 0, index = 4 * WORDS * lane; i < 2 * WORDS; i++, index += 2)
+    places[i] = (index < pair.disparities ? index % CHUNK : UINT16_MAX) |
+                (index + 1 < pair.disparities ? (index + 1) % CHUNK : UINT16_MAX) << 16;
+
+  Recurrence<WORDS, LANES> recurrence;
+  uint32_t *keys = first_keys(0);
+  const int y = min(int(blockIdx.x) * Crew<LANES>::ROWS + row, pair.height - 1);
+  walk<(LANES < WARP ? 8 : 16) / WORDS>(
+      views, table, Cursor<false>(pair, cf_path_direction(0), y), cf_round_up(pair.width, WARP),
+      [&](unsigned pixel) {
         Loaded loaded = {Cells::at(volumes.costs, volumes, pixel)};
 #pragma unroll
         for (int v = 0; v < RISE_VOLUMES; v++)
           loaded.rises[v] = Cells::at(volumes.rises[v], volumes, pixel);
         return loaded;
       },
-      [&](const Loaded &loaded, int /*pixel*/, uint32_t penalties, int slot, bool /*exists*/) {
+      [&](const Loaded &loaded, int /*pixel*/, uint2 penalties, int /*step*/) {
         const Cells costs = loaded.costs.as_costs(volumes);
-        Vector<uint32_t, 2 * WORDS> sums;
-        recurrence.advance(costs, penalties, sums.at);
+        uint32_t sums[2 * WORDS];
+        recurrence.advance(costs, penalties, sums);
 #pragma unroll
         for (int i = 0; i < 2 * WORDS; i++) {
           sums[i] += sgm.paths * costs.pair(i);
 #pragma unroll
           for (int v = 0; v < RISE_VOLUMES; v++)
             sums[i] += loaded.rises[v].pair(i);
+          keys[i] = sums[i] * CHUNK | places[i];
         }
-        handover[side][slot][lane_index()] = sums;
+        keys += pitch;
       },
-      [&] {
-        __barrier_sync(0);
-        side ^= 1;
+      [&](int steps) {
+        if (steps % WARP != 0)
+          return;
+        finish(steps / WARP - 1);
+        keys = first_keys(steps);
       });
 }
 
-template <int WORDS, int BATCH>
-__device__ void choose_row(const CfStereoPair &pair, const CfSgm &sgm,
-                           const Handover<WORDS, BATCH> &handover, uint16_t *left,
-                           uint16_t *right) {
-  Chooser<WORDS, BATCH> chooser(pair.disparities);
-  const int lane = lane_index();
-  int x = pair.width - 1; // of the batch's first step
-  for (int side = 0; x >= 0; x -= BATCH, side ^= 1) {
-    __barrier_sync(0);
-#pragma unroll
-    for (int slot = 0; slot < BATCH; slot++)
-      chooser.take(slot, handover[side][slot][lane], slot <= x);
-    const uint2 keys = chooser.choose_left();
-    chooser.choose_right(right + x);
-    if (lane < BATCH && lane <= x)
-      left[x - lane] = cf_sgm_choose(&sgm, reinterpret_cast<const uint16_t *>(handover[side][lane]),
-                                     pair.disparities, keys.x, keys.y);
+template <int WORDS, int LANES>
+__global__ void __launch_bounds__(Crew<LANES>::THREADS, LANES / 4)
+    select_kernel(const __grid_constant__ CfSgmViews views, const __grid_constant__ CfSgm sgm,
+                  const __grid_constant__ Volumes volumes, const __grid_constant__ Outputs out) {
+  using Team = Crew<LANES>;
+  __shared__ PenaltyTable table;
+  const CfStereoPair &pair = views.pair;
+  const int chunks = cf_ceil_div(pair.disparities, CHUNK);
+  const int row = max(int(threadIdx.x / WARP) - 1, 0);
+  const int y = int(blockIdx.x) * Team::ROWS + row;
+  const auto choose_stretch = [&](int number) {
+    choose(pair, sgm, volumes, out, Team::stretch(chunks, row, number),
+           pair.width - 1 - number * WARP, y);
+  };
+  // A vote shows the compiler that warps stay whole.
+  const bool only_walks = Team::HELPERS > 0 && __any_sync(ALL_LANES, threadIdx.x < WARP);
+  for (int chunk = 0; chunk < chunks && !only_walks; chunk++)
+    Team::stretch(chunks, row, 0).pending[chunk * WARP + lane_index()] = CF_NO_KEY;
+  table.fill(sgm);
+
+  if constexpr (Team::HELPERS == 0) {
+    sum_rows<WORDS, LANES>(views, sgm, volumes, table, choose_stretch);
+  } else if (only_walks) {
+    sum_rows<WORDS, LANES>(views, sgm, volumes, table, [](int /*number*/) { __barrier_sync(0); });
+  } else {
+    for (int number = 0; number * WARP < pair.width; number++) {
+      prefetch(pair, volumes, pair.width - 1 - (number + 2) * WARP - lane_index(),
+               min(y, pair.height - 1));
+      __barrier_sync(0);
+      if (y < pair.height)
+        choose_stretch(number);
+    }
   }
-#pragma unroll
-  for (int i = 0; i < 4 * WORDS; i++)
-    if (chooser.indices[i] != CF_NO_KEY)
-      right[x + 1 - int(chooser.indices[i])] = uint16_t(chooser.right[i]);
+  if (!only_walks && y < pair.height)
+    finish_row(pair, out, Team::stretch(chunks, row, 0), y);
 }
 
-template <int WORDS>
-__global__ void __launch_bounds__(2 * WARP, 8)
-    select_kernel(const __grid_constant__ CfSgmViews views, CfSgm sgm, Volumes volumes,
-                  CfPlane right_choices, CfPlane choices) {
-  constexpr int BATCH = SELECTION_BATCH / WORDS;
-  __shared__ Handover<WORDS, BATCH> handover;
-  const int y = int(blockIdx.x);
-  if (__any_sync(ALL_LANES, threadIdx.x < WARP)) // A vote shows the compiler that warps stay whole.
-    sum_row<WORDS, BATCH>(views, sgm, volumes, y, handover);
-  else
-    choose_row<WORDS, BATCH>(views.pair, sgm, handover, cf_u16_row(&choices, y),
-                             cf_u16_row(&right_choices, y));
-}
-
-__global__ void confirm_kernel(CfSgmViews views, CfPlane right_choices, CfPlane disparity) {
+__global__ void confirm_kernel(const __grid_constant__ CfSgmViews views, const Outputs out) {
   const int x = thread_x();
   const int y = thread_y();
-  if (x >= disparity.width || y >= disparity.height)
-    return;
-  uint16_t &value = cf_u16_row(&disparity, y)[x];
-  value = cf_sgm_confirm(&views, cf_u16_row(&right_choices, y), x, y, value);
+  if (x < out.disparity.width && y < out.disparity.height)
+    cf_sgm_confirm(&views, cf_u16_row(&out.right_choices, y), x, y,
+                   &cf_u16_row(&out.disparity, y)[x], &cf_row(&out.margins, y)[x]);
 }
 
 } // namespace
 
 void sgm_select(CfDevice *device, const CfSgmViews &views, const CfSgm &sgm, const Volumes &volumes,
-                const CfPlane &right_choices, const CfPlane &disparity) {
-  with_lane_words(device, volumes, [&](auto words) {
-    launch(device, select_kernel<words.value>, {dim3(disparity.height), 2 * WARP}, views, sgm,
-           volumes, right_choices, disparity);
+                const CfPlane &right_choices, const CfPlane &disparity, const CfPlane &margins) {
+  const Outputs out = {right_choices, disparity, margins};
+  with_lanes(device, volumes, [&](auto words, auto lanes) {
+    using Team = Crew<lanes.value>;
+    launch(device, select_kernel<words.value, lanes.value>,
+           {dim3(cf_ceil_div(disparity.height, Team::ROWS)), Team::THREADS,
+            Team::bytes(cf_ceil_div(views.pair.disparities, CHUNK))},
+           views, sgm, volumes, out);
   });
-  launch(device, confirm_kernel, cover(disparity.width, disparity.height), views, right_choices,
-         disparity);
+  launch(device, confirm_kernel, cover(disparity.width, disparity.height), views, out);
 }
 
 } // namespace cf

@@ -4,18 +4,20 @@
 
 namespace cf {
 
-void match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm, const CfPlane *disparity) {
+void match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm, const CfPlane *disparity,
+           const CfPlane *margins) {
   const CfStereoPair *pair = &views->pair;
-  const int right_margin = pair->disparities + SELECTION_BATCH;
+  const int margin = right_margin(pair->disparities);
   Volumes volumes = {};
   volumes.words = cf_ceil_div(pair->disparities, 4);
-  with_lane_words(device, volumes, [&](auto n) {
+  with_lanes(device, volumes, [&](auto n, auto lanes) {
     volumes.words = cf_round_up(volumes.words, n.value);
     cf_device_chose(device, "%d disparities a lane", 4 * n.value);
+    cf_device_chose(device, "%d lanes a path", lanes.value);
   });
 
-  CfPlane volume = cf_plane_describe(4 * volumes.words * pair->width, pair->height, 1, CF_U8);
-  CfPlane right_choices = cf_plane_describe(right_margin + pair->width, pair->height, 1, CF_U16);
+  CfPlane volume = cf_plane_describe(4 * volumes.words * pair->width, pair->height + 1, 1, CF_U8);
+  CfPlane right_choices = cf_plane_describe(margin + pair->width, pair->height, 1, CF_U16);
   const size_t volume_bytes = cf_plane_bytes(&volume);
   uint8_t *next =
       cf_device_scratch(device, (1 + RISE_VOLUMES) * volume_bytes + cf_plane_bytes(&right_choices));
@@ -24,11 +26,11 @@ void match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm, const Cf
   volumes.costs = reinterpret_cast<uint32_t *>(next);
   for (uint32_t *&rises : volumes.rises)
     rises = reinterpret_cast<uint32_t *>(next += volume_bytes);
-  right_choices.data = next + volume_bytes + right_margin * sizeof(uint16_t);
+  right_choices.data = next + volume_bytes + margin * sizeof(uint16_t);
 
   sgm_costs(device, *views, volumes);
   sgm_paths(device, *views, *sgm, volumes);
-  sgm_select(device, *views, *sgm, volumes, right_choices, *disparity);
+  sgm_select(device, *views, *sgm, volumes, right_choices, *disparity, *margins);
 }
 
 } // namespace cf

@@ -8,10 +8,9 @@
 namespace cf {
 
 constexpr int RISE_VOLUMES = 3;
-constexpr int SELECTION_BATCH = 8;
 
 // Four volumes of one byte a cell, disparities innermost, 4 of them to a word. Cells past the last
-// disparity cost 255, which no path ever prefers.
+// disparity cost 255, which no path ever prefers. Each has a spare row at its end.
 struct Volumes {
   uint32_t *costs;
   uint32_t *rises[RISE_VOLUMES]; // each summed over up to three paths
@@ -24,28 +23,35 @@ void sgm_costs(CfDevice *device, const CfSgmViews &views, const Volumes &volumes
 void sgm_paths(CfDevice *device, const CfSgmViews &views, const CfSgm &sgm, const Volumes &volumes);
 
 // The leftward path, the choice for each pixel of both views, and the left-right check.
-// `right_choices` has room for disparities + SELECTION_BATCH entries before each row.
+// `right_choices` has room for right_margin() entries before each row.
 void sgm_select(CfDevice *device, const CfSgmViews &views, const CfSgm &sgm, const Volumes &volumes,
-                const CfPlane &right_choices, const CfPlane &disparity);
+                const CfPlane &right_choices, const CfPlane &disparity, const CfPlane &margins);
 
-// A lane holds 4, 8 or 16 successive disparities: that many words.
-template <class Function>
-void with_lane_words(CfDevice *device, const Volumes &volumes, Function function) {
-  with_bound<1, 2, 4>(device, cf_ceil_div(volumes.words, WARP), function);
+inline int right_margin(int disparities) {
+  return cf_round_up(disparities, WARP) + WARP;
 }
 
-// The words of one pixel that a lane holds.
-template <int WORDS>
+// A path takes 8, 16 or 32 lanes, and each holds 1, 2 or 4 words of successive disparities.
+template <class Function>
+void with_lanes(CfDevice *device, const Volumes &volumes, Function function) {
+  with_bound<WARP / 4, WARP / 2, WARP, 2 * WARP, 4 * WARP>(device, volumes.words, [&](auto words) {
+    constexpr int LANES = std::min(words.value, WARP);
+    function(std::integral_constant<int, words.value / LANES>{},
+             std::integral_constant<int, LANES>{});
+  });
+}
+
+// The words of one pixel that a lane holds, where LANES of them share a path.
+template <int WORDS, int LANES>
 struct LaneCells {
   Vector<uint32_t, WORDS> words;
 
-  __device__ static bool exist(const Volumes &volumes) {
-    return lane_index() * WORDS < volumes.words;
-  }
+  __device__ static int lane() { return int(threadIdx.x % LANES); }
+  __device__ static bool exist(const Volumes &volumes) { return lane() * WORDS < volumes.words; }
   // A lane that holds nothing reads what the first one does, which saves a branch for each load.
-  __device__ static LaneCells &at(uint32_t *volume, const Volumes &volumes, int pixel) {
-    uint32_t *own = volume + (exist(volumes) ? lane_index() * WORDS : 0);
-    return *reinterpret_cast<LaneCells *>(own + size_t(unsigned(pixel)) * unsigned(volumes.words));
+  __device__ static LaneCells &at(uint32_t *volume, const Volumes &volumes, unsigned pixel) {
+    auto *own = reinterpret_cast<uint8_t *>(volume + (exist(volumes) ? lane() * WORDS : 0));
+    return *reinterpret_cast<LaneCells *>(own + size_t(pixel) * unsigned(4 * volumes.words));
   }
   __device__ LaneCells as_costs(const Volumes &volumes) const {
     LaneCells costs;
@@ -60,106 +66,129 @@ struct LaneCells {
   }
 };
 
-// The pixels of one path. A diagonal that leaves one side starts afresh on the other, so all the
-// paths of a direction are equally long.
-struct Path {
-  const CfSgmViews &views;
+// A place on a path. A diagonal that leaves one side starts afresh on the other, so all the paths
+// of a direction are equally long.
+template <bool MAY_WRAP>
+struct Cursor {
+  int x, pixel, width;
   CfDirection direction;
-  int number;
+  bool has_wrapped = false;
 
-  __host__ __device__ static int count(const CfStereoPair &pair, CfDirection direction) {
-    return direction.dy == 0 ? pair.height : pair.width;
-  }
-  __device__ int length() const { return direction.dy == 0 ? views.pair.width : views.pair.height; }
+  __device__ Cursor(const CfStereoPair &pair, CfDirection way, int number)
+      : x(way.dy != 0  ? number
+          : way.dx > 0 ? 0
+                       : pair.width - 1),
+        pixel(x + pair.width * (way.dy == 0  ? number
+                                : way.dy > 0 ? 0
+                                             : pair.height - 1)),
+        width(pair.width), direction(way) {}
 
-  __device__ int2 position(int step) const {
-    const CfStereoPair &pair = views.pair;
-    if (direction.dy == 0)
-      return {direction.dx > 0 ? step : pair.width - 1 - step, number};
-    return {(number + step * direction.dx % pair.width + pair.width) % pair.width,
-            direction.dy > 0 ? step : pair.height - 1 - step};
+  __device__ void advance() {
+    x += direction.dx;
+    pixel += direction.dy * width + direction.dx;
+    has_wrapped = MAY_WRAP && unsigned(x) >= unsigned(width);
+    x -= has_wrapped ? direction.dx * width : 0;
+    pixel -= has_wrapped ? direction.dx * width : 0;
   }
 };
 
-// What a warp needs to know of 32 steps of a path, worked out a step in each lane.
-struct Stretch {
-  int pixel;
-  uint32_t penalties; // P1 in the low half, P2 in the high
+// In shared memory: P1 and P2 for each edge, each in both halves of a word.
+struct PenaltyTable {
+  static constexpr int START = UINT8_MAX + 1; // has none, which makes every rise 0
+  uint2 at[START + 1];
 
-  __device__ Stretch(const Path &path, const CfSgm &sgm, int first_step) {
-    const int2 at = path.position(min(first_step + lane_index(), path.length() - 1));
-    const CfPenalties both = cf_sgm_penalties(&sgm, &path.views, at.x, at.y, path.direction);
-    pixel = at.y * path.views.pair.width + at.x;
-    penalties = both.p1 | both.p2 << 16;
+  __device__ void fill(const CfSgm &sgm) {
+    for (int edge = int(threadIdx.x); edge <= START; edge += int(blockDim.x)) {
+      const CfPenalties both = edge < START ? cf_sgm_penalties(&sgm, edge) : CfPenalties{};
+      at[edge] = {both.p1 * 0x10001U, both.p2 * 0x10001U};
+    }
+    __syncthreads();
   }
 };
 
 // The recurrence of filters/stereo/sgm.h, on two disparities a register.
-template <int WORDS>
+template <int WORDS, int LANES>
 struct Recurrence {
   static constexpr int PAIRS = 2 * WORDS;
-  uint32_t previous[PAIRS] = {}; // L, less its minimum
+  uint32_t previous[PAIRS] = {}; // L
 
-  __device__ void advance(const LaneCells<WORDS> &costs, uint32_t penalties,
+  __device__ static uint32_t path_min(uint32_t value) {
+    if (LANES == WARP)
+      value = warp_min(value);
+#pragma unroll
+    for (int distance = LANES % WARP / 2; distance > 0; distance /= 2)
+      value = min(value, __shfl_xor_sync(ALL_LANES, value, distance));
+    return value;
+  }
+
+  __device__ void advance(const LaneCells<WORDS, LANES> &costs, uint2 penalties,
                           uint32_t (&rises)[PAIRS]) {
-    const uint32_t p1 = zip_halves(penalties, penalties);
-    const uint32_t p2 = zip_halves(penalties, penalties, true);
     constexpr uint32_t NEVER = 0x0fff0fff;
+    const int lane = costs.lane();
     const uint32_t from_below = __shfl_up_sync(ALL_LANES, previous[PAIRS - 1], 1);
     const uint32_t from_above = __shfl_down_sync(ALL_LANES, previous[0], 1);
-    uint32_t lower = straddle(lane_index() > 0 ? from_below : NEVER, previous[0]);
+    uint32_t lower = straddle(lane > 0 ? from_below : NEVER, previous[0]);
     uint32_t least = NEVER;
+#pragma unroll
+    for (int i = 0; i < PAIRS; i++)
+      least = __vminu2(least, previous[i]);
+    // With the minimum in both halves, whole words order as their halves do.
+    least = path_min(__vminu2(least, straddle(least, least)));
 #pragma unroll
     for (int i = 0; i < PAIRS; i++) {
       const uint32_t next =
-          i + 1 < PAIRS ? previous[i + 1] : (lane_index() < WARP - 1 ? from_above : NEVER);
+          i + 1 < PAIRS ? previous[i + 1] : (lane < LANES - 1 ? from_above : NEVER);
       const uint32_t upper = straddle(previous[i], next);
-      rises[i] = __vimin3_u16x2(__vminu2(lower, upper) + p1, previous[i], p2);
+      rises[i] = __vminu2(
+          __viaddmin_u16x2(__vminu2(lower, upper), penalties.x, previous[i]) - least, penalties.y);
       lower = upper;
       previous[i] = costs.pair(i) + rises[i];
-      least = __vminu2(least, previous[i]);
     }
-    // With the minimum in both halves, whole words order as their halves do.
-    least = warp_min(__vminu2(least, straddle(least, least)));
-#pragma unroll
-    for (int i = 0; i < PAIRS; i++)
-      previous[i] -= least;
   }
 };
 
 // Walks a path in batches of BATCH steps. `load(pixel)` runs a whole batch ahead of
-// `visit(loaded, pixel, penalties, slot, exists)`, which hides memory's latency from the serial
-// recurrence; `finish()` follows each batch. The last batch may run past the end, since a
-// branch for each step would keep the steps from overlapping.
-template <int BATCH, class Load, class Visit, class Finish>
-__device__ void walk(const Path &path, const CfSgm &sgm, Load load, Visit visit, Finish finish) {
-  Stretch stretch(path, sgm, 0);
-  Stretch following = stretch;
-  decltype(load(0)) loaded[BATCH];
+// `visit(loaded, pixel, penalties, step)`, which hides memory's latency from the serial recurrence;
+// `finish(steps so far)` follows each batch. The last batch may run past the end, since a branch
+// for each step would keep the steps from overlapping.
+template <int BATCH, class Place, class Load, class Visit, class Finish>
+__device__ void walk(const CfSgmViews &views, const PenaltyTable &table, Place place, int length,
+                     Load load, Visit visit, Finish finish) {
+  struct Step {
+    decltype(load(0)) loaded;
+    int level; // of the guide; once its batch has come, the edge from the step before
+  };
+  const unsigned last_pixel = views.pair.width * views.pair.height - 1;
+  Place ahead = place;
+  Step upcoming[BATCH];
+  const auto load_batch = [&] {
 #pragma unroll
-  for (int i = 0; i < BATCH; i++)
-    loaded[i] = load(__shfl_sync(ALL_LANES, stretch.pixel, i));
-
-  for (int first = 0; first < path.length(); first += BATCH) {
-    if (first % WARP == 0) {
-      stretch = following;
-      following = Stretch(path, sgm, first + WARP);
+    for (int i = 0; i < BATCH; i++, ahead.advance()) {
+      const unsigned pixel = min(unsigned(ahead.pixel), last_pixel);
+      upcoming[i] = {load(pixel), __ldg(views.guides[CF_LEFT] + pixel)};
     }
-    const int upcoming = (first + BATCH) % WARP == 0 ? following.pixel : stretch.pixel;
-    int pixels[BATCH];
-    uint32_t penalties[BATCH];
-    decltype(load(0)) current[BATCH];
+  };
+  load_batch();
+  int level = 0;
+  for (int first = 0; first < length; first += BATCH) {
+    Step steps[BATCH];
 #pragma unroll
     for (int i = 0; i < BATCH; i++) {
-      pixels[i] = __shfl_sync(ALL_LANES, stretch.pixel, first + i);
-      penalties[i] = __shfl_sync(ALL_LANES, stretch.penalties, first + i);
-      current[i] = loaded[i];
-      loaded[i] = load(__shfl_sync(ALL_LANES, upcoming, first + BATCH + i));
+      steps[i] = {upcoming[i].loaded, abs(upcoming[i].level - level)};
+      level = upcoming[i].level;
     }
+    load_batch();
+    uint2 penalties = table.at[place.has_wrapped ? PenaltyTable::START : steps[0].level];
 #pragma unroll
-    for (int i = 0; i < BATCH; i++)
-      visit(current[i], pixels[i], penalties[i], i, first + i < path.length());
-    finish();
+    for (int i = 0; i < BATCH; i++) {
+      const int pixel = place.pixel;
+      const uint2 own = penalties;
+      place.advance();
+      if (i + 1 < BATCH)
+        penalties = table.at[place.has_wrapped ? PenaltyTable::START : steps[i + 1].level];
+      visit(steps[i].loaded, pixel, own, first + i);
+    }
+    finish(first + BATCH);
   }
 }
 

@@ -1,6 +1,6 @@
 // Prepares the views for the matcher.
 //
-// A thread for each pixel, margins included. The first block also compares the views' brightness,
+// A thread takes a few rows of one column. One more block compares the views' brightness,
 // adding up in shared memory. Bound by the launch.
 #include "cuda/stereo/operations.cuh"
 #include "cuda/warp.cuh"
@@ -9,6 +9,7 @@ namespace cf {
 namespace {
 
 constexpr int THREADS = 256;
+constexpr int ROWS = 4;
 
 __device__ void measure_gain(const CfSgmViews &views) {
   __shared__ uint32_t totals[2];
@@ -27,22 +28,66 @@ __device__ void measure_gain(const CfSgmViews &views) {
   }
   __syncthreads();
   if (threadIdx.x == 0)
-    *views.gain = cf_gain(totals[CF_LEFT], totals[CF_RIGHT]);
+    views.facts->gain = cf_gain(totals[CF_LEFT], totals[CF_RIGHT]);
 }
 
-__global__ void prepare_kernel(CfSgmViews views) {
-  if (blockIdx.x == 0 && blockIdx.y == 0)
+__global__ void smooth_kernel(const __grid_constant__ CfSgmViews views) {
+  const CfStereoPair &pair = views.pair;
+  const int view = int(blockIdx.z);
+  const int x = thread_x();
+  const int top = (thread_y() - 1) * ROWS;
+  if (blockIdx.x + blockIdx.y + blockIdx.z == 0)
     measure_gain(views);
-  if (thread_x() < views.pair.width + 2 * CF_VIEW_MARGIN)
-    cf_prepare_pixel(&views, thread_x() - CF_VIEW_MARGIN, thread_y() - CF_VIEW_MARGIN);
+  if (x >= pair.width || top < 0)
+    return;
+  int across[ROWS + 2];
+#pragma unroll
+  for (int i = 0; i < ROWS + 2; i++)
+    across[i] = cf_intensity(&pair, view, x - 1, top + i - 1) +
+                2 * cf_intensity(&pair, view, x, top + i - 1) +
+                cf_intensity(&pair, view, x + 1, top + i - 1);
+#pragma unroll
+  for (int i = 0; i < ROWS; i++)
+    if (top + i < pair.height)
+      views.guides[view][(top + i) * pair.width + x] =
+          cf_guide_level(&pair, across[i] + 2 * across[i + 1] + across[i + 2]);
+}
+
+__global__ void copy_kernel(const __grid_constant__ CfSgmViews views) {
+  __shared__ int drifts[ROWS][CF_ZONES_ALONG];
+  const CfStereoPair &pair = views.pair;
+  const int x = thread_x() - CF_VIEW_MARGIN;
+  const int top = thread_y() * ROWS - CF_VIEW_MARGIN;
+  if (threadIdx.x < ROWS)
+    cf_row_drifts(&views, cf_clamp(top + int(threadIdx.x), 0, pair.height - 1),
+                  drifts[threadIdx.x]);
+  __syncthreads();
+  uint16_t values[ROWS][2];
+#pragma unroll
+  for (int i = 0; i < ROWS; i++) {
+    const int y = cf_clamp(top + i, 0, pair.height - 1);
+    values[i][CF_LEFT] = uint16_t(cf_intensity(&pair, CF_LEFT, x, y));
+    values[i][CF_RIGHT] = cf_aligned_intensity(
+        &pair, x, y, cf_drift_at(&pair, drifts[i], cf_clamp(x, 0, pair.width - 1)));
+  }
+#pragma unroll
+  for (int i = 0; i < 2 * ROWS; i++)
+    if (x < pair.width + CF_VIEW_MARGIN && top + i / 2 < pair.height + CF_VIEW_MARGIN)
+      *cf_view_pixel(&views, i % 2, x, top + i / 2) = values[i / 2][i % 2];
 }
 
 } // namespace
 
-void prepare_views(CfDevice *device, const CfSgmViews *views) {
-  launch(device, prepare_kernel,
-         cover(views->pair.width + 2 * CF_VIEW_MARGIN, views->pair.height + 2 * CF_VIEW_MARGIN,
-               THREADS),
+void smooth_views(CfDevice *device, const CfSgmViews *views) {
+  Grid grid = cover(views->pair.width, 1 + cf_ceil_div(views->pair.height, ROWS), THREADS);
+  grid.blocks.z = 2;
+  launch(device, smooth_kernel, grid, *views);
+}
+
+void copy_views(CfDevice *device, const CfSgmViews *views) {
+  launch(device, copy_kernel,
+         cover(views->pair.width + 2 * CF_VIEW_MARGIN,
+               cf_ceil_div(views->pair.height + 2 * CF_VIEW_MARGIN, ROWS), THREADS),
          *views);
 }
 

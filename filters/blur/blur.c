@@ -117,7 +117,7 @@ static CfTaps box_taps(CfRadius radius) {
   return taps;
 }
 
-static void box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius) {
+void cf_blur_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius) {
   if (radius.y > widest_box_by_taps(src)) {
     cf_blur_operations(device)->box(device, src, dst, radius);
     return;
@@ -149,7 +149,7 @@ static void blur(const CfTask *task, const CfPicture *picture, const CfPlane *sr
                  const CfPlane *dst) {
   const Settings *settings = task->settings;
   if (settings->sigma < 0)
-    box(task->device, src, dst, cf_picture_radius(picture, settings->radius));
+    cf_blur_box(task->device, src, dst, cf_picture_radius(picture, settings->radius));
   else
     gaussian(task, src, dst, sigma_along(settings, picture->shift.x),
              sigma_along(settings, picture->shift.y));

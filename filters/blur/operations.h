@@ -23,6 +23,9 @@ typedef struct {
 
 extern const CfFilterClass cf_blur;
 
+/* By whichever operation suits the plane. */
+void cf_blur_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius);
+
 static inline const CfBlurOperations *cf_blur_operations(const CfDevice *device) {
   return (const CfBlurOperations *)device->operations_of(&cf_blur);
 }

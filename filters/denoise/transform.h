@@ -8,7 +8,6 @@ enum { CF_BLOCK = 8, CF_BLOCK_AREA = CF_BLOCK * CF_BLOCK };
 
 #ifdef __CUDACC__
 typedef float CfLanes;
-#define CF_UNROLL _Pragma("unroll")
 #define CF_LANEWISE static __device__ __forceinline__
 /* One instruction, for a divisor that is a normal number. */
 CF_LANEWISE float cf_reciprocal(float divisor) {
@@ -19,7 +18,6 @@ CF_LANEWISE float cf_reciprocal(float divisor) {
 #define cf_divide(a, b) ((a)*cf_reciprocal(b))
 #else
 typedef float CfLanes __attribute__((vector_size(CF_BLOCK * sizeof(float)), aligned(4), may_alias));
-#define CF_UNROLL _Pragma("GCC unroll 8")
 #define CF_LANEWISE CF_FORMULA
 #define cf_divide(a, b) ((a) / (b))
 #endif

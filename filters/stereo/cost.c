@@ -36,14 +36,15 @@ static bool check(const void *data, GError **error) {
   return false;
 }
 
-static const char *const *output_formats(const void *settings G_GNUC_UNUSED) {
-  static const char *const formats[] = {"GRAY8", "RGBA", NULL};
-  return formats;
+static const char *const *output_formats(const void *settings) {
+  static const char *const preferred[] = {"GRAY8", "RGBA", NULL};
+  static const char *const listed[] = {"RGBA", "GRAY8", NULL};
+  return settings ? preferred : listed;
 }
 
 static bool output_size(const void *data, const CfVideo *in, CfVideo *out, GError **error) {
   const Settings *settings = data;
-  if (!cf_view_size(&settings->views, in, out, error))
+  if (!cf_view_size(settings->views.layout, in, out, error))
     return false;
   const int per_pixel = out->format->planes[0].channels;
   out->height *= cf_ceil_div(settings->views.disparities, per_pixel);

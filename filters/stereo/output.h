@@ -1,27 +1,57 @@
 /* From a disparity map to what the user asked for. */
 #pragma once
 
-#include "filters/stereo/sgm.h"
+#include "core/format.h"
+#include "filters/stereo/holes.h"
+#include "filters/stereo/rows.h"
 
-typedef enum { CF_OUTPUT_DISPARITY, CF_OUTPUT_DEPTH, CF_OUTPUT_COLOR } CfStereoOutput;
+typedef enum {
+  CF_OUTPUT_DISPARITY,
+  CF_OUTPUT_DEPTH,
+  CF_OUTPUT_COLOR,
+  CF_OUTPUT_CONFIDENCE,
+  CF_OUTPUT_ALL
+} CfStereoOutput;
 
 typedef struct {
+  CfMatches matches;
   CfStereoOutput output;
-  int min_disparity, disparities;
   int scale;
-  float depth_at_one_subpixel; /* millimetres */
+  float depth_at_one_subpixel; /* in codes */
+  float offset;                /* in CF_SUBPIXELS */
+  int sky;                     /* the map's value for it */
+  int min_confidence;
   CfComponent components[3];
+  CfPlane dst;
 } CfRendering;
 
-CF_FORMULA uint16_t cf_render_number(const CfRendering *rendering, int value) {
-  if (value == 0)
-    return 0;
-  if (rendering->output == CF_OUTPUT_DISPARITY) {
-    const uint32_t scaled = (uint32_t)(value - 1) * (uint32_t)rendering->scale + CF_SUBPIXELS / 2;
-    return (uint16_t)cf_max((int)(scaled / CF_SUBPIXELS), 1);
+/* The support, times the share of 5x5 pixels round it that are on its surface, on a curve that
+ * gives a half at CF_SUPPORT_SURE. */
+CF_FORMULA int cf_confidence(const CfMatches *matches, int x, int y) {
+  enum { SPACING = 2, MOST = 25 * UINT8_MAX, HALF = 25 * CF_SUPPORT_SURE };
+  enum { BEND = HALF * MOST / (MOST - 2 * HALF) };
+  const CfPlane *map = &matches->map;
+  int agreeing = 0;
+  CF_UNROLL
+  for (int i = 0; i < 25; i++) {
+    const uint16_t *row = (const uint16_t *)cf_nearest_row(map, y + (i / 5 - 2) * SPACING);
+    agreeing += cf_disparities_join(cf_u16_row(map, y)[x],
+                                    row[cf_clamp(x + (i % 5 - 2) * SPACING, 0, map->width - 1)]);
   }
-  const int subpixels = value - 1 + rendering->min_disparity * CF_SUBPIXELS;
-  const float depth = subpixels > 0 ? rendering->depth_at_one_subpixel / (float)subpixels : 0.0F;
+  const int trust = agreeing * cf_row(&matches->support, y)[x];
+  return (int)((uint32_t)(UINT16_MAX * trust / (trust + BEND)) * (MOST + BEND) / MOST);
+}
+
+CF_FORMULA uint16_t cf_render_disparity(const CfRendering *rendering, int value) {
+  const uint32_t scaled = (uint32_t)(value - 1) * (uint32_t)rendering->scale + CF_SUBPIXELS / 2;
+  return (uint16_t)(value == 0 ? 0 : cf_max((int)(scaled / CF_SUBPIXELS), 1));
+}
+
+CF_FORMULA uint16_t cf_render_depth(const CfRendering *rendering, int value) {
+  const int first = rendering->matches.views.pair.min_disparity * CF_SUBPIXELS;
+  const float subpixels = (float)(value - 1 + first) + rendering->offset;
+  const float depth =
+      value != 0 && subpixels > 0 ? rendering->depth_at_one_subpixel / subpixels : 0;
   return depth < (float)UINT16_MAX + 0.5F ? (uint16_t)(depth + 0.5F) : 0;
 }
 
@@ -30,7 +60,7 @@ CF_FORMULA uint32_t cf_render_color(const CfRendering *rendering, int value) {
   enum { STEPS = 8, FINE = 256 };
   const uint32_t stops[STEPS + 1] = {0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c,
                                      0x28ae80, 0x5ec962, 0xaddc30, 0xfde725};
-  const int range = cf_max(rendering->disparities - 1, 1) * CF_SUBPIXELS;
+  const int range = cf_max(rendering->matches.views.pair.disparities - 1, 1) * CF_SUBPIXELS;
   const int position = cf_clamp((value - 1) * STEPS * FINE / range, 0, STEPS * FINE - 1);
   uint32_t pixel = UINT32_MAX;
   for (int c = 0; c < 3; c++) {
@@ -42,14 +72,35 @@ CF_FORMULA uint32_t cf_render_color(const CfRendering *rendering, int value) {
   return pixel;
 }
 
-CF_FORMULA void cf_render_pixel(const CfRendering *rendering, const CfPlane *disparity,
-                                const CfPlane *dst, int x, int y) {
-  const int value = cf_u16_row(disparity, y)[x];
-  if (rendering->output == CF_OUTPUT_COLOR) {
+CF_FORMULA void cf_render_pixel(const CfRendering *rendering, int x, int y) {
+  const CfMatches *matches = &rendering->matches;
+  const CfStereoOutput output = rendering->output;
+  const bool is_sky = cf_is_sky(matches, x, y);
+  const bool asks = output >= CF_OUTPUT_CONFIDENCE || rendering->min_confidence > 0;
+  const int confidence = asks && !is_sky ? cf_confidence(matches, x, y) : 0;
+  const bool is_kept = confidence >= rendering->min_confidence;
+  const int value = !is_kept ? 0 : is_sky ? rendering->sky : cf_u16_row(&matches->map, y)[x];
+  uint16_t *row = cf_u16_row(&rendering->dst, y);
+  if (output == CF_OUTPUT_COLOR) {
     const uint32_t pixel = cf_render_color(rendering, value);
     for (int byte = 0; byte < 4; byte++)
-      cf_row(dst, y)[4 * x + byte] = (uint8_t)(pixel >> 8 * byte);
-  } else {
-    cf_u16_row(dst, y)[x] = cf_render_number(rendering, value);
+      cf_row(&rendering->dst, y)[4 * x + byte] = (uint8_t)(pixel >> 8 * byte);
+    return;
   }
+  const int at = output == CF_OUTPUT_ALL ? 4 * x : x;
+  const int apart = output == CF_OUTPUT_ALL;
+  if (apart || output == CF_OUTPUT_DISPARITY)
+    row[at] = cf_render_disparity(rendering, value);
+  if (apart || output == CF_OUTPUT_DEPTH)
+    row[at + apart] = is_sky ? 0 : cf_render_depth(rendering, value);
+  if (apart || output == CF_OUTPUT_CONFIDENCE)
+    row[at + 2 * apart] = (uint16_t)(is_kept ? confidence : 0);
+  if (apart)
+    row[at + 3] = (uint16_t)((uint32_t)*cf_view_pixel(&matches->views, CF_LEFT, x, y) * UINT16_MAX /
+                             (uint32_t)cf_max_code(&matches->views.pair.coding));
+}
+
+CF_FORMULA void cf_report_matches(const CfSgmViews *views) {
+  views->readings[CF_READING_MATCHED] =
+      (float)views->facts->matched / (float)(views->pair.width * views->pair.height);
 }

@@ -1,10 +1,12 @@
 /* What the matcher reads off the two views: features, their costs, and the subpixel fit.
  *
  * All of it is in integers, so that the back ends agree bit for bit. The thresholds and caps here
- * and in sgm.h were tuned on the Middlebury pairs of docs/quality.md. */
+ * and in sgm.h were tuned on the pairs of docs/quality.md. */
 #pragma once
 
 #include "filters/stereo/pair.h"
+
+#include <assert.h>
 
 enum {
   CF_VIEW_MARGIN = 4, /* pixels of continued picture round each view */
@@ -21,15 +23,27 @@ enum {
   CF_SGM_COST_UNSEEN = CF_SGM_MAX_COST / 2, /* outside the right view: neither good nor bad */
   /* A disparity map holds 1 + (d - min-disparity) * CF_SUBPIXELS, or 0 where it has none. */
   CF_SUBPIXELS = 128,
+  CF_SUBROWS = 32,
+  CF_ZONES_ALONG = 4, /* each with a drift of its own */
+  CF_ZONES = CF_ZONES_ALONG * CF_ZONES_ALONG,
 };
 
-/* The views, copied so that a neighbourhood needs no checks. */
+/* What is learnt of the views as a whole. */
+typedef struct {
+  int gain;             /* makes the right view as bright as the left */
+  int drifts[CF_ZONES]; /* by how many CF_SUBROWS the right view lies lower; see rows.h */
+  int matched;          /* pixels */
+} CfViewFacts;
+
+/* The views, copied so that a neighbourhood needs no checks. All pointers are the device's. */
 typedef struct {
   CfStereoPair pair;
+  bool aligns_rows;
   uint16_t *intensities[2]; /* pixel (0, 0) of each, at full depth */
   int pitch;
-  uint8_t *guide; /* the left view, smoothed, `pair.width` bytes a row */
-  int *gain;      /* makes the right view as bright as the left */
+  uint8_t *guides[2]; /* as given but smoothed, `pair.width` bytes a row */
+  CfViewFacts *facts;
+  float *readings;
 } CfSgmViews;
 
 CF_FORMULA uint16_t *cf_view_pixel(const CfSgmViews *views, int view, int x, int y) {
@@ -37,22 +51,51 @@ CF_FORMULA uint16_t *cf_view_pixel(const CfSgmViews *views, int view, int x, int
 }
 
 CF_FORMULA int cf_guide(const CfSgmViews *views, int x, int y) {
-  return views->guide[cf_clamp(y, 0, views->pair.height - 1) * views->pair.width +
-                      cf_clamp(x, 0, views->pair.width - 1)];
+  return views->guides[CF_LEFT][cf_clamp(y, 0, views->pair.height - 1) * views->pair.width +
+                                cf_clamp(x, 0, views->pair.width - 1)];
 }
 
-/* For x and y from -CF_VIEW_MARGIN on. */
-CF_FORMULA void cf_prepare_pixel(const CfSgmViews *views, int x, int y) {
-  const CfStereoPair *pair = &views->pair;
-  for (int view = CF_LEFT; view <= CF_RIGHT; view++)
-    *cf_view_pixel(views, view, x, y) = (uint16_t)cf_intensity(pair, view, x, y);
-  if (x < 0 || x >= pair->width || y < 0 || y >= pair->height)
-    return;
-  int sum = 0;
-  for (int dy = -1; dy <= 1; dy++)
-    for (int dx = -1; dx <= 1; dx++)
-      sum += cf_intensity(pair, CF_LEFT, x + dx, y + dy) << (2 - dx * dx - dy * dy);
-  views->guide[y * pair->width + x] = (uint8_t)(sum >> (pair->coding.depth - 4));
+/* From the sum of a 3x3 binomial. */
+CF_FORMULA uint8_t cf_guide_level(const CfStereoPair *pair, int sum) {
+  return (uint8_t)(sum >> (pair->coding.depth - 4));
+}
+
+enum { CF_ZONE_STEPS = 64 };
+
+/* In CF_ZONE_STEPS from the centre of the first zone. */
+CF_FORMULA int cf_zone_position(int position, int size) {
+  return (2 * position + 1) * CF_ZONES_ALONG * CF_ZONE_STEPS / (2 * size) - CF_ZONE_STEPS / 2;
+}
+
+/* On the line through the two nearest zones, times CF_ZONE_STEPS. */
+CF_FORMULA int cf_between_zones(const int *values, int apart, int position) {
+  const int before = cf_clamp(position / CF_ZONE_STEPS, 0, CF_ZONES_ALONG - 2);
+  const int first = values[before * apart];
+  return first * CF_ZONE_STEPS +
+         (position - before * CF_ZONE_STEPS) * (values[(before + 1) * apart] - first);
+}
+
+/* For a row: the drift under each column of zones. */
+CF_FORMULA void cf_row_drifts(const CfSgmViews *views, int y, int drifts[CF_ZONES_ALONG]) {
+  for (int i = 0; i < CF_ZONES_ALONG; i++)
+    drifts[i] = cf_between_zones(views->facts->drifts + i, CF_ZONES_ALONG,
+                                 cf_zone_position(y, views->pair.height));
+}
+
+CF_FORMULA int cf_drift_at(const CfStereoPair *pair, const int row_drifts[CF_ZONES_ALONG], int x) {
+  enum { SHIFT = 12 };
+  static_assert(1 << SHIFT == CF_ZONE_STEPS * CF_ZONE_STEPS, "two interpolations");
+  return (cf_between_zones(row_drifts, 1, cf_zone_position(x, pair->width)) + (1 << (SHIFT - 1))) >>
+         SHIFT;
+}
+
+/* The right view without its drift. */
+CF_FORMULA uint16_t cf_aligned_intensity(const CfStereoPair *pair, int x, int y, int drift) {
+  const int lower = drift & (CF_SUBROWS - 1);
+  const int row = y + (drift - lower) / CF_SUBROWS;
+  return (uint16_t)(((CF_SUBROWS - lower) * cf_intensity(pair, CF_RIGHT, x, row) +
+                     lower * cf_intensity(pair, CF_RIGHT, x, row + 1) + CF_SUBROWS / 2) /
+                    CF_SUBROWS);
 }
 
 CF_FORMULA int cf_gain_sample(const CfStereoPair *pair, int view, int index) {
@@ -65,6 +108,8 @@ CF_FORMULA int cf_gain(uint32_t left_sum, uint32_t right_sum) {
   return gain < CF_MAX_GAIN ? (int)gain : CF_MAX_GAIN;
 }
 
+/* The cost of a match is the count of trusted census bits that differ, plus the capped sum of the
+ * gradients' differences, plus a capped quarter of the intensities' difference. */
 typedef struct {
   uint32_t census;    /* 5x5 in the low 24 bits, and the intensity in the top 8 */
   uint32_t gradients; /* four bytes, all horizontal */
@@ -87,15 +132,19 @@ CF_FORMULA CfSgmFeature cf_sgm_feature(const CfSgmViews *views, int view, int x,
   const int shift = views->pair.coding.depth - 8;
   const int similar = CF_SAME_SURFACE << shift;
   const uint16_t *pixel = cf_view_pixel(views, view, x, y);
-  CfSgmFeature feature = {(uint32_t)cf_census(pixel, pitch, 2, false), 0, 0};
-  for (int dy = -2; dy <= 2; dy++)
-    for (int dx = -2; dx <= 2; dx++)
-      if (dx != 0 || dy != 0)
-        feature.trusted = cf_append_sign(
-            feature.trusted,
-            dx * dx + dy * dy <= 2 ? -1 : cf_abs(pixel[dy * pitch + dx] - pixel[0]) - similar,
-            false);
-  const int gain = view == CF_RIGHT ? *views->gain : CF_GAIN_ONE;
+  CfSgmFeature feature = {0, 0, 0};
+  CF_UNROLL
+  for (int i = 0; i < 25; i++) {
+    const int dx = i % 5 - 2;
+    const int dy = i / 5 - 2;
+    const int step = pixel[dy * pitch + dx] - pixel[0];
+    if (dx == 0 && dy == 0)
+      continue;
+    feature.census = cf_append_sign(feature.census, step, false);
+    feature.trusted = cf_append_sign(feature.trusted,
+                                     dx * dx + dy * dy <= 2 ? -1 : cf_abs(step) - similar, false);
+  }
+  const int gain = view == CF_RIGHT ? views->facts->gain : CF_GAIN_ONE;
   feature.census |=
       (uint32_t)cf_min((pixel[0] * gain + CF_GAIN_ONE / 2) / CF_GAIN_ONE >> shift, 255) << 24;
   feature.gradients = cf_gradient_byte(cf_sobel(pixel - 1, pitch), shift + 2) |
@@ -103,24 +152,6 @@ CF_FORMULA CfSgmFeature cf_sgm_feature(const CfSgmViews *views, int view, int x,
                       cf_gradient_byte(cf_sobel(pixel + 1, pitch), shift + 2) << 16 |
                       cf_gradient_byte(2 * (pixel[1] - pixel[-1]), shift) << 24;
   return feature;
-}
-
-CF_FORMULA int cf_byte_distance(uint32_t a, uint32_t b, int byte) {
-  return cf_abs((int)(a >> 8 * byte & 0xff) - (int)(b >> 8 * byte & 0xff));
-}
-
-CF_FORMULA int cf_sgm_cost(CfSgmFeature left, uint32_t right_census, uint32_t right_gradients) {
-#ifdef __CUDA_ARCH__
-  const int intensities = (int)(__vabsdiffu4(left.census, right_census) >> 26);
-  const int gradients = (int)__vsadu4(left.gradients, right_gradients);
-#else
-  const int intensities = cf_byte_distance(left.census, right_census, 3) >> 2;
-  int gradients = 0;
-  for (int byte = 0; byte < 4; byte++)
-    gradients += cf_byte_distance(left.gradients, right_gradients, byte);
-#endif
-  return cf_count_bits((left.census ^ right_census) & left.trusted) +
-         cf_min(intensities, CF_MAX_INTENSITY_COST) + cf_min(gradients, CF_MAX_GRADIENT_COST);
 }
 
 /* Refines the fraction of a disparity, in CF_SUBPIXELS. The `first_guess` from the summed costs

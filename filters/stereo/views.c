@@ -7,15 +7,23 @@ const CfChoice cf_layout_choices[] = {
     {0},
 };
 
-static CfPacking packing_of(const CfViewSettings *settings, const CfVideo *video) {
-  if (settings->layout == CF_LAYOUT_AUTO)
+CfPacking cf_packing_of(CfLayout layout, const CfVideo *video) {
+  if (layout == CF_LAYOUT_AUTO)
     return video->packing;
-  return (CfPacking){.top_bottom = settings->layout == CF_LAYOUT_TOP_BOTTOM};
+  return (CfPacking){.top_bottom = layout == CF_LAYOUT_TOP_BOTTOM,
+                     .half_aspect = video->packing.half_aspect};
 }
 
-bool cf_view_size(const CfViewSettings *settings, const CfVideo *video, CfVideo *view,
-                  GError **error) {
-  const bool top_bottom = packing_of(settings, video).top_bottom;
+bool cf_view_size(CfLayout layout, const CfVideo *video, CfVideo *view, GError **error) {
+  const CfPacking packing = cf_packing_of(layout, video);
+  const bool top_bottom = packing.top_bottom;
+  if (packing.unsplittable) {
+    g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS,
+                "Frames with multiview-mode=%s cannot be split into two views. Pack them side by "
+                "side or top and bottom, or if the caps are wrong, set 'layout'.",
+                packing.unsplittable);
+    return false;
+  }
   if ((top_bottom ? video->height : video->width) % 2 != 0) {
     g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS,
                 "A frame of %dx%d cannot be split into two equal views, %s. Give it an even %s, or "
@@ -26,16 +34,27 @@ bool cf_view_size(const CfViewSettings *settings, const CfVideo *video, CfVideo 
   }
   view->width = top_bottom ? video->width : video->width / 2;
   view->height = top_bottom ? video->height / 2 : video->height;
+  view->pixel_width = MAX(video->pixel_width, 1) << (packing.half_aspect && !top_bottom);
+  view->pixel_height = MAX(video->pixel_height, 1) << (packing.half_aspect && top_bottom);
   return true;
 }
 
+CfPlane cf_half_of(const CfFrame *frame, int plane, bool top_bottom, bool is_second) {
+  const CfPlane whole = frame->planes[plane];
+  const int length = top_bottom ? whole.height : whole.width;
+  const int start = is_second ? cf_ceil_div(length, 2) : 0;
+  const int size = is_second ? length / 2 : cf_ceil_div(length, 2);
+  return top_bottom ? cf_plane_part(whole, 0, start, whole.width, size)
+                    : cf_plane_part(whole, start, 0, size, whole.height);
+}
+
 CfStereoPair cf_split_views(const CfViewSettings *settings, const CfTask *task) {
-  const CfPacking packing = packing_of(settings, task->video);
+  const CfPacking packing = cf_packing_of(settings->layout, task->video);
   const CfPlane intensity = cf_frame_component(&task->in, cf_format_intensity(task->in.format));
   const CfPlane *plane = &intensity;
   const int sample_bytes = cf_sample_bytes(plane->type);
   CfVideo size = {0};
-  cf_view_size(settings, task->video, &size, NULL);
+  cf_view_size(settings->layout, task->video, &size, NULL);
 
   CfStereoPair pair = {.coding = *plane,
                        .width = size.width,

@@ -142,7 +142,7 @@ static int refine(const Views *views, int x, int y, int d, int guess) {
   return (int)CLAMP((doubt * guess - 512 * covariance) / (doubt + steepness), -63, 63);
 }
 
-static int choose(const Volume *volume, int x, int y) {
+static int choose(const Volume *volume, int x, int y, int *margin) {
   const Matcher *matcher = volume->matcher;
   const int *sums = cells_at(volume, volume->sums, x, y);
   int best = 0;
@@ -154,6 +154,13 @@ static int choose(const Volume *volume, int x, int y) {
   if (!is_inside(volume->views, x - matcher->min_disparity - best, y) ||
       abs(right_choice(volume, x, y, best) - best) > 1)
     return INVALID;
+  const int *costs = cells_at(volume, volume->costs, x, y);
+  int rival = -1;
+  for (int i = 0; i < matcher->disparities; i++)
+    rival = abs(i - best) > 1 && (rival < 0 || sums[i] < sums[rival]) ? i : rival;
+  *margin = rival < 0 ? 255
+                      : MIN(MIN((sums[rival] - sums[best]) * 4 / matcher->paths, 255),
+                            MAX(16 * costs[rival] - 8 * costs[best], 0));
   const int last = matcher->disparities - 1;
   const int guess = best == 0 || best == last
                         ? 0
@@ -194,20 +201,23 @@ static void remove_speckles(Picture *map, int largest) {
     map->codes[0][n] = sizes[labels->codes[0][n]] <= largest ? INVALID : values[n];
 }
 
-static int filled_value(const Picture *map, int x, int y) {
-  int least = G_MAXINT;
-  for (int step = -1; step <= 1; step += 2) {
-    int u = x;
-    while (u >= 0 && u < map->width[0] && *picture_at(map, 0, u, y) == INVALID)
-      u += step;
-    if (u >= 0 && u < map->width[0])
-      least = MIN(least, *picture_at(map, 0, u, y));
-  }
-  return least == G_MAXINT ? INVALID : least;
-}
-
 static int compare_ints(const void *a, const void *b) {
   return *(const int *)a - *(const int *)b;
+}
+
+static int filled_value(const Views *views, const Picture *map, int x, int y) {
+  int nearest[4];
+  int count = 0;
+  for (int side = 0; side < 4; side++) {
+    int u = x;
+    int v = y;
+    while (is_inside(views, u, v) && *picture_at(map, 0, u, v) == INVALID)
+      *(side < 2 ? &u : &v) += side % 2 ? 1 : -1;
+    if (is_inside(views, u, v))
+      nearest[count++] = *picture_at(map, 0, u, v);
+  }
+  qsort(nearest, count, sizeof *nearest, compare_ints);
+  return count > 0 ? nearest[(count - 1) / 2] : INVALID;
 }
 
 static int mended_value(const Views *views, const Picture *map, int x, int y) {
@@ -223,20 +233,58 @@ static int mended_value(const Views *views, const Picture *map, int x, int y) {
       similar[count++] = value;
   }
   qsort(similar, count, sizeof *similar, compare_ints);
-  return valid >= 11 && count > 0 ? similar[(count - 1) / 2] : INVALID;
+  return valid >= 11 && count > 0 ? similar[(count - 1) / 2] : *picture_at(map, 0, x, y);
 }
 
-static void fill_holes(const Views *views, Picture *map) {
+static void fill_holes(const Views *views, const Picture *support, Picture *map) {
   g_autoptr(Picture) mended = picture_like(map);
   FOR_EACH_PIXEL (map, 0, x, y) {
     const int value = *picture_at(map, 0, x, y);
-    *picture_at(mended, 0, x, y) = value == INVALID ? mended_value(views, map, x, y) : value;
+    *picture_at(mended, 0, x, y) = value == INVALID || *picture_at(support, 0, x, y) < 52
+                                       ? mended_value(views, map, x, y)
+                                       : value;
   }
   FOR_EACH_PIXEL (map, 0, x, y)
-    *picture_at(map, 0, x, y) = filled_value(mended, x, y);
+    *picture_at(map, 0, x, y) = filled_value(views, mended, x, y);
 }
 
-Picture *match_by_definition(const Views *views, const Matcher *matcher) {
+static Picture *support_of(const Picture *margins) {
+  Picture *support = picture_like(margins);
+  FOR_EACH_PIXEL (margins, 0, x, y) {
+    int sum = 0;
+    for (int i = 0; i < 81; i++)
+      sum += picture_near(margins, 0, x, y, i % 9 - 4, i / 9 - 4);
+    *picture_at(support, 0, x, y) = (int)lround(sum / 81.0);
+  }
+  return support;
+}
+
+static bool is_sky(const Views *views, const Picture *support, int x, int y) {
+  int votes = 0;
+  for (int dx = -2; dx <= 2; dx++) {
+    const int u = CLAMP(x + dx, 0, views->width - 1);
+    int rows = 0;
+    int sum = 0;
+    while (rows < views->height &&
+           abs(guide_at(views, u, rows + 1) - guide_at(views, u, rows - 1)) <= 6)
+      sum += *picture_at(support, 0, u, rows++);
+    votes += y < rows && rows >= 9 && sum < 26 * rows;
+  }
+  return votes >= 3;
+}
+
+static int confidence_at(const Picture *map, const Picture *support, int x, int y) {
+  const int own = *picture_at(map, 0, x, y);
+  int agreeing = 0;
+  for (int i = 0; i < 25; i++) {
+    const int other = picture_near(map, 0, x, y, 2 * (i % 5 - 2), 2 * (i / 5 - 2));
+    agreeing += MIN(own, other) != INVALID && abs(own - other) <= UNIT;
+  }
+  const double trust = *picture_at(support, 0, x, y) * agreeing / 25.0;
+  return (int)lround(65535 * trust * (255 - 52) / (trust * (255 - 2 * 52) + 52 * 255));
+}
+
+Picture *match_by_definition(const Views *views, const Matcher *matcher, Picture **confidence) {
   const size_t cells = (size_t)views->width * views->height * matcher->disparities;
   g_autofree int *costs = g_new0(int, cells);
   g_autofree int *sums = g_new0(int, cells);
@@ -250,19 +298,31 @@ Picture *match_by_definition(const Views *views, const Matcher *matcher) {
     for (int dx = -1; dx <= 1; dx++)
       if (abs(dx) + abs(dy) == 1 || (dx * dy != 0 && matcher->paths == 8))
         add_path(&volume, dx, dy);
+  g_autoptr(Picture) margins = picture_like(map);
   FOR_EACH_PIXEL (map, 0, x, y)
-    *picture_at(map, 0, x, y) = choose(&volume, x, y);
+    *picture_at(map, 0, x, y) = choose(&volume, x, y, picture_at(margins, 0, x, y));
+  g_autoptr(Picture) support = support_of(margins);
   remove_speckles(map, matcher->speckle_size);
   if (matcher->fills_holes)
-    fill_holes(views, map);
+    fill_holes(views, support, map);
 
-  Picture *out = picture_like(map);
-  FOR_EACH_PIXEL (out, 0, x, y) {
+  g_autoptr(Picture) smoothed = picture_like(map);
+  FOR_EACH_PIXEL (map, 0, x, y) {
     int window[25];
     for (int i = 0; i < 25; i++)
       window[i] = picture_near(map, 0, x, y, i % 5 - 2, i / 5 - 2);
     qsort(window, 25, sizeof *window, compare_ints);
-    *picture_at(out, 0, x, y) = window[12] == INVALID ? 0 : MAX(window[12], 1);
+    *picture_at(smoothed, 0, x, y) = window[12];
+  }
+  const int infinity = -matcher->min_disparity;
+  const bool shows_sky = matcher->fills_holes && infinity >= 0 && infinity < matcher->disparities;
+  Picture *out = picture_like(map);
+  *confidence = picture_like(map);
+  FOR_EACH_PIXEL (out, 0, x, y) {
+    const bool sky = is_sky(views, support, x, y);
+    const int value = !sky ? *picture_at(smoothed, 0, x, y) : shows_sky ? infinity * UNIT : INVALID;
+    *picture_at(out, 0, x, y) = value == INVALID ? 0 : MAX(value, 1);
+    *picture_at(*confidence, 0, x, y) = sky ? 0 : confidence_at(smoothed, support, x, y);
   }
   return out;
 }

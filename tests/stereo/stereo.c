@@ -99,15 +99,24 @@ static void check_against_twin(const char *format, int width, int height, const 
         *intensity_at(&views, 1, x, y) = *intensity_at(
             &views, 0, x + matcher->min_disparity + (x / 9 + y / 7) * 5 % matcher->disparities, y);
   g_autofree char *description = g_strdup_printf(
-      "cudastereo disparity-scale=128 disparities=%d min-disparity=%d paths=%d p1=%d p2=%d "
+      "cudastereo align-rows=false disparity-scale=128 disparities=%d min-disparity=%d paths=%d "
+      "p1=%d p2=%d "
       "uniqueness=%d speckle-size=%d fill-holes=%d",
       matcher->disparities, matcher->min_disparity, matcher->paths, matcher->p1, matcher->p2,
       matcher->uniqueness, matcher->speckle_size, matcher->fills_holes);
   g_autoptr(Rig) rig = rig_new(description);
   rig->strides = random;
   g_autoptr(Picture) actual = rig_filter(rig, in);
-  g_autoptr(Picture) expected = match_by_definition(&views, matcher);
+  g_autoptr(Picture) confidence = NULL;
+  g_autoptr(Picture) expected = match_by_definition(&views, matcher, &confidence);
   expect_close(actual, expected, 0, description);
+  element_set(rig->element, "output=confidence");
+  g_autoptr(Picture) actual_confidence = rig_filter(rig, in);
+  expect_close(actual_confidence, confidence, 6, description);
+  if (on_gpu())
+    expect_algorithm(rig, matcher->disparities <= 32   ? "8 lanes a path"
+                          : matcher->disparities <= 64 ? "16 lanes a path"
+                                                       : "32 lanes a path");
   if (on_gpu())
     expect_algorithm(rig, matcher->disparities <= 128   ? "4 disparities a lane"
                           : matcher->disparities <= 256 ? "8 disparities a lane"
@@ -130,7 +139,7 @@ static void the_matcher_equals_its_plain_twin(void) {
 }
 
 static void every_count_of_disparities_a_lane(void) {
-  static const int counts[] = {127, 128, 129, 256, 257, 512};
+  static const int counts[] = {127, 128, 129, 256, 257, 512, 32, 33, 64, 65};
   g_autoptr(GRand) random = g_rand_new_with_seed(82);
   for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
     check_against_twin("GRAY8", i == 0 ? 801 : 150, i == 0 ? 4 : 9,

@@ -1,0 +1,98 @@
+// Measures the drift of the rows; see filters/stereo/rows.h.
+//
+// A warp takes a patch, with it and its strip of the right view in shared memory, and each lane
+// tries every 32nd column in all rows. One block then fits the zones. Bound by latency.
+#include "cuda/bytes.cuh"
+#include "cuda/stereo/operations.cuh"
+#include "cuda/warp.cuh"
+
+namespace cf {
+namespace {
+
+constexpr int WORDS = CF_PATCH_WIDTH / 4;
+constexpr int STRIP_ROWS = CF_PATCH_HEIGHT + CF_PATCH_ROWS - 1;
+constexpr int STRIP_WORDS = CF_MAX_DISPARITIES / 4 + WORDS + 1;
+constexpr int FIT_THREADS = CF_PATCHES / 2;
+
+__device__ uint64_t best_row(const uint32_t (&left)[CF_PATCH_HEIGHT][WORDS],
+                             const uint32_t (&strip)[STRIP_ROWS][STRIP_WORDS], int column) {
+  constexpr uint32_t ONES = 0x01010101;
+  uint32_t sums[CF_PATCH_ROWS] = {}, squares[CF_PATCH_ROWS] = {}, own = 0;
+#pragma unroll
+  for (int n = 0; n < STRIP_ROWS * WORDS; n++) {
+    const uint32_t *at = &strip[n / WORDS][column / 4 + n % WORDS];
+    const uint32_t right = __funnelshift_r(at[0], at[1], 8 * column);
+    if (n / WORDS < CF_PATCH_HEIGHT)
+      own = __dp4a(left[n / WORDS][n % WORDS], ONES, own);
+#pragma unroll
+    for (int row = 0, y = n / WORDS; row < CF_PATCH_ROWS; row++, y--) {
+      if (y < 0 || y >= CF_PATCH_HEIGHT)
+        continue;
+      const uint32_t errors = __vabsdiffu4(left[y][n % WORDS], right);
+      squares[row] = __dp4a(errors, errors, squares[row]);
+      sums[row] = __dp4a(right, ONES, sums[row]);
+    }
+  }
+  uint64_t best = UINT64_MAX;
+#pragma unroll
+  for (int row = 0; row < CF_PATCH_ROWS; row++)
+    best = min(best, cf_patch_key(int(own - sums[row]), int(squares[row]), row, column));
+  return best;
+}
+
+__global__ void patch_kernel(const __grid_constant__ CfSgmViews views, int *drifts) {
+  __shared__ uint32_t left[CF_PATCH_HEIGHT][WORDS];
+  __shared__ uint32_t strip[STRIP_ROWS][STRIP_WORDS];
+  const CfPatch patch = cf_patch(&views.pair, int(blockIdx.x));
+  const int pitch = views.pair.width;
+  const int lane = lane_index();
+  if (patch.count == 0) {
+    if (lane == 0)
+      drifts[blockIdx.x] = CF_PATCH_BLANK;
+    return;
+  }
+#pragma unroll
+  for (int i = lane; i < CF_PATCH_AREA; i += WARP)
+    reinterpret_cast<uint8_t *>(left)[i] =
+        __ldg(&views.guides[CF_LEFT]
+                           [(patch.y + i / CF_PATCH_WIDTH) * pitch + patch.x + i % CF_PATCH_WIDTH]);
+  for (int x = lane; x < patch.count + CF_PATCH_WIDTH - 1; x += WARP)
+#pragma unroll
+    for (int y = 0; y < STRIP_ROWS; y++)
+      reinterpret_cast<uint8_t *>(strip[y])[x] =
+          __ldg(&views.guides[CF_RIGHT][(patch.y - CF_PATCH_REACH + y) * pitch + patch.first + x]);
+  __syncwarp();
+
+  uint64_t key = UINT64_MAX;
+  for (int column = lane; column < patch.count; column += WARP)
+    key = min(key, best_row(left, strip, column));
+  for (int distance = WARP / 2; distance > 0; distance /= 2)
+    key = min(key, __shfl_xor_sync(ALL_LANES, key, distance));
+
+  CfPatchSums sums = {};
+#pragma unroll
+  for (int i = 0; i < CF_PATCH_AREA; i += WARP)
+    cf_patch_add(&views, patch, key, i + lane, &sums);
+  const auto total = [](int &sum) { sum = int(warp_sum(uint32_t(sum))); };
+#pragma unroll
+  for (int i = 0; i < CF_TERMS; i++)
+    total(sums.sums[i]), total(sums.squares[i]);
+  total(sums.xy), total(sums.x_error), total(sums.y_error);
+  if (lane == 0)
+    drifts[blockIdx.x] = cf_patch_drift(&sums, key);
+}
+
+__global__ void fit_kernel(const __grid_constant__ CfSgmViews views, const int *drifts) {
+  __shared__ CfRowsWork work;
+  cf_fit_rows(&views, drifts, &work);
+}
+
+} // namespace
+
+void measure_rows(CfDevice *device, const CfSgmViews *views) {
+  auto *drifts = reinterpret_cast<int *>(cf_device_scratch(device, CF_PATCHES * sizeof(int)));
+  launch(device, patch_kernel, {CF_PATCHES, WARP}, *views, drifts);
+  launch(device, fit_kernel, {1, FIT_THREADS}, *views, drifts);
+}
+
+} // namespace cf
