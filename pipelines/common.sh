@@ -74,14 +74,24 @@ source_for() {
   fi
 }
 
-# show_or_save OUTPUT ELEMENTS...: to a window if OUTPUT is "-", else to a video file.
+# show_or_save OUTPUT ELEMENTS...: to a window if OUTPUT is "-", else to a video file. The numbers
+# of cudastereo are only ever saved whole, as FFV1.
 show_or_save() {
-  local output=$1
+  local output=$1 word ending=("${encoder[@]}")
   shift
+  for word in "$@"; do
+    case $word in
+    output=color | output=2) ending=("${encoder[@]}") ;;
+    output=all | output=4) fail "output=all has no video format; use pipelines/rig-cloud" ;;
+    output=*) ending=(avenc_ffv1) ;;
+    esac
+  done
   if [ "$output" = - ]; then
     gst-launch-1.0 -q "$@" ! videoconvert ! autovideosink
-  else
-    writing "$output" gst-launch-1.0 -e -q "$@" ! "${encoder[@]}" ! "$(muxer_for "$output")" ! \
-      filesink location=/dev/fd/4
+    return
   fi
+  [[ ${ending[0]} != avenc_ffv1 || ${output,,} == *.mkv ]] ||
+    fail "16-bit numbers do not fit \"$output\"; give a name that ends in .mkv"
+  writing "$output" gst-launch-1.0 -e -q "$@" ! "${ending[@]}" ! "$(muxer_for "$output")" ! \
+    filesink location=/dev/fd/4
 }
