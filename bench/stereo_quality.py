@@ -2,7 +2,7 @@
 """Scores cudastereo and OpenCV's StereoSGBM. Arguments such as paths=8 set properties."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,14 +19,17 @@ class Pair:
     truth: Image
     counts: Image
     disparities: int
+    tolerance: int
 
 
 def load_pair(folder: Path) -> Pair:
     truth = cv2.imread(str(folder / "disp.png"), cv2.IMREAD_UNCHANGED) / 256
     mask = cv2.imread(str(folder / "nonocc.png"), cv2.IMREAD_GRAYSCALE)
     left, right = (cv2.imread(str(folder / f"{view}.png")) for view in ("left", "right"))
-    disparities = 64 if truth.max() < 64 else 128
-    return Pair(folder.name, left, right, truth, (mask == 255) & (truth > 0), disparities)
+    counts = (mask == 255) & (truth > 0)
+    disparities = 64 if truth[counts].max() < 64 else 128
+    tolerance = 3 if "kitti" in folder.name else 1
+    return Pair(folder.name, left, right, truth, counts, disparities, tolerance)
 
 
 def as_real_cameras(pair: Pair) -> Pair:
@@ -39,10 +42,18 @@ def as_real_cameras(pair: Pair) -> Pair:
     return replace(pair, left=left, right=right)
 
 
-def match_ours(pair: Pair) -> Image:
+def one_row_off(pair: Pair) -> Pair:
+    return replace(pair, right=np.vstack([pair.right[:1], pair.right[:-1]]))
+
+
+def run_ours(pair: Pair, **more: object) -> Image:
     properties = dict(argument.split("=", 1) for argument in sys.argv[1:])
     frame = np.hstack([pair.left, pair.right])
-    (codes,), _ = run("cudastereo", [frame], disparities=pair.disparities, **properties)
+    return run("cudastereo", [frame], disparities=pair.disparities, **properties, **more)[0][0]
+
+
+def match_ours(pair: Pair) -> Image:
+    codes = run_ours(pair)
     return np.where(codes > 0, codes / 256, np.inf)
 
 
@@ -75,21 +86,34 @@ def match_opencv(pair: Pair) -> Image:
     return fill_from_background(np.where(codes >= 0, codes / 16, np.inf)[:, pair.disparities :])
 
 
-def print_row(label: str, match: Callable[[Pair], Image], pairs: list[Pair]) -> None:
-    errors = [100 * np.mean(np.abs(match(p) - p.truth)[p.counts] > 1) for p in pairs]
-    cells = " | ".join(f"{error:.1f}" for error in errors)
-    print(f"| {label} | {cells} | {np.mean(errors):.2f} |")
+def wrong(match: Callable[[Pair], Image], pair: Pair) -> Image:
+    return np.asarray(np.abs(match(pair) - pair.truth)[pair.counts] > pair.tolerance)
+
+
+def wrong_among_confident(pair: Pair) -> Image:
+    order = np.argsort(run_ours(pair, output="confidence")[pair.counts])
+    return np.asarray(wrong(match_ours, pair)[order[order.size // 5 :]])
+
+
+def percent(errors: Iterable[Image]) -> str:
+    return f"{100 * np.mean([error.mean() for error in errors]):.2f}"
 
 
 def main() -> None:
-    pairs = [load_pair(folder) for folder in sorted((data_folder() / "stereo").iterdir())]
-    degraded = [as_real_cameras(pair) for pair in pairs]
-    print("| % wrong | " + " | ".join(pair.name for pair in pairs) + " | mean |")
-    print("|---" * (len(pairs) + 2) + "|")
-    print_row("cudastereo", match_ours, pairs)
-    print_row("StereoSGBM", match_opencv, pairs)
-    print_row("cudastereo, real cameras", match_ours, degraded)
-    print_row("StereoSGBM, real cameras", match_opencv, degraded)
+    print("| % wrong | cudastereo | its most confident 80% | StereoSGBM |\n|---|---|---|---|")
+    for name in ("stereo", "stereo-more"):
+        pairs = [load_pair(folder) for folder in sorted((data_folder() / name).iterdir())]
+        for label, changed in (
+            (f"`{name}`", pairs),
+            ("one row off", list(map(one_row_off, pairs))),
+            ("darker and noisy", list(map(as_real_cameras, pairs))),
+        ):
+            ours, theirs = (
+                percent(wrong(m, p) for p in changed) for m in (match_ours, match_opencv)
+            )
+            print(
+                f"| {label} | {ours} | {percent(map(wrong_among_confident, changed))} | {theirs} |"
+            )
 
 
 if __name__ == "__main__":
