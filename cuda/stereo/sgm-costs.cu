@@ -27,15 +27,12 @@ __device__ uint32_t intensity_costs(uint32_t left, uint32_t right) {
   return (quarters & ~is_capped) | (CF_MAX_INTENSITY_COST * EACH & is_capped);
 }
 
-// cells[p] holds 4 disparities of pixel x + p.
-__device__ void mark_unmatched(const CfStereoPair &pair, int x, int first, uint32_t (&cells)[4]) {
+// cells[p] holds 4 disparities of a pixel, whose first meets right_x + p.
+__device__ void mark_unseen(const CfStereoPair &pair, int right_x, uint32_t (&cells)[4]) {
 #pragma unroll
-  for (int n = 0; n < 16; n++) {
-    const int index = first + n % 4;
-    const uint32_t cost = index < pair.disparities ? CF_SGM_COST_UNSEEN : 0xff;
-    if (!cf_has_match(&pair, x + n / 4, index))
-      cells[n / 4] = (cells[n / 4] & ~(0xffU << (8 * (n % 4)))) | cost << (8 * (n % 4));
-  }
+  for (int n = 0; n < 16; n++)
+    if (unsigned(right_x + n / 4 - n % 4) >= unsigned(pair.width))
+      cells[n / 4] = (cells[n / 4] & ~(0xffU << 8 * (n % 4))) | CF_SGM_COST_UNSEEN << 8 * (n % 4);
 }
 
 __global__ void __launch_bounds__(THREADS)
@@ -80,13 +77,16 @@ __global__ void __launch_bounds__(THREADS)
             structure_cost(own[p], right_census[at / 4][at % 4], right_gradients[at / 4][at % 4]) *
             (1 << 8 * i);
     }
-    if (!cf_has_match(&pair, x, 4 * word + 3) || !cf_has_match(&pair, x + 3, 4 * word))
-      mark_unmatched(pair, x, 4 * word, cells);
+    const int right_x = x - pair.min_disparity - 4 * word;
+    if (right_x < 3 || right_x + 3 >= pair.width)
+      mark_unseen(pair, right_x, cells);
+    const uint32_t padding =
+        __funnelshift_lc(0, UINT32_MAX, 8 * max(pair.disparities - 4 * word, 0));
     uint32_t *out = volumes.costs + (size_t(y) * pair.width + x) * words + word;
 #pragma unroll
     for (int p = 0; p < 4; p++)
       if (x + p < pair.width)
-        out[p * words] = cells[p];
+        out[p * words] = cells[p] | padding;
     word += THREADS % words;
     four += THREADS / words + (word >= words);
     word -= word >= words ? words : 0;

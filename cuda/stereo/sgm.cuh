@@ -107,19 +107,14 @@ struct PenaltyTable {
 };
 
 // The recurrence of filters/stereo/sgm.h, on two disparities a register.
+//
+// Within a part of a warp, the minimum of L takes a chain of shuffles. So it is found from two
+// minima that do not depend on the previous one, and each step's chain overlaps the next's.
 template <int WORDS, int LANES>
 struct Recurrence {
   static constexpr int PAIRS = 2 * WORDS;
   uint32_t previous[PAIRS] = {}; // L
-
-  __device__ static uint32_t path_min(uint32_t value) {
-    if (LANES == WARP)
-      value = warp_min(value);
-#pragma unroll
-    for (int distance = LANES % WARP / 2; distance > 0; distance /= 2)
-      value = min(value, __shfl_xor_sync(ALL_LANES, value, distance));
-    return value;
-  }
+  uint32_t least = 0;            // its minimum, in both halves
 
   __device__ void advance(const LaneCells<WORDS, LANES> &costs, uint2 penalties,
                           uint32_t (&rises)[PAIRS]) {
@@ -128,21 +123,31 @@ struct Recurrence {
     const uint32_t from_below = __shfl_up_sync(ALL_LANES, previous[PAIRS - 1], 1);
     const uint32_t from_above = __shfl_down_sync(ALL_LANES, previous[0], 1);
     uint32_t lower = straddle(lane > 0 ? from_below : NEVER, previous[0]);
-    uint32_t least = NEVER;
-#pragma unroll
-    for (int i = 0; i < PAIRS; i++)
-      least = __vminu2(least, previous[i]);
-    // With the minimum in both halves, whole words order as their halves do.
-    least = path_min(__vminu2(least, straddle(least, least)));
+    uint32_t least_total = NEVER, least_near = NEVER, least_cost = NEVER;
 #pragma unroll
     for (int i = 0; i < PAIRS; i++) {
       const uint32_t next =
           i + 1 < PAIRS ? previous[i + 1] : (lane < LANES - 1 ? from_above : NEVER);
       const uint32_t upper = straddle(previous[i], next);
-      rises[i] = __vminu2(
-          __viaddmin_u16x2(__vminu2(lower, upper), penalties.x, previous[i]) - least, penalties.y);
+      const uint32_t near = __viaddmin_u16x2(__vminu2(lower, upper), penalties.x, previous[i]);
       lower = upper;
+      rises[i] = __vminu2(near - least, penalties.y);
       previous[i] = costs.pair(i) + rises[i];
+      least_total = __vminu2(least_total, previous[i]);
+      least_near = __viaddmin_u16x2(costs.pair(i), near, least_near);
+      least_cost = __vminu2(least_cost, costs.pair(i));
+    }
+    if constexpr (LANES == WARP) {
+      // With the minimum in both halves, whole words order as their halves do.
+      least = warp_min(__vminu2(least_total, straddle(least_total, least_total)));
+    } else {
+      uint32_t both =
+          __vminu2(zip_halves(least_near, least_cost), zip_halves(least_near, least_cost, true));
+#pragma unroll
+      for (int distance = LANES / 2; distance > 0; distance /= 2)
+        both = __vminu2(both, __shfl_xor_sync(ALL_LANES, both, distance));
+      least = __viaddmin_u16x2(zip_halves(both, both, true), penalties.y,
+                               zip_halves(both, both) - least);
     }
   }
 };
@@ -177,7 +182,9 @@ __device__ void walk(const CfSgmViews &views, const PenaltyTable &table, Place p
       steps[i] = {upcoming[i].loaded, abs(upcoming[i].level - level)};
       level = upcoming[i].level;
     }
-    load_batch();
+    // The branch also keeps the compiler from moving these loads to the end of the batch.
+    if (first + BATCH < length)
+      load_batch();
     uint2 penalties = table.at[place.has_wrapped ? PenaltyTable::START : steps[0].level];
 #pragma unroll
     for (int i = 0; i < BATCH; i++) {
