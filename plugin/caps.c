@@ -8,6 +8,9 @@ static bool cuda_memory_has(const CfFormat *format) {
                                            "GBR_10LE", "GBR_12LE",  NULL};
   guint major = 0, minor = 0, micro = 0, nano = 0;
   gst_version(&major, &minor, &micro, &nano);
+  /* 1.28 lists it, but lays it out wrongly. */
+  if (minor >= 24 && g_str_equal(format->name, "NV21"))
+    return false;
   return format->model != CF_GRAY && !g_strv_contains(lacking, format->name) &&
          (minor >= 24 || !g_strv_contains(since_1_24, format->name));
 }

@@ -120,7 +120,11 @@ static void cuda_memory_takes_each_format_that_gstreamer_has_there(void) {
   for (const char *const *format = all_formats; *format; format++) {
     g_autoptr(GstCaps) caps = gst_caps_from_string(CUDA);
     gst_caps_set_simple(caps, "format", G_TYPE_STRING, *format, NULL);
-    const bool exists = takes("cudadownload", caps);
+    /* Later releases list NV21, but cannot carry it. */
+    const bool exists =
+        takes("cudadownload", caps) &&
+        !(g_str_equal(*format, "NV21") &&
+          gst_registry_check_feature_version(gst_registry_get(), "cudadownload", 1, 24, 0));
     expect(takes("cudablur", caps) == exists, "%s in CUDAMemory", *format);
     for (const char *const *element = typical_elements; *element && exists; element++) {
       if (strstr(*element, "cost")) /* whose form differs there */
