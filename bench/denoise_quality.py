@@ -165,7 +165,8 @@ def kilobits_for(target: float, clip: Clip, clean: Clip) -> float:
         size, decoded = encoded(clip, crf)
         point = (psnr([decoded], [clean]), np.log(size * 8 * 25 / FRAMES / 1000))
         if point[0] >= target:
-            return float(np.exp(np.interp(target, *zip(below or point, point, strict=True))))
+            first = below or point
+            return float(np.exp(np.interp(target, [first[0], point[0]], [first[1], point[1]])))
         below = point
     return np.inf
 

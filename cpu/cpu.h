@@ -10,6 +10,13 @@
 #define CF_VECTORISED
 #endif
 
+/* Before a loop whose iterations do not depend on each other. */
+#ifdef __clang__
+#define CF_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define CF_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 /* One core's share of the items. */
 typedef struct {
   int begin, end;

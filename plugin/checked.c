@@ -9,6 +9,7 @@ typedef GstAllocator CfCheckedAllocator;
 typedef GstAllocatorClass CfCheckedAllocatorClass;
 
 GType cf_checked_allocator_get_type(void);
+/* NOLINTNEXTLINE(clang-diagnostic-unused-but-set-global): it never chains up. */
 G_DEFINE_TYPE(CfCheckedAllocator, cf_checked_allocator, GST_TYPE_ALLOCATOR)
 
 static GstMemory *allocate(GstAllocator *allocator G_GNUC_UNUSED, gsize size,

@@ -40,7 +40,7 @@ CF_VECTORISED static void mend_rows(const void *data, const CfCpuPart *part) {
     uint16_t *restrict mended = cf_u16_row(&job->filled, y);
     for (int x = 0; x < width; x++) {
       if (x == CF_MEND_REACH) {
-#pragma GCC ivdep
+        CF_INDEPENDENT
         for (; x < width - CF_MEND_REACH; x++)
           mended[x] = cf_mend(&rows, x, 0);
       }

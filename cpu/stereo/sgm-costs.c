@@ -50,7 +50,7 @@ typedef struct {
 CF_FORMULA void find_features(CfSgmViews views, int view, int y, Features to) {
   CfViewFacts facts = *views.facts; /* a copy, which no store can change */
   views.facts = &facts;
-#pragma GCC ivdep
+  CF_INDEPENDENT
   for (int x = 0; x < views.pair.width; x++) {
     const CfSgmFeature feature = cf_sgm_feature(&views, view, x, y);
     to.census[x] = feature.census;

@@ -80,7 +80,7 @@ typedef struct {
 CF_FORMULA CfCellPlace cf_noise_cell_place(const CfNoiseProbe *probe, int channel, int cell) {
   const CfSignal *signal = &probe->channels[channel];
   const CfStack *window = &signal->parts[0];
-  const int across = cf_noise_cells_along(cf_signal_width(signal));
+  const int across = cf_max(cf_noise_cells_along(cf_signal_width(signal)), 1);
   const CfShift unshifted = {0, 0};
   CfCellPlace place = {
       cf_noise_cell_position(cell % across, cell / across, cf_signal_width(signal)),

@@ -105,10 +105,10 @@ static void quality_stays_above_its_floors(void) {
 
 static double error_in(const Picture *a, const Picture *b, int left, int top, int side) {
   double sum = 0;
-  for (int i = 0; i < side * side; i++)
-    sum += pow(*picture_at(a, 0, left + i % side, top + i / side) -
-                   *picture_at(b, 0, left + i % side, top + i / side),
-               2);
+  for (int i = 0; i < side * side; i++) {
+    const int x = left + i % side, y = top + i / side;
+    sum += pow(*picture_at(a, 0, x, y) - *picture_at(b, 0, x, y), 2);
+  }
   return sqrt(sum) / side;
 }
 
