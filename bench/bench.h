@@ -11,6 +11,7 @@ typedef struct {
   void *settings;
   CfVideo in, out;
   CfSpan span;
+  GArray *detections; /* of each frame, from "regions=COUNTxSIDE" */
 } Work;
 
 void work_parse(Work *work, const char *description);

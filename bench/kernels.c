@@ -23,8 +23,10 @@ static CfMemory memory_of(const CfDevice *device) {
 }
 
 CfFrame stage_input(const Stage *stage, int index) {
-  return frame_at(&stage->work->in, stage->inputs.data, index % stage->count,
-                  memory_of(stage->device));
+  CfFrame frame = frame_at(&stage->work->in, stage->inputs.data, index % stage->count,
+                           memory_of(stage->device));
+  frame.detections = stage->work->detections;
+  return frame;
 }
 
 CfFrame stage_output(const Stage *stage, int index) {
@@ -59,7 +61,7 @@ static void stage_clear(Stage *stage) {
 
 static void filter_frame(Stage *stage, int index, void *unused G_GNUC_UNUSED) {
   const CfFrame in = stage_input(stage, index);
-  const CfFrame out = stage_output(stage, index);
+  const CfFrame out = stage->work->klass->works_in_place ? in : stage_output(stage, index);
   cf_filter_push(stage->filter, &in);
   cf_filter_pull(stage->filter, stage->work->settings, &out);
 }
@@ -118,7 +120,8 @@ static float tolerance_of(const Work *work, const CfPlane *plane) {
     return (float)cf_max_code(plane) / 255;
   const bool is_blur = work_is(work, "blur");
   const bool is_exact =
-      is_blur ? work_setting(work, "sigma") < 0 : !work_is(work, "nlm") && !work_is(work, "flare");
+      is_blur ? work_setting(work, "sigma") < 0
+              : !work_is(work, "nlm") && !work_is(work, "flare") && !work_is(work, "redact");
   if (plane->type == CF_F32)
     return 0.0005F;
   return is_exact ? 0 : MAX(1, 0.0005F * (float)cf_max_code(plane));

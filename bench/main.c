@@ -32,6 +32,11 @@ static const struct {
     {"flare-tent", "flare:RGBA64_LE:1920x1080:kernel=tent", COPY},
     {"flare-psf", "flare:P010_10LE:1920x1080:kernel=star", NO_YARDSTICK},
     {"flare-psf-4k", "flare:P010_10LE:3840x2160:kernel=star", NO_YARDSTICK},
+    {"redact-solid", "redact:NV12:3840x2160:margin=0,hold=0,regions=16x256", NO_YARDSTICK},
+    {"redact-blur", "redact:NV12:3840x2160:margin=0,hold=0,regions=16x256,method=blur",
+     NO_YARDSTICK},
+    {"redact-many", "redact:NV12:3840x2160:margin=0,hold=0,regions=500x48,method=pixelate",
+     NO_YARDSTICK},
     {"rectify", "rectify:NV12:3840x1080:calibration-location=pipelines/rig.yaml", COPY},
     {"cost-ad", "stereocost:RGBx:2560x960:", MEMSET},
     {"cost-ad-rgba", "stereocost:RGBx>RGBA:2560x960:", MEMSET},
@@ -75,6 +80,7 @@ static void run_work(const char *name, const char *description, Yardstick yardst
   const double us = time_work(&work, device, on_cpu ? NO_YARDSTICK : yardstick, &yardstick_us);
   print_row(name, us, yardsticks[yardstick], yardstick_us);
   cf_settings_free(work.klass, work.settings);
+  g_clear_pointer(&work.detections, g_array_unref);
 }
 
 /* Every radius at first, then both sides of each switch between algorithms. A Gaussian's radius is

@@ -1,5 +1,6 @@
 /* Reading the description of a case. */
 #include "bench/bench.h"
+#include "core/detection.h"
 #include "plugin/video.h"
 
 /* 10-bit video is PQ, RGBA64 is linear, and the rest is what GStreamer assumes. */
@@ -20,6 +21,15 @@ static CfVideo video_of(const char *format_name, int width, int height) {
   return port.video;
 }
 
+static void scatter_regions(Work *work, int count, int side) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(1);
+  for (int i = 0; i < count; i++)
+    cf_detections_add(&work->detections,
+                      (CfDetection){g_rand_int_range(random, 0, MAX(work->in.width - side, 1)),
+                                    g_rand_int_range(random, 0, MAX(work->in.height - side, 1)),
+                                    side, side, .confidence = 1});
+}
+
 static void apply_settings(Work *work, const char *assignments) {
   g_auto(GStrv) items = g_strsplit(assignments, ",", -1);
   for (char **item = items; *item; item++) {
@@ -29,8 +39,10 @@ static void apply_settings(Work *work, const char *assignments) {
     char *end = NULL;
     const double number = g_ascii_strtod(sides[1], &end);
     GError *error = NULL;
-    if (*end ? !cf_settings_set_text(work->klass, work->settings, sides[0], sides[1], &error)
-             : !cf_settings_set(work->klass, work->settings, sides[0], number, &error))
+    if (g_str_equal(sides[0], "regions") && *end == 'x')
+      scatter_regions(work, (int)number, (int)g_ascii_strtod(end + 1, NULL));
+    else if (*end ? !cf_settings_set_text(work->klass, work->settings, sides[0], sides[1], &error)
+                  : !cf_settings_set(work->klass, work->settings, sides[0], number, &error))
       die("%s", error->message);
   }
 }
@@ -43,15 +55,15 @@ void work_parse(Work *work, const char *description) {
     die("\"%s\" is neither a case nor filter:FORMAT:WIDTHxHEIGHT:name=value,...", description);
 
   *work = (Work){.klass = klass, .settings = cf_settings_new(klass)};
-  apply_settings(work, parts[3]);
-  work->span = cf_settings_span(work->klass, work->settings);
-  work->span.lookahead = 0; /* it only moves the window */
-
   g_auto(GStrv) formats = g_strsplit(parts[1], ">", 2);
   char *end = NULL;
   const int width = (int)g_ascii_strtoll(parts[2], &end, 10);
   const int height = *end == 'x' ? (int)g_ascii_strtoll(end + 1, NULL, 10) : 0;
   work->in = work->out = video_of(formats[0] ? formats[0] : "", width, height);
+  apply_settings(work, parts[3]);
+  work->span = cf_settings_span(work->klass, work->settings);
+  work->span.lookahead = 0; /* it only moves the window */
+
   if (!work->klass->output_size)
     return;
   const char *const *outputs = work->klass->output_formats(work->settings);

@@ -20,6 +20,9 @@ typedef struct CfBackend {
   void (*clear)(CfDevice *device, const CfPlane *plane);
   /* Either plane may be on the host. */
   void (*copy)(CfDevice *device, const CfPlane *src, const CfPlane *dst);
+  /* A table from the host, which may change once this returns. It does not wait for earlier work.
+   * `to` keeps to CF_ROW_ALIGNMENT. */
+  void (*send_table)(CfDevice *device, void *to, const void *from, int size);
   /* Between planes that keep to CF_ROW_ALIGNMENT. */
   void (*copy_aligned)(CfDevice *device, const CfPlane *src, const CfPlane *dst);
   /* Whole frames from and to the host, as fast as the bus allows. */

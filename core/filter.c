@@ -52,10 +52,13 @@ void cf_filter_forget(CfFilter *filter) {
 }
 
 bool cf_filter_has_history(const CfFilter *filter) {
-  return filter->ring.span.frames > 1 && filter->ring.pushed > 0;
+  return (filter->ring.span.frames > 1 || filter->klass->note_detections) &&
+         filter->ring.pushed > 0;
 }
 
 void cf_filter_push(CfFilter *filter, const CfFrame *in) {
+  if (filter->klass->note_detections)
+    filter->klass->note_detections(filter->state, in->detections, filter->ring.pushed);
   const CfFrame slot = cf_ring_push(&filter->ring, in->interlaced);
   if (filter->ring.span.frames == 1)
     filter->latest = cf_door_admit(&filter->inlet, filter->device, in);
@@ -92,7 +95,7 @@ void cf_filter_pull(CfFilter *filter, const void *settings, const CfFrame *out) 
                  .state = filter->state,
                  .video = &filter->video,
                  .partner = filter->partner,
-                 .starts_stream = filter->ring.pulled == 0};
+                 .number = filter->ring.pulled};
   const bool as_packed =
       filter->ring.span.frames == 1 && !device->error && take_latest(filter, settings);
   task.in = cf_ring_pull(&filter->ring, task.window);

@@ -26,7 +26,7 @@ typedef struct {
   CfFrame in;      /* the window's current frame */
   CfFrame partner; /* for a filter that takes a pair */
   CfFrame out;
-  bool starts_stream;
+  int64_t number; /* of the frame, from 0 at the start of a stream */
 } CfTask;
 
 /* The figures that a filter leaves in its device's readings, once a pulled frame is finished. */
@@ -46,6 +46,8 @@ typedef struct CfFilterClass {
 
   /* The rest is optional. */
   bool takes_floats;
+  /* A frame may be its own output. Such work is light, and not worth a trip across the bus. */
+  bool works_in_place;
   bool takes_pair; /* of frames of one video, with no window in time */
   void (*release)(CfDevice *device, void *state);
   CfSpan (*span)(const void *settings);
@@ -53,6 +55,8 @@ typedef struct CfFilterClass {
   bool (*changes_nothing)(const void *settings);
   /* Whether these settings are quicker on frames that stay packed, both in and out. */
   bool (*reads_packed)(const CfDevice *device, const void *settings, const CfFormat *format);
+  /* Called as each frame is pushed, whose detections may be NULL. */
+  void (*note_detections)(void *state, GArray *detections, int64_t frame);
   const CfReport *report;
   /* For a filter whose output is unlike its input: its formats, ending with NULL (without settings,
    * all that it ever has), and the size that goes with out->format. */

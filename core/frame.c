@@ -61,6 +61,10 @@ CfPlane cf_frame_component(const CfFrame *frame, int component) {
   return cf_plane_at_channel(frame->planes[place.plane], place.channel);
 }
 
+double cf_srgb_light(double signal) {
+  return signal <= 0.04045 ? signal / 12.92 : pow((signal + 0.055) / 1.055, 2.4);
+}
+
 static bool is_chroma(const CfVideo *video, int component) {
   return video->format->model == CF_YUV && component > 0;
 }

@@ -58,6 +58,7 @@ typedef struct {
   CfPlane planes[CF_MAX_PLANES];
   CfMemory memory;
   bool interlaced;
+  GArray *detections; /* of CfDetection, or NULL; see core/detection.h */
   /* For output in pinned host memory: lets the download outlast the call. See cuda/device.h. */
   struct CfFence *fence;
 } CfFrame;
@@ -77,6 +78,9 @@ CfPlane cf_plane_describe(int width, int height, int channels, CfSampleType type
 
 /* The plane's size, rounded up so that another can follow it. */
 size_t cf_plane_bytes(const CfPlane *plane);
+
+/* By the curve of IEC 61966-2-1. */
+double cf_srgb_light(double signal);
 
 /* The code of black in a component, and the codes from there to white. For chroma, the code of no
  * colour and the codes across all of it. */

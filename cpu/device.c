@@ -84,6 +84,7 @@ static const CfBackend backend = {
     .release = release,
     .clear = clear,
     .copy = copy,
+    .send_table = cf_device_copy_bytes,
     .copy_aligned = copy,
     .unpack = cf_cpu_unpack,
     .pack = cf_cpu_pack,

@@ -44,6 +44,10 @@ void close_device(CfDevice *device) {
   for (cudaEvent_t event : {self->handover, self->downloaded})
     if (event)
       cudaEventDestroy(event);
+  for (cudaEvent_t event : self->table_read)
+    if (event)
+      cudaEventDestroy(event);
+  cudaFreeHost(self->tables.data);
   cudaFreeHost(self->staging.data);
   cudaFreeHost(self->readings);
   if (self->uplink)
@@ -95,6 +99,7 @@ const CfBackend BACKEND = {
     .release = release,
     .clear = clear,
     .copy = copy,
+    .send_table = send_table,
     .copy_aligned = copy_aligned,
     .upload = upload,
     .download = download,
@@ -171,6 +176,9 @@ CfDevice *cf_cuda_device_new(GError **error) {
     self->uplink = cf::join_uplink(self);
   for (cudaEvent_t *event : {&self->handover, &self->downloaded})
     cf::succeeded(self, cudaEventCreateWithFlags(event, cudaEventDisableTiming), "create an event");
+  for (cudaEvent_t &event : self->table_read)
+    cf::succeeded(self, cudaEventCreateWithFlags(&event, cudaEventDisableTiming),
+                  "create an event");
   cf::succeeded(self,
                 cudaHostAlloc(&self->readings, CF_READINGS * sizeof(float), cudaHostAllocMapped),
                 "pin memory");

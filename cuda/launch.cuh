@@ -22,6 +22,11 @@ struct Gpu : CfDevice {
   cudaEvent_t handover;   // orders one stream after another
   cudaEvent_t downloaded; // the end of the latest download
   CfBuffer staging;       // pinned
+
+  // Tables on their way take turns in the parts of one pinned buffer.
+  CfBuffer tables;
+  cudaEvent_t table_read[4];
+  unsigned tables_sent;
 };
 
 inline Gpu &gpu(CfDevice *device) {

@@ -55,6 +55,7 @@ kernel_sources = [
   'median/network.cu',
   'median/sliding.cu',
   'median/small.cu',
+  'redact/cover.cu',
   'stereo/cost.cu',
   'stereo/finish.cu',
   'stereo/operations.cu',

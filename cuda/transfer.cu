@@ -62,8 +62,8 @@ bool is_pinned(const CfPlane &plane) {
          attributes.type == cudaMemoryTypeHost;
 }
 
-uint8_t *reserve_staging(CfDevice *device, size_t size) {
-  CfBuffer &staging = gpu(device).staging;
+// cudaFreeHost waits for the work that still uses the memory.
+uint8_t *reserve_pinned(CfDevice *device, CfBuffer &staging, size_t size) {
   if (!device->error && staging.size < size) {
     cudaFreeHost(staging.data);
     staging = {};
@@ -92,13 +92,31 @@ void copy(CfDevice *device, const CfPlane *src, const CfPlane *dst) {
   copy_on(device, gpu(device).stream, *src, *dst);
 }
 
+// A kernel reads it across the bus, which starts sooner than a copy engine would.
+void send_table(CfDevice *device, void *to, const void *from, int size) {
+  Gpu &self = gpu(device);
+  constexpr size_t TURNS = G_N_ELEMENTS(self.table_read);
+  uint8_t *memory = reserve_pinned(
+      device, self.tables, TURNS * CF_ROW_ALIGNMENT << g_bit_storage(size / CF_ROW_ALIGNMENT));
+  const unsigned turn = self.tables_sent++ % TURNS;
+  if (!memory || !succeeded(device, cudaEventSynchronize(self.table_read[turn]), "send a table"))
+    return;
+  CfPlane src = cf_plane_describe(size, 1, 1, CF_U8);
+  CfPlane dst = src;
+  src.data = static_cast<uint8_t *>(memcpy(memory + turn * (self.tables.size / TURNS), from, size));
+  dst.data = static_cast<uint8_t *>(to);
+  launch(device, copy_kernel, cover(cf_ceil_div(size, CF_ROW_ALIGNMENT), 1, 2 * WARP), src, dst);
+  succeeded(device, cudaEventRecord(self.table_read[turn], self.stream), "send a table");
+}
+
 void upload(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
   const Gpu &self = gpu(device);
   // For the staging memory and the last readers of `dst`. Here, so that the uplink never waits.
   device->backend->wait(device);
   CfFrame pinned = *src;
   if (!is_pinned(src->planes[0])) {
-    uint8_t *staging = reserve_staging(device, cf_frame_lay_out(&pinned, nullptr));
+    uint8_t *staging =
+        reserve_pinned(device, gpu(device).staging, cf_frame_lay_out(&pinned, nullptr));
     if (!staging)
       return;
     cf_frame_lay_out(&pinned, staging);

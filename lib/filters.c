@@ -6,12 +6,14 @@
 #include "filters/denoise/operations.h"
 #include "filters/flare/operations.h"
 #include "filters/median/operations.h"
+#include "filters/redact/operations.h"
 #include "filters/stereo/operations.h"
 
 extern const CfBlurOperations cf_cpu_blur, cf_cuda_blur;
 extern const CfMedianOperations cf_cpu_median, cf_cuda_median;
 extern const CfDenoiseOperations cf_cpu_denoise, cf_cuda_denoise;
 extern const CfFlareOperations cf_cpu_flare, cf_cuda_flare;
+extern const CfRedactOperations cf_cpu_redact, cf_cuda_redact;
 extern const CfStereoOperations cf_cpu_stereo, cf_cuda_stereo;
 
 #ifdef CF_HAVE_CUDA
@@ -27,6 +29,7 @@ const CfListedFilter cf_filters[] = {
     {&cf_nlm,         "Nlm",        FAMILY(denoise)},
     {&cf_denoise,     "Denoise",    FAMILY(denoise)},
     {&cf_flare,       "Flare",      FAMILY(flare)},
+    {&cf_redact,      "Redact",     FAMILY(redact)},
     {&cf_stereo_pack, "StereoPack", FAMILY(stereo)},
     {&cf_rectify,     "Rectify",    FAMILY(stereo)},
     {&cf_stereo_cost, "StereoCost", FAMILY(stereo)},

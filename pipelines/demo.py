@@ -14,6 +14,7 @@ from recipe import Gst, open_file, pull_samples, wait_for_end
 
 FRAMES = 25
 DISPARITIES = 48
+ZONES = "12%,30%,25%,38%;60%,20%,85%,30%,80%,70%,55%,60%"
 OUTPUT = Path("demo-output")
 
 
@@ -58,6 +59,7 @@ def plan(left: list[Image], right: list[Image]) -> list[Step]:
         Step("cudanlm", {}, "with a camera's noise", noisy),
         Step("cudadenoise", {"lookahead": 2}, "with a camera's noise", noisy),
         Step("cudaflare", flare, "input", left),
+        Step("cudaredact", {"method": "pixelate", "zones": ZONES}, "input", left),
         Step("cudastereocost", {**stereo, "cost": "census"}, "left of two views", pairs),
         Step("cudastereo", {**stereo, "output": "color"}, "left of two views", pairs),
     ]

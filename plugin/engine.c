@@ -1,6 +1,8 @@
 /* The engine's life cycle, and the way of a frame through it. */
 #include "plugin/engine.h"
 
+#include "plugin/detections.h"
+
 #define GST_CAT_DEFAULT cf_debug
 
 void cf_engine_init(CfEngine *self, GstElement *owner, const CfFilterClass *klass) {
@@ -58,12 +60,23 @@ void cf_engine_stop(CfEngine *self) {
   GST_OBJECT_UNLOCK(self->owner);
 }
 
+static CfDevice *filters_device(const CfEngine *self) {
+  return self->host ? self->host : self->device;
+}
+
 static bool open_filter(CfEngine *self, GError **error) {
-  if (!self->filter) {
-    cf_gpu_enter(self->gpu, self->owner);
-    self->filter = cf_filter_new(self->klass, self->device, &self->in.video, self->span, error);
-    cf_gpu_leave(self->gpu);
+  if (self->filter)
+    return true;
+  if (self->gpu && self->klass->works_in_place && !self->in.is_cuda && !self->out.is_cuda) {
+    self->host = cf_open_cpu();
+    self->host->interruption = &self->is_interrupted;
   }
+  cf_gpu_enter(self->gpu, self->owner);
+  self->filter =
+      cf_filter_new(self->klass, filters_device(self), &self->in.video, self->span, error);
+  cf_gpu_leave(self->gpu);
+  if (!self->filter)
+    g_clear_pointer(&self->host, cf_device_free);
   return self->filter != NULL;
 }
 
@@ -72,6 +85,7 @@ void cf_engine_close_filter(CfEngine *self) {
   cf_gpu_enter(self->gpu, self->owner);
   g_clear_pointer(&self->filter, cf_filter_free);
   cf_gpu_leave(self->gpu);
+  g_clear_pointer(&self->host, cf_device_free);
 }
 
 void cf_engine_interrupt(CfEngine *self, bool interrupts) {
@@ -128,8 +142,9 @@ static void post_readings(CfEngine *self, GstBuffer *out) {
 }
 
 static void report_frame(CfEngine *self, GstBuffer *out) {
-  if (!g_str_equal(self->logged_algorithms, self->device->algorithms)) {
-    g_strlcpy(self->logged_algorithms, self->device->algorithms, sizeof self->logged_algorithms);
+  if (!g_str_equal(self->logged_algorithms, filters_device(self)->algorithms)) {
+    g_strlcpy(self->logged_algorithms, filters_device(self)->algorithms,
+              sizeof self->logged_algorithms);
     GST_CAT_INFO_OBJECT(cf_debug, self->owner, "algorithm: %s", self->logged_algorithms);
   }
   const CfReport *report = self->klass->report;
@@ -160,19 +175,28 @@ GstFlowReturn cf_engine_process_pair(CfEngine *self, GstBuffer *in, GstBuffer *p
   if (!open_filter(self, &error))
     return cf_engine_fail(self, error);
 
+  CfDevice *device = filters_device(self);
+  CfGpu *gpu = self->host ? NULL : self->gpu;
+  g_autoptr(GArray) detections =
+      in && self->klass->note_detections ? cf_detections_of(in, device) : NULL;
   CfMappedFrame source = {0};
   CfMappedFrame second = {0};
   CfMappedFrame result = {0};
   cf_gpu_enter(self->gpu, self->owner);
-  if (in && cf_frame_map(&source, in, GST_MAP_READ, &self->in, self->gpu, self->device))
+  if (in && cf_frame_map(&source, in, in == out ? GST_MAP_READWRITE : GST_MAP_READ, &self->in, gpu,
+                         device)) {
+    source.frame.detections = detections;
     cf_filter_push(self->filter, &source.frame);
-  if (partner && cf_frame_map(&second, partner, GST_MAP_READ, &self->in, self->gpu, self->device))
+  }
+  if (partner && cf_frame_map(&second, partner, GST_MAP_READ, &self->in, gpu, device))
     cf_filter_push_partner(self->filter, &second.frame);
-  if (out && cf_frame_map(&result, out, GST_MAP_WRITE, &self->out, self->gpu, self->device)) {
-    result.frame.fence = self->gpu ? cf_gpu_arm_fence(self->gpu, out) : NULL;
+  if (out && in == out) {
+    cf_filter_pull(self->filter, self->active, &source.frame);
+  } else if (out && cf_frame_map(&result, out, GST_MAP_WRITE, &self->out, gpu, device)) {
+    result.frame.fence = gpu ? cf_gpu_arm_fence(gpu, out) : NULL;
     cf_filter_pull(self->filter, self->active, &result.frame);
   }
-  const bool succeeded = cf_device_finish(self->device, &error);
+  const bool succeeded = cf_device_finish(device, &error);
   cf_frame_unmap(&source);
   cf_frame_unmap(&second);
   cf_frame_unmap(&result);

@@ -43,6 +43,8 @@ typedef struct {
 
   /* The streaming thread's. */
   CfDevice *device;
+  CfDevice
+      *host; /* beside a GPU: for a filter that leaves frames in system memory where they are */
   CfFilter *filter;
   GstCaps *in_caps, *out_caps; /* NULL until it is configured */
   CfPort in, out;
@@ -66,8 +68,9 @@ void cf_engine_close_filter(CfEngine *self);
 /* Whether the active settings no longer make the output that was negotiated. */
 bool cf_engine_needs_other_output(CfEngine *self);
 
-/* Pushes `in` into the filter and pulls `out` from it; either may be NULL. Only the download of
- * `out` can still be running when this returns. A failure is posted. */
+/* Pushes `in` into the filter and pulls `out` from it; either may be NULL, and for a filter that
+ * works in place they may be the same. Only the download of `out` can still be running when this
+ * returns. A failure is posted. */
 GstFlowReturn cf_engine_process(CfEngine *self, GstBuffer *in, GstBuffer *out);
 GstFlowReturn cf_engine_process_pair(CfEngine *self, GstBuffer *in, GstBuffer *partner,
                                      GstBuffer *out);

@@ -4,6 +4,7 @@ plugin_sources = files(
   'caps.c',
   'checked.c',
   'delay.c',
+  'detections.c',
   'element.c',
   'engine.c',
   'pairing.c',
@@ -22,7 +23,13 @@ else
   plugin_sources += files('gpu-absent.c')
 endif
 
-plugin_dependencies = [filters, gst, gst_video, gst_cuda]
+# GStreamer has it from 1.24 on.
+gst_analytics = dependency('gstreamer-analytics-1.0', required: false, include_type: 'system')
+if gst_analytics.found()
+  gst_analytics = declare_dependency(compile_args: '-DCF_HAVE_ANALYTICS', dependencies: gst_analytics)
+endif
+
+plugin_dependencies = [filters, gst, gst_video, gst_cuda, gst_analytics]
 
 # The tests and the benchmark link this in, so that they run without a plugin path.
 elements_library = static_library('cf-elements', plugin_sources,

@@ -103,6 +103,12 @@ static bool can_pass_through(const CfElement *self, GstBuffer *in) {
          !engine->is_posting && cf_engine_downstream_takes(engine, in);
 }
 
+/* A tee's other branch holds the buffer, and a decoder holds it or shares its memory. */
+static bool can_work_in_place(const CfElement *self, GstBuffer *in) {
+  return self->engine.klass->works_in_place && self->caps_are_equal && gst_buffer_is_writable(in) &&
+         gst_buffer_is_all_memory_writable(in) && cf_engine_downstream_takes(&self->engine, in);
+}
+
 /* GstBaseTransform does not announce caps that the pads already have, even where others were tried
  * in between. So the pads have the last word. */
 static bool follow_pads(CfElement *self) {
@@ -129,8 +135,11 @@ GstFlowReturn cf_element_generate_output(GstBaseTransform *transform, GstBuffer 
   }
   if (self->engine.span.lookahead > 0)
     return delay(self, in);
-  if (!can_pass_through(self, in))
+  const bool is_in_place = can_work_in_place(self, in);
+  if (!is_in_place && !can_pass_through(self, in))
     return make_output(self, in, in, out);
-  *out = g_steal_pointer(&in);
-  return GST_FLOW_OK;
+  const GstFlowReturn flow = is_in_place ? cf_engine_process(&self->engine, in, in) : GST_FLOW_OK;
+  if (flow == GST_FLOW_OK)
+    *out = g_steal_pointer(&in);
+  return flow;
 }

@@ -17,6 +17,7 @@ static const struct {
     {"nlm", nlm_tests, false},         {"denoise", denoise_tests, false},
     {"camera", camera_tests, false},   {"stages", stages_tests, false},
     {"flare", flare_tests, false},     {"psf", psf_tests, false},
+    {"redact", redact_tests, false},   {"privacy", privacy_tests, false},
     {"cost", cost_tests, false},       {"stereo", stereo_tests, false},
     {"cameras", cameras_tests, false}, {"pack", pack_tests, false},
     {"rectify", rectify_tests, false}, {"element", element_tests, false},

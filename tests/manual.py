@@ -27,6 +27,7 @@ SHOWN = [
     "cudanlm",
     "cudadenoise",
     "cudaflare",
+    "cudaredact",
     "cudastereocost",
     "cudastereo",
 ]
@@ -172,7 +173,7 @@ class Recipes(unittest.TestCase):
             ["pipelines/stereo-pair", "left.mp4", "right.mp4", "160", "mm.mkv", *camera],
         ):
             run(*command)
-            run(*"ffmpeg -y -i mm.mkv -f rawvideo mm.raw".split())
+            run("ffmpeg", "-y", "-i", "mm.mkv", "-f", "rawvideo", "mm.raw")
             depth = np.fromfile(Path(folder.name) / "mm.raw", "<u2")
             self.assertEqual(depth.size, FRAMES * 160 * 96)
             self.assertAlmostEqual(np.median(depth), 700 * 60 / SHIFT, delta=10)
@@ -242,6 +243,10 @@ class Examples(unittest.TestCase):
         means = [f"radius {r}: the white pixel becomes {m}" for r, m in enumerate([255, 28, 10, 5])]
         for program in ("build/examples/live-property", "examples/live_property.py"):
             self.assertEqual(run(program).stdout.splitlines(), means)
+
+    def test_an_applications_detections_are_hidden(self):
+        levels = re.findall(r"\d+", run("build/examples/own-detector").stdout)
+        self.assertEqual(levels, ["64"] * 3)
 
     def test_the_library_can_be_unloaded_and_loaded_again(self):
         library = BUILD / "lib" / "libcudafilters.so.1"

@@ -31,6 +31,8 @@ tests = executable('cudafilters-tests',
     'plugin/soak.c',
     'plugin/storm.c',
     'plugin/time.c',
+    'redact/pixels.c',
+    'redact/stream.c',
     'stereo/cameras.c',
     'stereo/cost.c',
     'stereo/matcher.c',
@@ -48,7 +50,7 @@ tests = executable('cudafilters-tests',
   dependencies: test_dependencies,
   link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped))
 
-suites = ['blur', 'median', 'nlm', 'denoise', 'camera', 'stages', 'flare', 'psf', 'cost', 'stereo', 'cameras', 'pack', 'rectify', 'element',
+suites = ['blur', 'median', 'nlm', 'denoise', 'camera', 'stages', 'flare', 'psf', 'redact', 'privacy', 'cost', 'stereo', 'cameras', 'pack', 'rectify', 'element',
     'formats', 'time', 'memory', 'neighbours', 'failure', 'storm', 'library']
 foreach suite : suites + (have_cuda ? ['cards'] : [])
   test(suite, tests, args: suite, suite: suite, timeout: 900)

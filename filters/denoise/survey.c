@@ -137,7 +137,7 @@ void cf_survey_noise(CfSurvey *survey, const CfTask *task, const CfDenoising *de
       .chroma_shift = cf_format_subsampling(format, format->components[1].plane),
       .is_rgb = format->model == CF_RGB,
       .given = (float)denoising->noise,
-      .restarts = task->starts_stream || !survey->was_estimating,
+      .restarts = task->number == 0 || !survey->was_estimating,
       .motion = survey->motion,
       .scenes = survey->scenes,
       .cells = findings->cells,

@@ -73,10 +73,8 @@ static bool changes_nothing(const void *data) {
   return !settings->flare_only && (settings->intensity == 0 || settings->tint == 0);
 }
 
-/* By the sRGB curve of IEC 61966-2-1. */
 static double tint_light(int tint, int channel) {
-  const double signal = (tint >> (16 - 8 * channel) & 0xff) / 255.0;
-  return signal <= 0.04045 ? signal / 12.92 : pow((signal + 0.055) / 1.055, 2.4);
+  return cf_srgb_light((tint >> (16 - 8 * channel) & 0xff) / 255.0);
 }
 
 /* Leaves out what the kernel does not depend on, so that changing that keeps its spectrum. */

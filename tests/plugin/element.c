@@ -168,6 +168,8 @@ static void codes_beyond_the_depth_read_as_the_largest(void) {
   static const char *const more[] = {"cudamedian3d frames=1", "cudamedian3d radius=9", NULL};
   for (int list = 0; list < 2; list++) {
     for (const char *const *element = list ? more : typical_elements; *element; element++) {
+      if (strstr(*element, "redact")) /* which keeps the codes that it does not cover */
+        continue;
       g_autoptr(Picture) expected = filter_once(*element, legal);
       g_autoptr(Picture) actual = filter_once(*element, illegal);
       expect_close(actual, expected, 0, *element);

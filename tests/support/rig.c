@@ -10,6 +10,7 @@ const char *const typical_elements[] = {
     "cudadenoise frames=2",
     "cudaflare kernel=tent threshold=0.2",
     "cudaflare kernel=star threshold=0.2 ghosts=2",
+    "cudaredact method=blur zones=10%,20%,50%,50%;0,0,30,4,9,20 feather=2",
     "cudastereocost disparities=6 cost=census",
     "cudastereo disparities=12 output=color",
     NULL,

@@ -1,0 +1,31 @@
+/* What a detector found in a frame, which travels with it. */
+#pragma once
+
+#include <glib.h>
+
+G_BEGIN_DECLS
+
+typedef struct {
+  double x, y, width, height; /* pixels */
+  GQuark label;               /* 0 if it has none */
+  double confidence;          /* negative if it has none */
+  /* If there is a mask, only where that is not 0. It has a byte for each of its samples, and is
+   * stretched to the box. */
+  GBytes *mask;
+  int mask_width, mask_height;
+} CfDetection;
+
+static inline void cf_detection_clear(void *detection) {
+  g_clear_pointer(&((CfDetection *)detection)->mask, g_bytes_unref);
+}
+
+/* Takes its mask. The array is made for the first, so a frame without any has NULL. */
+static inline void cf_detections_add(GArray **detections, CfDetection detection) {
+  if (!*detections) {
+    *detections = g_array_new(FALSE, FALSE, sizeof(CfDetection));
+    g_array_set_clear_func(*detections, cf_detection_clear);
+  }
+  g_array_append_val(*detections, detection);
+}
+
+G_END_DECLS

@@ -1,0 +1,174 @@
+#include "filters/redact/bitmap.h"
+
+#include "core/device.h"
+
+#include <png.h>
+#include <stdlib.h>
+
+/* A share of the frame that is a whole pixel may come out a hair beside it. */
+static const double HAIR = 1e-7;
+
+/* Far outside any frame, but with room for arithmetic. */
+static int nearby(double position) {
+  return (int)CLAMP(position, -64.0 * CF_MAX_SIZE, 64.0 * CF_MAX_SIZE);
+}
+
+static int first_touched(double from) {
+  const int truncated = nearby(from + HAIR);
+  return truncated - (truncated > from + HAIR);
+}
+
+static int end_touched(double to) {
+  return -first_touched(-to);
+}
+
+CfBox cf_box_touched(double x, double y, double width, double height) {
+  if (!(width > 0 && height > 0))
+    return (CfBox){0};
+  return (CfBox){first_touched(x), first_touched(y), end_touched(x + width),
+                 end_touched(y + height)};
+}
+
+static CfBox fill(const CfBitmap *bitmap, CfBox box) {
+  const CfBox whole = bitmap->box;
+  box = cf_box_within(box, whole);
+  for (int y = box.top; y < box.bottom && box.right > box.left && bitmap->shares; y++)
+    memset(bitmap->shares + (size_t)(y - whole.top) * (whole.right - whole.left) +
+               (box.left - whole.left),
+           CF_WHOLE, box.right - box.left);
+  return box;
+}
+
+typedef struct {
+  double x;
+  int turn;
+} Crossing;
+
+static int compare_crossings(const void *a, const void *b) {
+  return (((const Crossing *)a)->x > ((const Crossing *)b)->x) -
+         (((const Crossing *)a)->x < ((const Crossing *)b)->x);
+}
+
+static double edge_x(const double *from, const double *to, double y) {
+  return from[0] + (to[0] - from[0]) * (y - from[1]) / (to[1] - from[1]);
+}
+
+/* A row has what the outline passes through, and what lies inside along its middle. */
+void cf_bitmap_add_polygon(const CfBitmap *bitmap, const double *corners, int count) {
+  g_autofree Crossing *crossings = g_new(Crossing, count);
+  for (int y = bitmap->box.top; y < bitmap->box.bottom; y++) {
+    int found = 0;
+    for (int i = 0; i < count; i++) {
+      const double *from = corners + 2 * i;
+      const double *to = corners + 2 * ((i + 1) % count);
+      const double top = fmax(fmin(from[1], to[1]), y);
+      const double bottom = fmin(fmax(from[1], to[1]), y + 1);
+      if (top > y + 1 - HAIR || bottom < y + HAIR)
+        continue;
+      const double a = from[1] == to[1] ? from[0] : edge_x(from, to, top);
+      const double b = from[1] == to[1] ? to[0] : edge_x(from, to, bottom);
+      fill(bitmap, (CfBox){first_touched(fmin(a, b)), y, end_touched(fmax(a, b)), y + 1});
+      if ((from[1] <= y + 0.5) != (to[1] <= y + 0.5))
+        crossings[found++] = (Crossing){edge_x(from, to, y + 0.5), to[1] > from[1] ? 1 : -1};
+    }
+    qsort(crossings, found, sizeof *crossings, compare_crossings);
+    for (int i = 0, winding = 0; i + 1 < found; i++) {
+      winding += crossings[i].turn;
+      if (winding != 0)
+        fill(bitmap,
+             (CfBox){first_touched(crossings[i].x), y, end_touched(crossings[i + 1].x), y + 1});
+    }
+  }
+}
+
+CfBox cf_bitmap_add_mask(const CfBitmap *bitmap, const CfDetection *masked) {
+  const uint8_t *row = g_bytes_get_data(masked->mask, NULL);
+  const double across = masked->width / masked->mask_width;
+  const double down = masked->height / masked->mask_height;
+  CfBox drawn = {0};
+  for (int y = 0; y < masked->mask_height; y++, row += masked->mask_width) {
+    for (int x = 0; x < masked->mask_width; x++) {
+      const int first = x;
+      while (x < masked->mask_width && row[x])
+        x++;
+      if (x > first)
+        drawn = cf_box_union(
+            drawn, fill(bitmap, cf_box_touched(masked->x + first * across, masked->y + y * down,
+                                               (x - first) * across, down)));
+    }
+  }
+  return drawn;
+}
+
+/* Distances are by steps of 5 along the axes and 7 along the diagonals (Borgefors 1986). */
+bool cf_bitmap_feather(const CfBitmap *bitmap, int feather, bool inverts) {
+  enum { STRAIGHT = 5, DIAGONAL = 7, FAR = UINT16_MAX - DIAGONAL };
+  const int width = bitmap->box.right - bitmap->box.left;
+  const int height = bitmap->box.bottom - bitmap->box.top;
+  if (feather == 0)
+    return true;
+  const ptrdiff_t pitch = width + 2;
+  g_autofree uint16_t *distances = g_try_new(uint16_t, pitch * (height + 2));
+  if (!distances)
+    return false;
+  for (ptrdiff_t i = 0; i < pitch * (height + 2); i++)
+    distances[i] = FAR;
+  for (ptrdiff_t way = 1; way >= -1; way -= 2) {
+    for (int j = 0; j < height; j++) {
+      for (int i = 0; i < width; i++) {
+        const int x = way > 0 ? i : width - 1 - i;
+        const ptrdiff_t y = way > 0 ? j : height - 1 - j;
+        uint16_t *own = &distances[(y + 1) * pitch + x + 1];
+        uint8_t *share = &bitmap->shares[y * width + x];
+        const uint16_t *behind = own - way * pitch;
+        /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): there is a margin all round. */
+        const int through =
+            cf_min(cf_min(own[-way], *behind) + STRAIGHT, cf_min(behind[-1], behind[1]) + DIAGONAL);
+        *own = (uint16_t)((*share != 0) != inverts ? 0 : cf_min(*own, through));
+        if (way < 0)
+          *share = (uint8_t)cf_feathered(*share != 0, (float)*own / STRAIGHT, feather, inverts);
+      }
+    }
+  }
+  return true;
+}
+
+/* Turns gray and alpha into a byte for each pixel. */
+static void threshold(uint8_t *pixels, size_t count) {
+  bool has_transparency = false;
+  for (size_t i = 0; i < count; i++)
+    has_transparency |= pixels[2 * i + 1] < UINT8_MAX;
+  for (size_t i = 0; i < count; i++)
+    pixels[i] = pixels[2 * i + has_transparency] > UINT8_MAX / 2;
+}
+
+bool cf_mask_load(const char *path, CfDetection *mask, GError **error) {
+  png_image image = {.version = PNG_IMAGE_VERSION};
+  g_autofree uint8_t *pixels = NULL;
+  const char *problem = NULL;
+  if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+    problem = "there is no such file";
+  else if (!png_image_begin_read_from_file(&image, path))
+    problem = image.message;
+  else if (MAX(image.width, image.height) > CF_MAX_SIZE)
+    problem = "it is over 16384 pixels wide or high";
+  const size_t count = (size_t)image.width * image.height;
+  image.format = PNG_FORMAT_GA;
+  image.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;
+  pixels = problem ? NULL : g_try_malloc(2 * count);
+  if (!problem && !pixels)
+    problem = "there is not enough memory";
+  if (!problem && !png_image_finish_read(&image, NULL, pixels, 0, NULL))
+    problem = "it is damaged or cut short";
+  png_image_free(&image);
+  if (problem) {
+    g_set_error(error, CF_ERROR, CF_ERROR_FILE,
+                "Cannot use \"%s\" as the mask: %s. Set mask-location to a PNG.", path, problem);
+    return false;
+  }
+  threshold(pixels, count);
+  mask->mask = g_bytes_new(pixels, count);
+  mask->mask_width = (int)image.width;
+  mask->mask_height = (int)image.height;
+  return true;
+}

@@ -1,0 +1,22 @@
+/* What the redact family asks of a back end. See filters/redact/cover.h. */
+#pragma once
+
+#include "core/filter.h"
+#include "filters/redact/cover.h"
+
+G_BEGIN_DECLS
+
+typedef struct {
+  void (*average_cells)(CfDevice *device, const CfRedaction *job);
+  void (*smooth_cells)(CfDevice *device, const CfRedaction *job);
+  /* Up to CF_FEW_REGIONS of a solid cover may come from the host instead, as `few`. */
+  void (*cover)(CfDevice *device, const CfRedaction *job, const CfRegion *few);
+} CfRedactOperations;
+
+extern const CfFilterClass cf_redact;
+
+static inline const CfRedactOperations *cf_redact_operations(const CfDevice *device) {
+  return (const CfRedactOperations *)device->operations_of(&cf_redact);
+}
+
+G_END_DECLS

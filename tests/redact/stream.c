@@ -1,0 +1,193 @@
+/* cudaredact in a stream: which detections count and when, whose buffers it may write, and that it
+ * fails closed. */
+#include "tests/support/pipeline.h"
+
+#ifdef CF_HAVE_ANALYTICS
+#include <gst/analytics/analytics.h>
+#endif
+
+static GstBuffer *white_frame(Rig *rig) {
+  g_autoptr(Picture) white = picture_flat("GRAY8", 64, 32, 1);
+  rig_set_caps(rig, white);
+  return rig_buffer(rig, white);
+}
+
+static void push(Rig *rig, GstBuffer *buffer) {
+  expect(gst_harness_push(rig->harness, buffer) == GST_FLOW_OK, "%s",
+         pop_message(rig->bus, GST_MESSAGE_ERROR));
+}
+
+static int black_in_next(Rig *rig) {
+  g_autoptr(Picture) out = rig_pull(rig);
+  int count = 0;
+  FOR_EACH_PIXEL (out, 0, x, y)
+    count += *picture_at(out, 0, x, y) == 0;
+  return count;
+}
+
+static void a_detection_is_covered_before_and_after_it_is_seen(void) {
+  g_autoptr(Rig) rig = rig_new("cudaredact hold=3 lookahead=2 margin=0.25");
+  for (int i = 0; i < 12; i++) {
+    GstBuffer *frame = white_frame(rig);
+    if (i == 5)
+      gst_buffer_add_video_region_of_interest_meta(frame, "face", 20, 10, 8, 4);
+    push(rig, frame);
+  }
+  rig_end(rig);
+  for (int i = 0; i < 12; i++)
+    expect(black_in_next(rig) == (i >= 3 && i <= 8 ? 12 * 6 : 0), "frame %d", i);
+}
+
+/* Each detection has a power of two of pixels. */
+static void labels_and_confidence_choose_the_detections(void) {
+  static const char *const labels[] = {"Face", "plate", "face", "PERSON"};
+  static const double confidences[] = {0.9, -1, 0.3, 0.5};
+  static const struct {
+    const char *labels;
+    double least;
+    int black;
+  } cases[] = {
+      {"all", 0, 15}, {"none", 0, 0}, {" FACE , person", 0, 13}, {"all", 0.5, 11}, {"plate", 1, 2}};
+  g_autoptr(Rig) rig = rig_new("cudaredact hold=0 margin=0");
+  for (size_t n = 0; n < G_N_ELEMENTS(cases); n++) {
+    g_object_set(rig->element, "labels", cases[n].labels, "min-confidence", cases[n].least, NULL);
+    GstBuffer *frame = white_frame(rig);
+    for (int i = 0; i < 4; i++) {
+      GstVideoRegionOfInterestMeta *region =
+          gst_buffer_add_video_region_of_interest_meta(frame, labels[i], 0, i, 1 << i, 1);
+      if (confidences[i] >= 0)
+        gst_video_region_of_interest_meta_add_param(
+            region,
+            gst_structure_new("detection", "confidence", G_TYPE_DOUBLE, confidences[i], NULL));
+    }
+    push(rig, frame);
+    expect(black_in_next(rig) == cases[n].black, "case %zu", n);
+  }
+}
+
+#ifdef CF_HAVE_ANALYTICS
+static void analytics_objects_and_masks_are_covered(void) {
+  static const struct {
+    const char *settings;
+    int black;
+  } cases[] = {
+      {"labels=all", 6 + 200 + 100}, {"labels=car", 100}, {"labels=all min-confidence=0.5", 200}};
+  g_autoptr(Rig) rig = rig_new("cudaredact hold=0 margin=0");
+  for (size_t n = 0; n < G_N_ELEMENTS(cases); n++) {
+    element_set(rig->element, cases[n].settings);
+    GstBuffer *frame = white_frame(rig);
+    GstAnalyticsRelationMeta *meta = gst_buffer_add_analytics_relation_meta(frame);
+    GstAnalyticsMtd object, segments, classes;
+    gst_analytics_relation_meta_add_od_mtd(meta, g_quark_from_string("face"), -1, 2, 4, 2, 0.4F,
+                                           &object);
+    int black = n == 0 ? 6 : 0;
+#if GST_CHECK_VERSION(1, 26, 0)
+    GstBuffer *mask = gst_buffer_new_memdup("\7\7\0\0\0\0\0\11", 8);
+    gst_buffer_add_video_meta(mask, 0, GST_VIDEO_FORMAT_GRAY8, 4, 2);
+    gst_analytics_relation_meta_add_segmentation_mtd(meta, mask, GST_SEGMENTATION_TYPE_SEMANTIC, 3,
+                                                     (guint[]){0, 7, 9}, 10, 5, 40, 20, &segments);
+    gst_analytics_relation_meta_add_cls_mtd(meta, 3, (float[]){1, 0.8F, 0.2F},
+                                            (GQuark[]){g_quark_from_string("background"),
+                                                       g_quark_from_string("person"),
+                                                       g_quark_from_string("car")},
+                                            &classes);
+    gst_analytics_relation_meta_set_relation(meta, GST_ANALYTICS_REL_TYPE_N_TO_N, segments.id,
+                                             classes.id);
+    black = cases[n].black;
+#else
+    (void)segments, (void)classes;
+#endif
+    push(rig, frame);
+    expect(black_in_next(rig) == black, "%s", cases[n].settings);
+  }
+}
+#endif
+
+static void only_a_buffer_that_nobody_else_reads_is_written(void) {
+  g_autoptr(Rig) rig = rig_new("cudaredact zones=0,0,4,4");
+  for (int held = 0; held < 3; held++) {
+    GstBuffer *frame = white_frame(rig);
+    const GstMemory *memory = gst_buffer_peek_memory(frame, 0);
+    g_autoptr(GstBuffer) other = held == 0   ? NULL
+                                 : held == 1 ? gst_buffer_ref(frame)
+                                             : gst_buffer_copy(frame);
+    push(rig, frame);
+    g_autoptr(GstBuffer) out = gst_harness_pull(rig->harness);
+    expect(gst_buffer_memcmp(out, 0, "\0", 1) == 0, "it is not covered");
+    expect(other ? gst_buffer_memcmp(other, 0, "\xff", 1) == 0
+                 : gst_buffer_peek_memory(out, 0) == memory,
+           "case %d", held);
+  }
+}
+
+static void cuda_memory_is_covered_and_a_tees_other_branch_is_not(void) {
+  for (int has_tee = 0; has_tee < 2; has_tee++) {
+    g_autoptr(Pipeline) pipeline = pipeline_new(
+        "videotestsrc pattern=white num-buffers=3 ! video/x-raw, format=NV12, width=64, height=32 "
+        "! "
+        "cudaupload ! video/x-raw(memory:CUDAMemory) ! %s cudaredact zones=0,0,4,4 ! "
+        "video/x-raw(memory:CUDAMemory) ! cudadownload ! video/x-raw ! appsink name=hidden "
+        "sync=false %s",
+        has_tee ? "tee name=tee ! queue !" : "",
+        has_tee ? "tee. ! queue ! cudadownload ! video/x-raw ! appsink name=plain sync=false" : "");
+    for (int i = 0; i <= has_tee; i++) {
+      g_autoptr(GPtrArray) clip = pipeline_collect(pipeline, i ? "plain" : "hidden");
+      expect(clip->len == 3 && *picture_at(clip->pdata[2], 0, 3, 3) == (i ? 235 : 16) &&
+                 *picture_at(clip->pdata[2], 0, 4, 3) == 235,
+             "branch %d", i);
+    }
+  }
+}
+
+static void a_fault_is_named_and_no_frame_passes(void) {
+  g_autofree char *digits = g_strnfill(4200, '1');
+  for (int i = 1; i < 4199; i += 2)
+    digits[i] = ',';
+  const char *const faults[][3] = {
+      {"zones", "1,2,3", "3 numbers"},
+      {"zones", "0,0,9,9; 1,2,x,4", "Shape 2"},
+      {"zones", "1,2,-3,4", "negative"},
+      {"zones", "1,2,nan,4", "\"nan\""},
+      {"zones", "1 2 3 4", "no number"},
+      {"zones", digits, "1024 corners"},
+      {"mask-location", "/nowhere.png", "no such file"},
+      {"mask-location", "/proc/version", "PNG"},
+  };
+  for (size_t i = 0; i < 2 * G_N_ELEMENTS(faults); i++) {
+    const int lookahead = (int)(i % 2);
+    g_autoptr(Rig) rig = rig_new(lookahead ? "cudaredact lookahead=1" : "cudaredact");
+    for (int n = 0; n < 2; n++)
+      push(rig, white_frame(rig));
+    g_object_set(rig->element, faults[i / 2][0], faults[i / 2][1], NULL);
+    expect(gst_harness_push(rig->harness, white_frame(rig)) == GST_FLOW_ERROR, "no error");
+    expect_error(rig->bus, faults[i / 2][2], NULL);
+    gst_harness_push(rig->harness, white_frame(rig));
+    rig_end(rig);
+    expect(rig_waiting(rig) == 2 - lookahead, "a frame passed after %s", faults[i / 2][2]);
+  }
+}
+
+static void too_many_regions_are_an_error(void) {
+  g_autoptr(Rig) rig = rig_new("cudaredact margin=0 hold=0");
+  for (int count = 4096; count <= 4097; count++) {
+    GstBuffer *frame = white_frame(rig);
+    for (int i = 0; i < count; i++)
+      gst_buffer_add_video_region_of_interest_meta(frame, "dot", i % 64, i / 64 % 16, 1, 1);
+    gst_harness_push(rig->harness, frame);
+  }
+  expect(rig_waiting(rig) == 1 && black_in_next(rig) == 64 * 16, "the limit itself fails");
+  expect_error(rig->bus, "4096", NULL);
+}
+
+const Test privacy_tests[] = {
+    TEST(a_detection_is_covered_before_and_after_it_is_seen, ON_BOTH),
+    TEST(labels_and_confidence_choose_the_detections, ON_BOTH),
+#ifdef CF_HAVE_ANALYTICS
+    TEST(analytics_objects_and_masks_are_covered, ON_BOTH),
+#endif
+    TEST(only_a_buffer_that_nobody_else_reads_is_written, ON_BOTH),
+    TEST(cuda_memory_is_covered_and_a_tees_other_branch_is_not, ON_GPU),
+    TEST(a_fault_is_named_and_no_frame_passes, ON_BOTH),
+    TEST(too_many_regions_are_an_error, ON_BOTH),
+    {0},
+};
