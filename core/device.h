@@ -36,6 +36,9 @@ typedef struct CfDevice {
   bool has_tensor_cores;
   int shared_limit;        /* bytes of shared memory that a block of a kernel may have */
   const int *interruption; /* atomic; if set and not 0, another thread wants the work to stop */
+  /* A filter's word that its next operation shares no plane with those that it queued before, so
+   * that they may overlap. */
+  bool is_beside;
   GError *error;
   float *readings;  /* CF_READINGS figures on the host, which operations can write */
   CfBuffer scratch; /* a back end's own, valid for one operation */

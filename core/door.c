@@ -38,9 +38,12 @@ static void move(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
     backend->download(device, src, dst);
   } else {
     const bool is_aligned = is_in_reach(device, src) && is_in_reach(device, dst);
-    for (int i = 0; i < src->n_planes; i++)
+    for (int i = 0; i < src->n_planes; i++) {
+      device->is_beside = i > 0;
       (is_aligned ? backend->copy_aligned : backend->copy)(device, &src->planes[i],
                                                            &dst->planes[i]);
+    }
+    device->is_beside = false;
   }
 }
 

@@ -106,5 +106,6 @@ void cf_filter_pull(CfFilter *filter, const void *settings, const CfFrame *out) 
     return;
   *device->algorithms = '\0';
   filter->klass->run(&task);
+  device->is_beside = false;
   cf_door_deliver(&filter->outlet, device, &task.out, out);
 }

@@ -38,7 +38,7 @@ __global__ void probe_kernel() {}
 
 void close_device(CfDevice *device) {
   Gpu *self = &gpu(device);
-  for (cudaStream_t stream : {self->stream, self->download_stream})
+  for (cudaStream_t stream : {self->own_stream, self->download_stream})
     if (stream)
       cudaStreamDestroy(stream);
   for (cudaEvent_t event : {self->handover, self->downloaded})
@@ -109,7 +109,7 @@ const CfBackend BACKEND = {
     .paint_border = paint_border,
 };
 
-constexpr int TURING = 75;
+constexpr int TURING = 75, HOPPER = 90;
 
 int attribute(cudaDeviceAttr which, int id) {
   int value = 0;
@@ -149,6 +149,7 @@ void measure(Gpu *self) {
   self->multiprocessors = attribute(cudaDevAttrMultiProcessorCount, id);
   self->shared_limit = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, id);
   self->is_integrated = attribute(cudaDevAttrIntegrated, id);
+  self->launches_early = code.ptxVersion >= HOPPER;
   // Code built for Turing behaves as on Turing, so that a newer card can test it.
   if (code.ptxVersion <= TURING)
     self->shared_limit = std::min(self->shared_limit, TURING_SHARED_LIMIT);
@@ -170,8 +171,9 @@ CfDevice *cf_cuda_device_new(GError **error) {
   self->backend = &cf::BACKEND;
   cf::measure(self);
   // Blocking streams, so that whatever filled a frame on the default stream comes first.
-  for (cudaStream_t *stream : {&self->stream, &self->download_stream})
+  for (cudaStream_t *stream : {&self->own_stream, &self->download_stream})
     cf::succeeded(self, cudaStreamCreate(stream), "create a stream");
+  self->stream = self->own_stream;
   if (!self->error)
     self->uplink = cf::join_uplink(self);
   for (cudaEvent_t *event : {&self->handover, &self->downloaded})
@@ -189,5 +191,5 @@ CfDevice *cf_cuda_device_new(GError **error) {
 }
 
 void *cf_cuda_device_stream(CfDevice *device) {
-  return cf::gpu(device).stream;
+  return cf::gpu(device).own_stream;
 }

@@ -14,8 +14,12 @@ CfDevice *cf_cuda_device_new(GError **error);
 /* No attribute tells. GTX 16xx, MX and Quadro T cards run the instructions, but slowly. */
 bool cf_cuda_turing_has_tensor_cores(const char *name);
 
-/* Its cudaStream_t. */
+/* Its own cudaStream_t. */
 void *cf_cuda_device_stream(CfDevice *device);
+
+/* Queues later work on this cudaStream_t, behind all that the device has queued so far. The stream
+ * must live until the next such call, or the device's end. */
+void cf_cuda_device_use_stream(CfDevice *device, void *stream);
 
 /* Holds the device's later work back until what is queued on another cudaStream_t is done. */
 void cf_cuda_device_follow(CfDevice *device, void *stream);
@@ -25,5 +29,8 @@ typedef struct CfFence CfFence;
 void *cf_cuda_pinned_new(size_t size, CfFence **fence);
 void cf_cuda_pinned_free(void *data, CfFence *fence);
 bool cf_cuda_fence_wait(CfFence *fence);
+
+/* Waits for what is queued on a cudaStream_t so far, without spinning. */
+bool cf_cuda_stream_sleep(void *stream, GError **error);
 
 G_END_DECLS

@@ -13,9 +13,11 @@ constexpr int WARP = 32;
 constexpr unsigned ALL_LANES = 0xffffffffU;
 
 struct Gpu : CfDevice {
-  cudaStream_t stream;
+  cudaStream_t stream; // the one in use: its own, or one that it has borrowed
+  cudaStream_t own_stream;
   int multiprocessors;
   bool is_integrated;
+  bool launches_early; // see Turn
 
   struct Uplink *uplink;
   cudaStream_t download_stream;
@@ -35,6 +37,9 @@ inline Gpu &gpu(CfDevice *device) {
 
 // Records a failure in the device. `action` completes "CUDA could not".
 bool succeeded(CfDevice *device, cudaError_t status, const char *action);
+
+// Holds what is queued on `later` from now on back until `earlier` is done with what it has.
+void order(CfDevice *device, cudaStream_t earlier, cudaStream_t later);
 
 struct Grid {
   dim3 blocks, threads;
@@ -83,6 +88,37 @@ struct Exactly {
   using Type = T;
 };
 
+// A kernel that takes a Turn, and holds an InTurn before it touches memory, is launched while the
+// one before it still runs, on cards from Hopper on. That hides the gap between them.
+struct Turn {
+  bool is_beside; // it needs nothing of the kernels before it, so it does not wait for them
+};
+
+// For a kernel that is a whole operation.
+inline Turn turn_of(const CfDevice *device) {
+  return {device->is_beside};
+}
+
+struct InTurn {
+  Turn turn;
+
+#if __CUDA_ARCH__ >= 900
+  __device__ explicit InTurn(Turn given) : turn(given) {
+    if (!turn.is_beside)
+      cudaGridDependencySynchronize();
+    cudaTriggerProgrammaticLaunchCompletion();
+  }
+
+  // Later work waits for this kernel alone, so it must not end before the others.
+  __device__ ~InTurn() {
+    if (turn.is_beside && blockIdx.x == gridDim.x - 1 && blockIdx.y == gridDim.y - 1)
+      cudaGridDependencySynchronize();
+  }
+#else
+  __device__ explicit InTurn(Turn given) : turn(given) {}
+#endif
+};
+
 template <class... Params>
 void launch(CfDevice *device, void (*kernel)(Params...), const Grid &grid,
             typename Exactly<Params>::Type... arguments) {
@@ -95,11 +131,15 @@ void launch(CfDevice *device, void (*kernel)(Params...), const Grid &grid,
               "reserve shared memory");
   if (device->error)
     return;
+  cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const bool is_early = gpu(device).launches_early && (std::is_same_v<Params, Turn> || ...);
+  const cudaLaunchConfig_t config = {grid.blocks,        grid.threads, grid.shared_bytes,
+                                     gpu(device).stream, &early,       unsigned(is_early)};
   void *pointers[] = {&arguments...};
-  succeeded(device,
-            cudaLaunchKernel(kernel, grid.blocks, grid.threads, pointers, grid.shared_bytes,
-                             gpu(device).stream),
+  succeeded(device, cudaLaunchKernelExC(&config, reinterpret_cast<const void *>(kernel), pointers),
             "launch a kernel");
+  device->is_beside = false;
 }
 
 struct Rows {

@@ -51,11 +51,6 @@ void copy_on(CfDevice *device, cudaStream_t stream, const CfFrame &src, const Cf
         "copy a frame");
 }
 
-void order(CfDevice *device, cudaStream_t earlier, cudaStream_t later) {
-  succeeded(device, cudaEventRecord(gpu(device).handover, earlier), "order its streams");
-  succeeded(device, cudaStreamWaitEvent(later, gpu(device).handover), "order its streams");
-}
-
 bool is_pinned(const CfPlane &plane) {
   cudaPointerAttributes attributes = {};
   return cudaPointerGetAttributes(&attributes, plane.data) == cudaSuccess &&
@@ -75,7 +70,8 @@ uint8_t *reserve_pinned(CfDevice *device, CfBuffer &staging, size_t size) {
 }
 
 // A thread for each 16 bytes. For one frame, this is quicker than cudaMemcpy2D.
-__global__ void copy_kernel(CfPlane src, CfPlane dst) {
+__global__ void copy_kernel(Turn turn, CfPlane src, CfPlane dst) {
+  const InTurn in_turn(turn);
   if (thread_x() * CF_ROW_ALIGNMENT < cf_row_bytes(&src) && thread_y() < src.height)
     reinterpret_cast<uint4 *>(cf_row(&dst, thread_y()))[thread_x()] =
         reinterpret_cast<const uint4 *>(cf_row(&src, thread_y()))[thread_x()];
@@ -85,7 +81,7 @@ __global__ void copy_kernel(CfPlane src, CfPlane dst) {
 
 void copy_aligned(CfDevice *device, const CfPlane *src, const CfPlane *dst) {
   launch(device, copy_kernel, cover(cf_ceil_div(cf_row_bytes(src), CF_ROW_ALIGNMENT), src->height),
-         *src, *dst);
+         turn_of(device), *src, *dst);
 }
 
 void copy(CfDevice *device, const CfPlane *src, const CfPlane *dst) {
@@ -105,7 +101,8 @@ void send_table(CfDevice *device, void *to, const void *from, int size) {
   CfPlane dst = src;
   src.data = static_cast<uint8_t *>(memcpy(memory + turn * (self.tables.size / TURNS), from, size));
   dst.data = static_cast<uint8_t *>(to);
-  launch(device, copy_kernel, cover(cf_ceil_div(size, CF_ROW_ALIGNMENT), 1, 2 * WARP), src, dst);
+  launch(device, copy_kernel, cover(cf_ceil_div(size, CF_ROW_ALIGNMENT), 1, 2 * WARP), Turn{}, src,
+         dst);
   succeeded(device, cudaEventRecord(self.table_read[turn], self.stream), "send a table");
 }
 
@@ -142,10 +139,6 @@ void await_download(CfDevice *device) {
 }
 
 } // namespace cf
-
-void cf_cuda_device_follow(CfDevice *device, void *stream) {
-  cf::order(device, static_cast<cudaStream_t>(stream), cf::gpu(device).stream);
-}
 
 void *cf_cuda_pinned_new(size_t size, CfFence **fence) {
   void *data = nullptr;

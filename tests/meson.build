@@ -1,7 +1,8 @@
 wrapped = ['g_try_malloc', 'g_free']
 if have_cuda
   wrapped += ['cudaMalloc', 'cudaFree', 'cudaHostAlloc', 'cudaFreeHost', 'cudaStreamCreate',
-    'cudaLaunchKernel', 'cudaMemGetInfo', 'cudaDeviceGetAttribute', 'cufftCreate', 'cufftExecC2C']
+    'cudaLaunchKernelExC', 'cudaEventSynchronize',
+    'cudaMemGetInfo', 'cudaDeviceGetAttribute', 'cufftCreate', 'cufftExecC2C']
 endif
 
 test_dependencies = [elements]

@@ -29,10 +29,9 @@ void add_plan(CfDevice *device, CfFft *fft, long long length, long long rows) {
     return;
   fft->created++;
   size_t work_bytes = 0;
-  if (transformed(device, cufftSetAutoAllocation(plan, 0)) &&
-      transformed(device, cufftMakePlanMany64(plan, 1, &length, nullptr, 1, length, nullptr, 1,
-                                              length, CUFFT_C2C, 3 * rows, &work_bytes)))
-    transformed(device, cufftSetStream(plan, gpu(device).stream));
+  if (transformed(device, cufftSetAutoAllocation(plan, 0)))
+    transformed(device, cufftMakePlanMany64(plan, 1, &length, nullptr, 1, length, nullptr, 1,
+                                            length, CUFFT_C2C, 3 * rows, &work_bytes));
   fft->work_bytes = std::max(fft->work_bytes, work_bytes);
 }
 
@@ -40,7 +39,8 @@ void transform_rows(CfDevice *device, const CfFft *fft, int plan, const CfLight 
                     int direction) {
   auto *bins = reinterpret_cast<cufftComplex *>(rows->data);
   uint8_t *work = cf_device_scratch(device, fft->work_bytes);
-  if (work && transformed(device, cufftSetWorkArea(fft->plans[plan], work)))
+  if (work && transformed(device, cufftSetWorkArea(fft->plans[plan], work)) &&
+      transformed(device, cufftSetStream(fft->plans[plan], gpu(device).stream)))
     transformed(device, cufftExecC2C(fft->plans[plan], bins, bins, direction));
 }
 

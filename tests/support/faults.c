@@ -39,15 +39,19 @@ size_t mapped_bytes(void) {
   return statm_bytes(0);
 }
 
-static struct { gboolean is_full, is_integrated; } pretence;
+static struct { gboolean is_full, is_integrated, work_fails; } pretence;
 
 void pretend_card_is_full(gboolean is_integrated) {
   pretence.is_full = TRUE;
   pretence.is_integrated = is_integrated;
 }
 
+void pretend_queued_work_fails(void) {
+  pretence.work_fails = TRUE;
+}
+
 void pretend_nothing(void) {
-  pretence.is_full = pretence.is_integrated = FALSE;
+  pretence.is_full = pretence.is_integrated = pretence.work_fails = FALSE;
 }
 
 static gboolean must_fail(void) {
@@ -155,10 +159,15 @@ WRAP(cudaError_t, cudaStreamCreate, cudaStream_t *stream) {
   return must_fail() ? cudaErrorMemoryAllocation : __real_cudaStreamCreate(stream);
 }
 
-WRAP(cudaError_t, cudaLaunchKernel, const void *kernel, dim3 blocks, dim3 threads, void **arguments,
-     size_t shared, cudaStream_t stream) {
+WRAP(cudaError_t, cudaLaunchKernelExC, const cudaLaunchConfig_t *config, const void *kernel,
+     void **arguments) {
   return must_fail() ? cudaErrorLaunchOutOfResources
-                     : __real_cudaLaunchKernel(kernel, blocks, threads, arguments, shared, stream);
+                     : __real_cudaLaunchKernelExC(config, kernel, arguments);
+}
+
+WRAP(cudaError_t, cudaEventSynchronize, cudaEvent_t event) {
+  const cudaError_t status = __real_cudaEventSynchronize(event);
+  return pretence.work_fails ? cudaErrorLaunchTimeout : status;
 }
 
 WRAP(cudaError_t, cudaMemGetInfo, size_t *free, size_t *total) {
