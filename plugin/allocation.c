@@ -34,10 +34,12 @@ static void set_allocator(GstBufferPool *pool, GstStructure *config, const Terms
 }
 
 /* A CUDA pool pads its frames, and only tells by how much once it is configured. */
-static bool configure(GstBufferPool *pool, Terms *terms) {
+static bool configure(CfEngine *self, GstBufferPool *pool, Terms *terms) {
   GstStructure *config = gst_buffer_pool_get_config(pool);
   gst_buffer_pool_config_set_params(config, terms->caps, terms->size, terms->least, terms->most);
   set_allocator(pool, config, terms);
+  if (self->gpu && cf_gpu_owns_pool(self->gpu, pool))
+    cf_gpu_share_stream(self->gpu, config, &self->pools_stream);
   if (terms->with_video_meta)
     gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
   if (!gst_buffer_pool_set_config(pool, config))
@@ -59,7 +61,7 @@ bool cf_engine_propose_allocation(CfEngine *self, GstQuery *query, bool may_pass
 
   terms.size = info.size;
   g_autoptr(GstBufferPool) pool = needs_pool ? new_pool(self, &terms) : NULL;
-  if (pool && !configure(pool, &terms))
+  if (pool && !configure(self, pool, &terms))
     return false;
   gst_query_add_allocation_pool(query, pool, terms.size, terms.least, 0);
   gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
@@ -119,11 +121,11 @@ bool cf_engine_decide_allocation(CfEngine *self, GstQuery *query) {
   self->downstream = (CfDownstream){terms.with_video_meta, terms.least, terms.allocator};
 
   const bool suits = pool && (!self->gpu || terms.allocator || cf_gpu_owns_pool(self->gpu, pool));
-  if (!suits || !configure(pool, &terms)) {
+  if (!suits || !configure(self, pool, &terms)) {
     gst_clear_object(&pool);
     pool = new_pool(self, &terms);
     terms.size = info.size;
-    if (!configure(pool, &terms)) {
+    if (!configure(self, pool, &terms)) {
       cf_engine_fail(self, cf_engine_output_memory_error(self));
       return false;
     }

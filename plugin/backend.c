@@ -54,6 +54,7 @@ void cf_engine_close_backend(CfEngine *self) {
   cf_gpu_enter(gpu, self->owner);
   g_clear_pointer(&self->device, cf_device_free);
   cf_gpu_leave(gpu);
+  gst_clear_mini_object(&self->pools_stream);
   set_backend(self, NULL, NULL);
   gst_clear_object(&gpu);
 }

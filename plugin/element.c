@@ -173,6 +173,8 @@ static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
       return TRUE;
     }
     cf_element_drain(self);
+    if (pauses_stream(event))
+      cf_engine_settle(&self->engine);
   }
   return parent_class->sink_event(transform, event);
 }

@@ -80,9 +80,16 @@ static bool open_filter(CfEngine *self, GError **error) {
   return self->filter != NULL;
 }
 
+static void return_stream(CfEngine *self) {
+  if (self->backlog)
+    cf_gpu_use_stream(self->device, NULL);
+  g_clear_pointer(&self->backlog, cf_backlog_free);
+}
+
 void cf_engine_close_filter(CfEngine *self) {
-  self->has_warned = false;
   cf_gpu_enter(self->gpu, self->owner);
+  return_stream(self);
+  self->has_warned = false;
   g_clear_pointer(&self->filter, cf_filter_free);
   cf_gpu_leave(self->gpu);
   g_clear_pointer(&self->host, cf_device_free);
@@ -141,12 +148,15 @@ static void post_readings(CfEngine *self, GstBuffer *out) {
   gst_element_post_message(self->owner, gst_message_new_element(GST_OBJECT(self->owner), fields));
 }
 
-static void report_frame(CfEngine *self, GstBuffer *out) {
+static void log_algorithms(CfEngine *self) {
   if (!g_str_equal(self->logged_algorithms, filters_device(self)->algorithms)) {
     g_strlcpy(self->logged_algorithms, filters_device(self)->algorithms,
               sizeof self->logged_algorithms);
     GST_CAT_INFO_OBJECT(cf_debug, self->owner, "algorithm: %s", self->logged_algorithms);
   }
+}
+
+static void report_readings(CfEngine *self) {
   const CfReport *report = self->klass->report;
   if (!report)
     return;
@@ -157,24 +167,46 @@ static void report_frame(CfEngine *self, GstBuffer *out) {
   GST_OBJECT_UNLOCK(self->owner);
   if (has_changed && report->property)
     g_object_notify(G_OBJECT(self->owner), report->property);
-  if (self->is_posting)
-    post_readings(self, out);
   const char *warning = report->warning ? report->warning(self->device->readings) : NULL;
   if (warning && !self->has_warned)
     GST_ELEMENT_WARNING(self->owner, STREAM, FORMAT, ("%s", warning), (NULL));
   self->has_warned |= warning != NULL;
 }
 
-GstFlowReturn cf_engine_process(CfEngine *self, GstBuffer *in, GstBuffer *out) {
-  return cf_engine_process_pair(self, in, NULL, out);
+static void on_queued_frame_done(void *engine, GError *error) {
+  if (error)
+    cf_engine_fail(engine, error);
+  else
+    report_readings(engine);
 }
 
-GstFlowReturn cf_engine_process_pair(CfEngine *self, GstBuffer *in, GstBuffer *partner,
-                                     GstBuffer *out) {
-  GError *error = NULL;
-  if (!open_filter(self, &error))
-    return cf_engine_fail(self, error);
+bool cf_engine_settle(CfEngine *self) {
+  return !self->backlog || cf_backlog_settle(self->backlog);
+}
 
+/* The stream on which the frame's work can be left, or NULL if the host must wait for it. */
+static CfStream *stream_for(const CfEngine *self, GstBuffer *in, GstBuffer *partner,
+                            GstBuffer *out) {
+  if (!self->gpu || self->host || !out || (self->klass->report && self->is_posting))
+    return NULL;
+  const bool is_all_on_device = (!in || cf_gpu_of_buffer(in) == self->gpu) &&
+                                (!partner || cf_gpu_of_buffer(partner) == self->gpu);
+  return is_all_on_device ? cf_gpu_stream_of(self->gpu, out) : NULL;
+}
+
+static bool borrow_stream(CfEngine *self, CfStream *stream, GError **error) {
+  if (self->backlog && cf_backlog_stream(self->backlog) != stream)
+    return_stream(self);
+  if (self->backlog || !stream)
+    return true;
+  self->backlog = cf_backlog_new(self->gpu, stream, on_queued_frame_done, self, error);
+  if (self->backlog)
+    cf_gpu_use_stream(self->device, stream);
+  return self->backlog != NULL;
+}
+
+static bool run_filter(CfEngine *self, GstBuffer *in, GstBuffer *partner, GstBuffer *out,
+                       GError **error) {
   CfDevice *device = filters_device(self);
   CfGpu *gpu = self->host ? NULL : self->gpu;
   g_autoptr(GArray) detections =
@@ -182,7 +214,6 @@ GstFlowReturn cf_engine_process_pair(CfEngine *self, GstBuffer *in, GstBuffer *p
   CfMappedFrame source = {0};
   CfMappedFrame second = {0};
   CfMappedFrame result = {0};
-  cf_gpu_enter(self->gpu, self->owner);
   if (in && cf_frame_map(&source, in, in == out ? GST_MAP_READWRITE : GST_MAP_READ, &self->in, gpu,
                          device)) {
     source.frame.detections = detections;
@@ -196,15 +227,40 @@ GstFlowReturn cf_engine_process_pair(CfEngine *self, GstBuffer *in, GstBuffer *p
     result.frame.fence = gpu ? cf_gpu_arm_fence(gpu, out) : NULL;
     cf_filter_pull(self->filter, self->active, &result.frame);
   }
-  const bool succeeded = cf_device_finish(device, &error);
+  const bool is_left_queued = self->backlog && !device->error;
+  if (is_left_queued)
+    cf_backlog_add(self->backlog, in == out ? NULL : in, partner);
+  const bool succeeded = is_left_queued || cf_device_finish(device, error);
   cf_frame_unmap(&source);
   cf_frame_unmap(&second);
   cf_frame_unmap(&result);
-  cf_gpu_leave(self->gpu);
+  return succeeded;
+}
 
+GstFlowReturn cf_engine_process(CfEngine *self, GstBuffer *in, GstBuffer *out) {
+  return cf_engine_process_pair(self, in, NULL, out);
+}
+
+GstFlowReturn cf_engine_process_pair(CfEngine *self, GstBuffer *in, GstBuffer *partner,
+                                     GstBuffer *out) {
+  GError *error = NULL;
+  if (!open_filter(self, &error))
+    return cf_engine_fail(self, error);
+  if (self->backlog && cf_backlog_has_failed(self->backlog))
+    return GST_FLOW_ERROR;
+
+  cf_gpu_enter(self->gpu, self->owner);
+  const bool succeeded = borrow_stream(self, stream_for(self, in, partner, out), &error) &&
+                         run_filter(self, in, partner, out, &error);
+  cf_gpu_leave(self->gpu);
   if (!succeeded)
     return cf_engine_fail(self, error);
+
   if (out)
-    report_frame(self, out);
+    log_algorithms(self);
+  if (out && !self->backlog)
+    report_readings(self);
+  if (out && self->klass->report && self->is_posting)
+    post_readings(self, out);
   return GST_FLOW_OK;
 }

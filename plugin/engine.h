@@ -5,7 +5,7 @@
 #pragma once
 
 #include "lib/filters.h"
-#include "plugin/gpu.h"
+#include "plugin/backlog.h"
 #include "plugin/video.h"
 
 GST_DEBUG_CATEGORY_EXTERN(cf_debug);
@@ -46,6 +46,8 @@ typedef struct {
   CfDevice
       *host; /* beside a GPU: for a filter that leaves frames in system memory where they are */
   CfFilter *filter;
+  CfStream *pools_stream;      /* one for both sides, so that a chain of elements shares one */
+  CfBacklog *backlog;          /* while the device works on a stream that is not its own */
   GstCaps *in_caps, *out_caps; /* NULL until it is configured */
   CfPort in, out;
   CfDownstream downstream;
@@ -69,11 +71,14 @@ void cf_engine_close_filter(CfEngine *self);
 bool cf_engine_needs_other_output(CfEngine *self);
 
 /* Pushes `in` into the filter and pulls `out` from it; either may be NULL, and for a filter that
- * works in place they may be the same. Only the download of `out` can still be running when this
- * returns. A failure is posted. */
+ * works in place they may be the same. When this returns, the download of `out` may still be
+ * running, and so may all the work if it is queued on the stream of `out`. A failure is posted. */
 GstFlowReturn cf_engine_process(CfEngine *self, GstBuffer *in, GstBuffer *out);
 GstFlowReturn cf_engine_process_pair(CfEngine *self, GstBuffer *in, GstBuffer *partner,
                                      GstBuffer *out);
+
+/* Waits for the work that is still queued, so that a failure comes before the end of the stream. */
+bool cf_engine_settle(CfEngine *self);
 
 /* From any thread. While this is set, work on the CPU stops and gives GST_FLOW_FLUSHING. */
 void cf_engine_interrupt(CfEngine *self, bool interrupts);

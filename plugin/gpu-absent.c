@@ -24,6 +24,10 @@ GstBufferPool *cf_gpu_pool_new(CfGpu *gpu UNUSED, bool on_device UNUSED) { retur
 bool cf_gpu_owns_pool(CfGpu *gpu UNUSED, GstBufferPool *pool UNUSED) { return false; }
 CfGpu *cf_gpu_of_buffer(GstBuffer *buffer UNUSED) { return NULL; }
 GstMapFlags cf_gpu_map_flags(CfGpu *gpu UNUSED, GstBuffer *buffer UNUSED) { return 0; }
+void cf_gpu_share_stream(CfGpu *gpu UNUSED, GstStructure *config UNUSED, CfStream **shared UNUSED) {}
+CfStream *cf_gpu_stream_of(CfGpu *gpu UNUSED, GstBuffer *buffer UNUSED) { return NULL; }
+void cf_gpu_use_stream(CfDevice *device UNUSED, CfStream *stream UNUSED) {}
 void cf_gpu_follow_buffer(CfDevice *device UNUSED, GstBuffer *buffer UNUSED) {}
 struct CfFence *cf_gpu_arm_fence(CfGpu *gpu UNUSED, GstBuffer *buffer UNUSED) { return NULL; }
+bool cf_gpu_sleep_on(CfStream *stream UNUSED, GError **error UNUSED) { return true; }
 /* clang-format on */

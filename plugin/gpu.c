@@ -15,8 +15,11 @@ const bool cf_gpu_is_built_in = true;
 /* From GStreamer 1.24 on, memory has a stream, on which its pixels may still be under way. A plugin
  * that was built on 1.22 loads there too, so these are looked up as it runs. */
 static struct {
-  void *(*of_memory)(GstMemory *memory);
-  void *(*handle)(void *stream);
+  CfStream *(*create)(CfGpu *gpu);
+  CfStream *(*of_memory)(GstMemory *memory);
+  CfStream *(*of_config)(GstStructure *config);
+  void (*set_in_config)(GstStructure *config, CfStream *stream);
+  void *(*handle)(CfStream *stream);
 } streams;
 
 /* Returns why there is no GPU, or NULL. GStreamer 1.22 aborts or hangs if it is asked for a context
@@ -32,6 +35,9 @@ static void *start_driver(void *unused G_GNUC_UNUSED) {
   }
   gst_cuda_memory_init_once();
   streams.of_memory = dlsym(RTLD_DEFAULT, "gst_cuda_memory_get_stream");
+  streams.create = dlsym(RTLD_DEFAULT, "gst_cuda_stream_new");
+  streams.of_config = dlsym(RTLD_DEFAULT, "gst_buffer_pool_config_get_cuda_stream");
+  streams.set_in_config = dlsym(RTLD_DEFAULT, "gst_buffer_pool_config_set_cuda_stream");
   streams.handle = dlsym(RTLD_DEFAULT, "gst_cuda_stream_get_handle");
   return NULL;
 }
@@ -187,8 +193,33 @@ GstMapFlags cf_gpu_map_flags(CfGpu *gpu, GstBuffer *buffer) {
   return cf_gpu_of_buffer(buffer) == gpu ? GST_MAP_CUDA : 0;
 }
 
+void cf_gpu_share_stream(CfGpu *gpu, GstStructure *config, CfStream **shared) {
+  if (!streams.create)
+    return;
+  CfStream *own = streams.of_config(config);
+  if (own || !*shared)
+    gst_mini_object_take(shared, own ? own : streams.create(gpu));
+  if (*shared)
+    streams.set_in_config(config, *shared);
+}
+
+CfStream *cf_gpu_stream_of(CfGpu *gpu, GstBuffer *buffer) {
+  return streams.of_memory && cf_gpu_of_buffer(buffer) == gpu
+             ? streams.of_memory(gst_buffer_peek_memory(buffer, 0))
+             : NULL;
+}
+
+void cf_gpu_use_stream(CfDevice *device, CfStream *stream) {
+  cf_cuda_device_use_stream(device,
+                            stream ? streams.handle(stream) : cf_cuda_device_stream(device));
+}
+
+bool cf_gpu_sleep_on(CfStream *stream, GError **error) {
+  return cf_cuda_stream_sleep(streams.handle(stream), error);
+}
+
 void cf_gpu_follow_buffer(CfDevice *device, GstBuffer *buffer) {
-  void *stream = streams.of_memory ? streams.of_memory(gst_buffer_peek_memory(buffer, 0)) : NULL;
+  CfStream *stream = cf_gpu_stream_of(cf_gpu_of_buffer(buffer), buffer);
   if (stream)
     cf_cuda_device_follow(device, streams.handle(stream));
 }

@@ -9,6 +9,9 @@
 /* A GstCudaContext. */
 typedef GstObject CfGpu;
 
+/* A GstCudaStream. Before GStreamer 1.24 there is none. */
+typedef GstMiniObject CfStream;
+
 extern const bool cf_gpu_is_built_in;
 
 /* The application's or a neighbour's context, else one that all our elements share. */
@@ -31,6 +34,19 @@ CfGpu *cf_gpu_of_buffer(GstBuffer *buffer);
 
 /* The flag that maps the buffer on the device if it lives in `gpu`, and otherwise 0. */
 GstMapFlags cf_gpu_map_flags(CfGpu *gpu, GstBuffer *buffer);
+
+/* For a pool of CUDAMemory. If its configuration has a stream, that becomes the shared one.
+ * Otherwise it gets the shared one, which is made on demand. */
+void cf_gpu_share_stream(CfGpu *gpu, GstStructure *config, CfStream **shared);
+
+/* The stream of a buffer that lives in `gpu`, or NULL. */
+CfStream *cf_gpu_stream_of(CfGpu *gpu, GstBuffer *buffer);
+
+/* NULL is the device's own. */
+void cf_gpu_use_stream(CfDevice *device, CfStream *stream);
+
+/* Waits for what is queued there so far. */
+bool cf_gpu_sleep_on(CfStream *stream, GError **error);
 
 /* Orders the device's work after what is queued for a buffer of CUDAMemory. That must be mapped
  * already, since mapping may itself queue an upload. */

@@ -1,6 +1,7 @@
 plugin_sources = files(
   'allocation.c',
   'backend.c',
+  'backlog.c',
   'caps.c',
   'checked.c',
   'delay.c',

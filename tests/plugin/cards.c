@@ -1,5 +1,6 @@
 /* Producers that are still at work, and cards unlike the one at hand. */
 #include "plugin/element.h"
+#include "tests/support/faults.h"
 #include "tests/support/pipeline.h"
 
 #ifdef CF_HAVE_CUDA
@@ -80,6 +81,91 @@ static void a_slow_producer_is_waited_for(void) {
   gst_buffer_pool_set_active(pool, FALSE);
 }
 
+/* An element between two pads of CUDAMemory, and a producer with a stream of its own. */
+typedef struct {
+  Rig *rig;
+  GstCudaContext *context;
+  GstBufferPool *pool;
+  cudaStream_t stream; /* NULL before GStreamer 1.24 */
+} Bench;
+
+static Bench bench_new(const char *description) {
+  g_autoptr(GstCaps) caps = gst_caps_from_string(
+      "video/x-raw(memory:CUDAMemory), format=RGBx, framerate=25/1, width=300, height=200");
+  Bench bench = {.rig = rig_new(description)};
+  bench.context = GST_CUDA_CONTEXT(CF_ELEMENT(bench.rig->element)->engine.gpu);
+  bench.pool = producers_pool(bench.context, caps, &bench.stream);
+  gst_harness_set_caps(bench.rig->harness, gst_caps_ref(caps), gst_caps_ref(caps));
+  return bench;
+}
+
+static void bench_clear(Bench *bench) {
+  rig_free(bench->rig);
+  gst_buffer_pool_set_active(bench->pool, FALSE);
+  gst_object_unref(bench->pool);
+}
+
+static GstBuffer *produce(const Bench *bench, int level, GAsyncQueue *gate) {
+  GstBuffer *buffer = NULL;
+  GstMapInfo map;
+  gst_buffer_pool_acquire_buffer(bench->pool, &buffer, NULL);
+  gst_cuda_context_push(bench->context);
+  gst_buffer_map(buffer, &map, GST_MAP_WRITE | GST_MAP_CUDA);
+  if (gate)
+    cudaLaunchHostFunc(bench->stream, (cudaHostFn_t)(GCallback)g_async_queue_pop, gate);
+  cudaMemsetAsync(map.data, level, map.size, bench->stream);
+  gst_buffer_unmap(buffer, &map);
+  gst_cuda_context_pop(NULL);
+  return buffer;
+}
+
+static void expect_level(GstBuffer *buffer, int level, const char *what) {
+  guint8 first = 0;
+  expect(buffer && gst_buffer_extract(buffer, 0, &first, 1) == 1 && first == level,
+         "%s gave %d, not %d", what, first, level);
+}
+
+/* The producer stands still until the output has been pulled, so an element that waits hangs. */
+static void work_is_left_on_the_stream_with_its_input_alive(void) {
+  static const char *const elements[] = {"cudablur", "cudamedian3d frames=1", "cudanlm",
+                                         "cudaflare threshold=5"};
+  for (size_t i = 0; i < G_N_ELEMENTS(elements); i++) {
+    Bench bench = bench_new(elements[i]);
+    CfEngine *engine = &CF_ELEMENT(bench.rig->element)->engine;
+    for (int n = 0; n < 2; n++) { /* allocating waits for everything */
+      gst_buffer_unref(gst_harness_push_and_pull(bench.rig->harness, produce(&bench, 0, NULL)));
+      cf_engine_settle(engine);
+    }
+    g_autoptr(GAsyncQueue) gate = g_async_queue_new();
+    GstBuffer *in = produce(&bench, LEVEL, bench.stream ? gate : NULL);
+    GstBuffer *out = gst_harness_push_and_pull(bench.rig->harness, gst_buffer_ref(in));
+    expect(gst_buffer_is_writable(in) == !bench.stream, "%s held its input wrongly", elements[i]);
+    g_async_queue_push(gate, gate);
+    expect_level(out, LEVEL, elements[i]);
+    expect(cf_engine_settle(engine) && gst_buffer_is_writable(in), "%s keeps its input",
+           elements[i]);
+    gst_buffer_unref(in);
+    gst_buffer_unref(out);
+    bench_clear(&bench);
+  }
+}
+
+static void a_failure_of_queued_work_reaches_the_bus(void) {
+  Bench bench = bench_new("cudablur");
+  pretend_queued_work_fails();
+  expect(gst_harness_push(bench.rig->harness, produce(&bench, LEVEL, NULL)) == GST_FLOW_OK,
+         "no flow");
+  const bool has_failed = !cf_engine_settle(&CF_ELEMENT(bench.rig->element)->engine);
+  pretend_nothing();
+  expect(has_failed == (bench.stream != NULL), "only with streams is work left queued");
+  if (has_failed) {
+    expect_error(bench.rig->bus, "could not finish its work", NULL);
+    expect(gst_harness_push(bench.rig->harness, produce(&bench, LEVEL, NULL)) == GST_FLOW_ERROR,
+           "it goes on");
+  }
+  bench_clear(&bench);
+}
+
 static void turing_cards_are_told_apart_by_name(void) {
   static const char *const with[] = {"NVIDIA GeForce RTX 2060", "Quadro RTX 4000", "Tesla T4",
                                      "NVIDIA T4G"};
@@ -115,6 +201,8 @@ static void without_tensor_cores_the_plain_kernels_run(void) {
 const Test cards_tests[] = {
 #ifdef CF_HAVE_CUDA
     TEST(a_slow_producer_is_waited_for, ON_GPU),
+    TEST(work_is_left_on_the_stream_with_its_input_alive, ON_GPU),
+    TEST(a_failure_of_queued_work_reaches_the_bus, ON_GPU),
     TEST(turing_cards_are_told_apart_by_name, ON_CPU),
     TEST(without_tensor_cores_the_plain_kernels_run, ON_GPU),
 #endif

@@ -29,7 +29,8 @@ static void cuda_memory_gives_the_same_pixels(void) {
       g_autoptr(GPtrArray) actual = pipeline_collect(pipeline, "sink");
       if (!context)
         context = gst_element_get_context(pipeline, "gst.cuda.context");
-      expect_same_clip(actual, expected, 0, *element);
+      /* In system memory it redacts on the CPU, whose blur rounds otherwise. */
+      expect_same_clip(actual, expected, strstr(*element, "method=blur") ? 1 : 0, *element);
     }
   }
 }
