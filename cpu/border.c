@@ -11,3 +11,12 @@ void cf_cpu_paint_border(CfDevice *device, const CfPlane *src, const CfPlane *ds
       cf_paint_pixel(src, dst, paint, x, y);
   }
 }
+
+void cf_cpu_continue_row(void *row, int width, size_t pixel_bytes, int margin) {
+  uint8_t *first = row;
+  uint8_t *last = first + (width - 1) * pixel_bytes;
+  for (int i = 1; i <= margin; i++) {
+    memcpy(first - i * pixel_bytes, first, pixel_bytes);
+    memcpy(last + i * pixel_bytes, last, pixel_bytes);
+  }
+}

@@ -40,3 +40,6 @@ void cf_cpu_unpack(CfDevice *device, const CfFrame *packed, const CfFrame *plana
 void cf_cpu_pack(CfDevice *device, const CfFrame *planar, const CfFrame *packed);
 void cf_cpu_paint_border(CfDevice *device, const CfPlane *src, const CfPlane *dst,
                          const CfBorderPaint *paint);
+
+/* Fills `margin` pixels on both sides of a row with its edge pixels. */
+void cf_cpu_continue_row(void *row, int width, size_t pixel_bytes, int margin);

@@ -2,8 +2,6 @@
 
 #include "filters/blur/formulas.h"
 
-#include <string.h>
-
 CF_VECTORISED void cf_cpu_read_weighted(const CfPlane *src, int y, float *restrict row) {
   const CfPlane plane = *src;
   const uint8_t *samples = cf_nearest_row(&plane, y);
@@ -39,13 +37,4 @@ CF_VECTORISED void cf_cpu_write_weighted(const CfPlane *original, const CfPlane 
   const int count = cf_row_samples(&plane);
   for (int i = 0; i < count; i++)
     cf_write(&plane, samples, i, row[i]);
-}
-
-void cf_cpu_continue_row(void *row, int width, size_t pixel_bytes, int margin) {
-  uint8_t *first = row;
-  uint8_t *last = first + (width - 1) * pixel_bytes;
-  for (int i = 1; i <= margin; i++) {
-    memcpy(first - i * pixel_bytes, first, pixel_bytes);
-    memcpy(last + i * pixel_bytes, last, pixel_bytes);
-  }
 }

@@ -8,6 +8,3 @@ void cf_cpu_read_weighted(const CfPlane *src, int y, float *row);
 
 /* The reverse. Transparent pixels take their colour from `original`. `row` is overwritten. */
 void cf_cpu_write_weighted(const CfPlane *original, const CfPlane *dst, int y, float *row);
-
-/* Fills `margin` pixels on both sides of a row with its edge pixels. */
-void cf_cpu_continue_row(void *row, int width, size_t pixel_bytes, int margin);

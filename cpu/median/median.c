@@ -4,8 +4,7 @@
  * not grow with the radius. Deep samples would need too many bins for that: they slide one
  * histogram along the row (Huang 1979). In time alone, windows share nothing, and each answer is
  * found bit by bit, many pixels at once. */
-#include "cpu/cpu.h"
-#include "filters/median/operations.h"
+#include "cpu/median/selection.h"
 
 #include <string.h>
 
@@ -17,13 +16,6 @@ enum {
 };
 
 typedef struct {
-  CfStack src;
-  CfPlane dst;
-  CfRadius radius;
-  int rank;
-} Job;
-
-typedef struct {
   uint16_t coarse[DIGIT];
   uint16_t fine[DIGIT][DIGIT];
 } Column;
@@ -33,7 +25,7 @@ typedef struct {
   Column *columns; /* from x - radius on */
 } Strip;
 
-static void count_row(const Job *job, const Strip *strip, int y, int change) {
+static void count_row(const CfSelection *job, const Strip *strip, int y, int change) {
   const int last = job->dst.width - 1;
   const int channels = job->dst.channels;
   const int first = strip->x - job->radius.x;
@@ -63,7 +55,7 @@ static inline int find_bin(const int *bins, int *rank) {
   return bin;
 }
 
-CF_VECTORISED static void select_strip_row(const Job *job, const Strip *strip, int y) {
+CF_VECTORISED static void select_strip_row(const CfSelection *job, const Strip *strip, int y) {
   const Column *columns = strip->columns;
   const int size = 2 * job->radius.x + 1;
   const ptrdiff_t channels = job->dst.channels;
@@ -97,7 +89,7 @@ CF_VECTORISED static void select_strip_row(const Job *job, const Strip *strip, i
 }
 
 static void select_by_columns(const void *data, const CfCpuPart *part) {
-  const Job *job = data;
+  const CfSelection *job = data;
   for (int channel = 0; channel < job->dst.channels; channel++) {
     for (int x = 0; x < job->dst.width && cf_cpu_has(part, part->begin); x += STRIP_WIDTH) {
       const Strip strip = {x, cf_min(STRIP_WIDTH, job->dst.width - x), channel, part->scratch};
@@ -156,7 +148,7 @@ static inline int move_pivot(Window *window, int rank) {
   return window->pivot = pivot;
 }
 
-static int window_rows(const Job *job) {
+static int window_rows(const CfSelection *job) {
   return (2 * job->radius.y + 1) * job->src.count;
 }
 
@@ -166,7 +158,7 @@ static size_t histogram_bytes(const CfPlane *plane) {
 }
 
 static void select_by_sliding(const void *data, const CfCpuPart *part) {
-  const Job *job = data;
+  const CfSelection *job = data;
   const CfPlane plane = job->src.plane;
   const CfRadius radius = job->radius;
   Window window = {.rows = part->scratch, .n_rows = window_rows(job)};
@@ -205,7 +197,7 @@ CF_FORMULA void count_below(const CfPlane *plane, const uint8_t *row, int count,
 
 CF_VECTORISED static void select_in_time(const void *data, const CfCpuPart *part) {
   enum { RUN = 256 };
-  const Job job = *(const Job *)data;
+  const CfSelection job = *(const CfSelection *)data;
   const CfPlane *plane = &job.src.plane;
   const int bytes = cf_sample_bytes(plane->type);
   for (int y = part->begin; cf_cpu_has(part, y); y++) {
@@ -230,8 +222,11 @@ CF_VECTORISED static void select_in_time(const void *data, const CfCpuPart *part
 
 static void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst, CfRadius radius,
                         int rank) {
-  const Job job = {*src, *dst, radius, rank};
-  if (radius.x == 0) {
+  const CfSelection job = {*src, *dst, radius, rank};
+  if (cf_has_network(src->count, radius, rank)) {
+    cf_device_chose(device, "sorting network");
+    cf_cpu_select_by_network(device, &job);
+  } else if (radius.x == 0) {
     cf_device_chose(device, "bitwise search");
     cf_cpu_run(device, dst->height, 0, select_in_time, &job);
   } else if (dst->type == CF_U8) {

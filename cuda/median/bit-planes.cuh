@@ -1,6 +1,7 @@
 // Selection from samples that are sliced into planes of bits.
 #pragma once
 
+#include "cuda/bytes.cuh"
 #include "cuda/median/median.cuh"
 
 namespace cf {
@@ -27,28 +28,65 @@ __device__ void transpose_bits(uint32_t (&words)[BITS]) {
   }
 }
 
+// The bit planes of sample `s` of 32 words.
+template <class T>
+__device__ void slice_sample(const uint32_t (&words)[32], int s,
+                             uint32_t (&planes)[8 * sizeof(T)]) {
+#pragma unroll
+  for (int i = 0; i < 8 * int(sizeof(T)); i++) {
+    if constexpr (sizeof(T) == 1) { // The inner pairs serve two samples each.
+      planes[i] = zip_halves(zip_bytes(words[i], words[i + 8], s >= 2),
+                             zip_bytes(words[i + 16], words[i + 24], s >= 2), s % 2);
+    } else {
+      planes[i] = zip_halves(words[i], words[i + 16], s);
+    }
+  }
+  transpose_bits(planes);
+}
+
+// Counting bits is the slowest step, so three words first become a sum and a carry.
+template <int WORDS>
+__device__ int count_bits(const uint32_t (&words)[WORDS]) {
+  int ones = 0;
+  int twos = 0;
+#pragma unroll
+  for (int i = 0; i + 2 < WORDS; i += 3) {
+    const uint32_t a = words[i], b = words[i + 1], c = words[i + 2];
+    ones += __popc(a ^ b ^ c);
+    twos += __popc((a & b) | (c & (a | b)));
+  }
+#pragma unroll
+  for (int i = WORDS / 3 * 3; i < WORDS; i++)
+    ones += __popc(words[i]);
+  return ones + 2 * twos;
+}
+
 // Finds the job's sample from its top bit down, by counting the candidates that have a 0 there.
-// `plane(bit, i)` is word i of that bit's plane. Returns it as it is stored.
+// `plane(bit, i)` is word i of that bit's plane, and so many neighbouring lanes share the window.
+// Returns the sample as it is stored.
 template <class T, int WORDS, class Plane>
 __device__ uint32_t select_from_planes(const Selection &job, uint32_t (&candidates)[WORDS],
-                                       Plane plane) {
+                                       Plane plane, int lanes = 1) {
+  constexpr int BITS = 8 * sizeof(T);
+  constexpr int UNROLLED = WORDS <= 19 ? BITS : 1; // more would not fit the instruction cache
   int rank = job.rank;
   int result = 0;
-#pragma unroll
-  for (int bit = 8 * sizeof(T) - 1; bit >= 0; bit--) {
+#pragma unroll UNROLLED
+  for (int bit = BITS - 1; bit >= 0; bit--) {
     uint32_t zeros[WORDS];
-    int count = 0;
 #pragma unroll
-    for (int i = 0; i < WORDS; i++) {
+    for (int i = 0; i < WORDS; i++)
       zeros[i] = candidates[i] & ~plane(bit, i);
-      count += __popc(zeros[i]);
-    }
+    int count = count_bits(zeros);
+#pragma unroll 1
+    for (int distance = 1; distance < lanes; distance *= 2)
+      count += __shfl_xor_sync(ALL_LANES, count, distance);
     const uint32_t is_set = rank >= count ? 0xffffffffU : 0;
     rank -= count & int(is_set);
     result |= int(is_set) & 1 << bit;
 #pragma unroll
-    for (int i = 0; i < WORDS; i++)
-      candidates[i] = (candidates[i] & is_set) ^ zeros[i];
+    for (int i = 0; i < WORDS; i++) // (a & b) ^ c, of which the compiler also makes two
+      asm("lop3.b32 %0, %0, %1, %2, 0x6a;" : "+r"(candidates[i]) : "r"(is_set), "r"(zeros[i]));
   }
   return sizeof(T) == 1 ? result : cf_code(&job.dst, result) << job.dst.shift;
 }

@@ -1,166 +1,228 @@
 // Selection by bit planes, for samples of any depth.
 //
-// A block takes 128 columns of one row and channel. Each thread reads its column of the window, in
-// all frames, and transposes it into shared memory, so that a word holds one bit of up to 32
-// samples. Short columns share a word. A window is then a run of words in each plane. Bound by
-// integer instructions.
+// A block takes a strip of one row and channel. Its threads read each column of the window, in all
+// frames, and transpose it into shared memory, so that a plane holds one bit of every sample,
+// column after column. A window is then a run of bits in each plane. A long one is shared out among
+// several lanes. Bound by integer instructions.
 #include "cuda/median/bit-planes.cuh"
+
+#include <iterator>
+#include <numeric>
+#include <utility>
 
 namespace cf {
 namespace {
 
-constexpr int THREADS = 128;
 constexpr int GROUP = 32;
-constexpr int CHUNK = 8;      // samples that are read or skipped together
-constexpr int MAX_WORDS = 66; // of a window, whose candidates stay in registers
-constexpr int MAX_GROUPS = 8; // of a column: 64 KiB of shared memory
+constexpr int CHUNK = 8; // samples that are read or skipped together
+constexpr int MOST_COLUMNS = 128;
+constexpr int MOST_THREADS = 512;
 
-// Column histograms, which only take 8 bits, cost about as much as this many words.
-constexpr int MAX_BYTE_WORDS = 8;
+// A lane's candidates stay in registers, so there is a kernel for each of these counts of words.
+#define WORD_BOUNDS 2, 3, 5, 6, 8, 10, 12, 14, 16, 19, 22, 26, 32, 40
+constexpr int MOST_WORDS = 40;
 
-// How columns lie in a plane: side by side in 8 or 16 bits each, or in groups of whole words.
-struct Packing {
+struct Plan {
   int column_samples;
-  int column_bits, groups;
+  int column_bytes; // filled up with ones, which sort last
+  int lanes, words; // of a window, and of each of its lanes
+  int spacing;      // between the windows of a warp; so many warps take turns
+  int columns;      // of a block
 
-  explicit Packing(const Selection &job)
-      : column_samples((2 * job.radius.y + 1) * job.src.count),
-        column_bits(column_samples <= 8    ? 8
-                    : column_samples <= 16 ? 16
-                                           : GROUP),
-        groups(cf_ceil_div(column_samples, GROUP)) {}
+  __host__ __device__ int plane_words() const { return columns * column_bytes / 4; }
+  int windows_of_turn() const { return WARP / lanes * spacing; }
 
-  // A window may start anywhere in its first word.
-  int words(int columns) const {
-    return groups * cf_ceil_div(GROUP + (columns - 1) * column_bits, GROUP);
+  // A lane reads past its words, up to their bound.
+  size_t shared_bytes(const CfPlane &plane) const {
+    return sizeof(uint32_t) *
+           (8 * cf_sample_bytes(plane.type) * plane_words() + 2 * (WARP + MOST_WORDS));
+  }
+
+  // How many different words of one bank a warp reads at once.
+  int conflicts() const {
+    int counts[WARP] = {};
+    int latest[WARP] = {};
+    for (int lane = 0; lane < WARP; lane++) {
+      const int word = WARP + lane / lanes * spacing * column_bytes / 4 + lane % lanes * words;
+      counts[word % WARP] += int(std::exchange(latest[word % WARP], word) != word);
+    }
+    return *std::max_element(counts, counts + WARP);
+  }
+
+  // For a window, in the time of a word without conflicts, of which reading takes two thirds.
+  double effort(const Selection &job) const {
+    constexpr int BOUNDS[] = {WORD_BOUNDS, INT_MAX};
+    const int windows = columns - 2 * job.radius.x;
+    return lanes * double(*std::lower_bound(BOUNDS, std::end(BOUNDS), words)) *
+           std::max(conflicts() * 2 / 3.0, 1.0) * cf_round_up(windows, windows_of_turn()) / windows;
   }
 };
 
-int bit_plane_words(const Selection &job) {
-  return Packing(job).words(2 * job.radius.x + 1);
+Plan plan_with(CfDevice *device, const Selection &job, int column_bytes, bool is_spaced) {
+  constexpr int RESIDENT = 3;
+  const int latest_start = 4 - std::gcd(column_bytes, 4); // in its first word
+  const int words = cf_ceil_div(latest_start + (2 * job.radius.x + 1) * column_bytes, 4);
+  int lanes = 1;
+  while (lanes < WARP && words > lanes * MOST_WORDS)
+    lanes *= 2;
+  Plan plan = {(2 * job.radius.y + 1) * job.src.count,     column_bytes,          lanes,
+               cf_ceil_div(words, lanes) | int(is_spaced), is_spaced ? lanes : 1, MOST_COLUMNS};
+  while (RESIDENT * plan.shared_bytes(job.dst) > size_t(gpu(device).shared_limit) &&
+         plan.columns / 2 >= std::max(4 * job.radius.x, WARP))
+    plan.columns /= 2;
+  return plan;
 }
 
-// A window that starts with a word: where its words lie, and which of their bits are samples.
-template <int WORDS>
-struct Window {
-  int offsets[WORDS];
-  uint32_t masks[WORDS];
-};
+// A few bytes more to a column can spread the reads over the banks. With an odd count of words to
+// both a column and a lane, spacing the windows out leaves no conflict at all.
+Plan plan_for(CfDevice *device, const Selection &job) {
+  constexpr int MOST_PADDING = 8;
+  const int bytes = cf_ceil_div((2 * job.radius.y + 1) * job.src.count, 8);
+  Plan best = plan_with(device, job, bytes, false);
+  for (int i = 1; i < 2 * MOST_PADDING && best.column_samples > GROUP; i++) {
+    const Plan other = plan_with(device, job, bytes + i / 2, i % 2);
+    best = other.effort(job) < best.effort(job) ? other : best;
+  }
+  return best;
+}
 
+// A division by a power of two.
+__device__ int shared_out(unsigned count, int among) {
+  return int(count >> (31 - __clz(among)));
+}
+
+// Up to 32 samples of a column, as a word for each bit.
 template <class T>
-__device__ void write_column(const Selection &job, const Packing &packing, int x, int y,
-                             uint32_t *planes) {
+__device__ void read_group(const Selection &job, const Plan &plan, int x, int y, int group,
+                           uint32_t (&words)[8 * sizeof(T)]) {
   constexpr int BITS = 8 * sizeof(T);
   const CfPlane &src = job.src.plane;
+  // Lane i finds the row of sample i. Rows are aligned, which lets 32 bits span 64 GiB.
+  const int sample = min(group * GROUP + lane_index(), plan.column_samples - 1);
+  const int rows = 2 * job.radius.y + 1;
+  const size_t row = cf_stack_offset(&job.src, sample / rows) +
+                     cf_clamp(y - job.radius.y + sample % rows, 0, src.height - 1) * src.stride;
+  const auto own_row = uint32_t(row / CF_ROW_ALIGNMENT);
   const unsigned index = cf_clamp(x, 0, src.width - 1) * src.channels + blockIdx.z;
-  for (int group = 0; group < packing.groups; group++, planes += BITS * THREADS) {
-    // Lane i finds the row of sample i. Rows are aligned, which lets 32 bits span 64 GiB.
-    const int sample = min(group * GROUP + lane_index(), packing.column_samples - 1);
-    const int rows = 2 * job.radius.y + 1;
-    const size_t row = cf_stack_offset(&job.src, sample / rows) +
-                       cf_clamp(y - job.radius.y + sample % rows, 0, src.height - 1) * src.stride;
-    const auto own_row = uint32_t(row / CF_ROW_ALIGNMENT);
-    const uint8_t *column = src.data + index * sizeof(T);
+  const uint8_t *column = src.data + index * sizeof(T);
 
-    uint32_t samples[GROUP] = {};
+  uint32_t samples[GROUP] = {};
 #pragma unroll
-    for (int first = 0; first < GROUP; first += CHUNK) {
-      if (group * GROUP + first >= packing.column_samples)
-        break;
+  for (int first = 0; first < GROUP; first += CHUNK) {
+    if (group * GROUP + first >= plan.column_samples)
+      break;
 #pragma unroll
-      for (int i = first; i < first + CHUNK; i++)
-        samples[i] = __ldg(reinterpret_cast<const T *>(
-            column + size_t(__shfl_sync(ALL_LANES, own_row, i)) * CF_ROW_ALIGNMENT));
-    }
+    for (int i = first; i < first + CHUNK; i++)
+      samples[i] = __ldg(reinterpret_cast<const T *>(
+          column + size_t(__shfl_sync(ALL_LANES, own_row, i)) * CF_ROW_ALIGNMENT));
+  }
+#pragma unroll
+  for (int i = 0; i < GROUP; i++)
+    words[i % BITS] += samples[i] << (i / BITS * BITS);
+  transpose_bits(words);
+}
+
+template <class T>
+__device__ void write_planes(const Selection &job, const Plan &plan, int left, int y) {
+  constexpr int BITS = 8 * sizeof(T);
+  const int column = int(threadIdx.x) & (plan.columns - 1);
+  for (int group = shared_out(threadIdx.x, plan.columns); 4 * group < plan.column_bytes;
+       group += shared_out(blockDim.x, plan.columns)) {
     uint32_t words[BITS] = {};
+    read_group<T>(job, plan, left + column, y, group, words);
+    const uint32_t filling = ~bit_range(0, plan.column_samples - group * GROUP);
+    const auto store_as = [&](auto unit) {
+      constexpr int SIZE = sizeof unit;
+      uint8_t *to = dynamic_shared<uint8_t>() + column * plan.column_bytes + 4 * group;
 #pragma unroll
-    for (int i = 0; i < GROUP; i++)
-      words[i % BITS] += samples[i] << (i / BITS * BITS);
-    transpose_bits(words);
-
-    const auto store = [&](auto *columns) {
+      for (int byte = 0; byte < 4; byte += SIZE) {
+        if (byte > 0 && 4 * group + byte >= plan.column_bytes)
+          break;
 #pragma unroll
-      for (int bit = 0; bit < BITS; bit++)
-        columns[bit * THREADS * 4 / sizeof *columns + threadIdx.x] = words[bit];
+        for (int bit = 0; bit < BITS; bit++)
+          *reinterpret_cast<decltype(unit) *>(to + byte + bit * 4 * plan.plane_words()) =
+              (words[bit] | filling) >> 8 * byte;
+      }
     };
-    if (packing.column_bits == 8)
-      store(reinterpret_cast<uint8_t *>(planes));
-    else if (packing.column_bits == 16)
-      store(reinterpret_cast<uint16_t *>(planes));
+    if (plan.column_bytes % 4 == 0)
+      store_as(uint32_t{});
+    else if (plan.column_bytes % 2 == 0)
+      store_as(uint16_t{});
     else
-      store(planes);
+      store_as(uint8_t{});
   }
 }
 
 template <class T, int WORDS>
-__global__ void __launch_bounds__(THREADS)
-    bit_plane_kernel(Selection job, Packing packing, Window<WORDS> window, int first_row) {
-  const int strip_width = THREADS - 2 * job.radius.x;
-  const int x = int(blockIdx.x) * strip_width + int(threadIdx.x);
+__global__ void __launch_bounds__(MOST_THREADS)
+    bit_plane_kernel(Selection job, Plan plan, int first_row) {
+  const int lanes = 2 * WORDS > MOST_WORDS ? plan.lanes : 1;
+  const int left = int(blockIdx.x) * (plan.columns - 2 * job.radius.x);
+  const int width = min(plan.columns - 2 * job.radius.x, job.dst.width - left);
   const int y = first_row + int(blockIdx.y);
-  write_column<T>(job, packing, x - job.radius.x, y, dynamic_shared<uint32_t>());
+  write_planes<T>(job, plan, left - job.radius.x, y);
   __syncthreads();
-  if (int(threadIdx.x) >= strip_width || x >= job.dst.width)
-    return;
 
-  const unsigned first_bit = threadIdx.x * packing.column_bits;
-  const uint32_t *planes = dynamic_shared<uint32_t>() + first_bit / GROUP;
-  uint32_t candidates[WORDS];
+  const int spacing = 2 * WORDS > MOST_WORDS ? plan.spacing : 1;
+  for (int warp = int(threadIdx.x / WARP);; warp += int(blockDim.x / WARP)) {
+    const int first = warp / spacing * (WARP / lanes * spacing);
+    if (first >= width)
+      return;
+    const int own = first + warp % spacing + lane_index() / lanes * spacing;
+    const int x = min(own, width - 1); // spare lanes repeat the last window
+    const int skipped = lane_index() % lanes * plan.words;
+    const int begin = x * plan.column_bytes % 4 * 8 - skipped * GROUP;
+    const int end = min(begin + (2 * job.radius.x + 1) * plan.column_bytes * 8, plan.words * GROUP);
+    const uint32_t *planes = dynamic_shared<uint32_t>() + x * plan.column_bytes / 4 + skipped;
+    uint32_t candidates[WORDS];
 #pragma unroll
-  for (int i = 0; i < WORDS; i++)
-    candidates[i] = __funnelshift_l(i > 0 ? window.masks[i - 1] : 0, window.masks[i], first_bit);
-
-  reinterpret_cast<T *>(cf_row(&job.dst, y))[x * job.dst.channels + blockIdx.z] =
-      T(select_from_planes<T>(job, candidates, [&](int bit, int i) {
-        return planes[window.offsets[i] + bit * THREADS];
-      }));
-}
-
-template <class T, int WORDS>
-void launch_bit_planes(CfDevice *device, const Selection &job, const Packing &packing) {
-  constexpr int GROUP_WORDS = 8 * sizeof(T) * THREADS;
-  constexpr double NS_PER_BYTE_AND_WORD = 0.02;
-  cf_device_chose(device, "bit planes of %d words", WORDS);
-  Window<WORDS> window = {};
-  for (int column = 0; column <= 2 * job.radius.x; column++) {
-    const int bit = column * packing.column_bits;
-    for (int group = 0; group < packing.groups; group++) {
-      const int samples = std::min(packing.column_samples - group * GROUP, GROUP);
-      window.masks[bit / GROUP * packing.groups + group] |= 0xffffffffU >> (GROUP - samples)
-                                                                               << (bit % GROUP);
-    }
+    for (int i = 0; i < WORDS; i++)
+      candidates[i] = bit_range(i == 0 ? begin : 0, end - i * GROUP);
+    const uint32_t result = select_from_planes<T>(
+        job, candidates, [&](int bit, int i) { return planes[bit * plan.plane_words() + i]; },
+        lanes);
+    if (own == x && skipped == 0)
+      reinterpret_cast<T *>(cf_row(&job.dst, y))[(left + x) * job.dst.channels + blockIdx.z] =
+          T(result);
   }
-  for (int i = 0; i < bit_plane_words(job); i++)
-    window.offsets[i] = i % packing.groups * GROUP_WORDS + i / packing.groups;
-
-  const CfPlane &dst = job.dst;
-  const int strips = cf_ceil_div(dst.width, THREADS - 2 * job.radius.x);
-  in_slices(dst.height, NS_PER_BYTE_AND_WORD * WORDS * cf_row_bytes(&dst), 1, [&](Rows rows) {
-    launch(device, bit_plane_kernel<T, WORDS>,
-           {dim3(strips, rows.count(), dst.channels), THREADS,
-            sizeof(uint32_t) * GROUP_WORDS * packing.groups},
-           job, packing, window, rows.begin);
-  });
 }
 
 } // namespace
 
-bool bit_planes_fit(const Selection &job) {
+double cost_by_bit_planes(CfDevice *device, const Selection &job) {
   const size_t span = job.src.slots * job.src.slot_bytes + cf_plane_bytes(&job.src.plane);
-  return bit_plane_words(job) <= (job.dst.type == CF_U8 ? MAX_BYTE_WORDS : MAX_WORDS) &&
-         Packing(job).groups <= MAX_GROUPS && span / CF_ROW_ALIGNMENT <= UINT32_MAX;
+  if (4 * job.radius.x > MOST_COLUMNS || span / CF_ROW_ALIGNMENT > UINT32_MAX)
+    return INFINITY;
+  const Plan plan = plan_for(device, job);
+  if (plan.words > MOST_WORDS || plan.shared_bytes(job.dst) > size_t(gpu(device).shared_limit))
+    return INFINITY;
+  const double overlap = double(plan.columns) / (plan.columns - 2 * job.radius.x);
+  const int bytes = cf_sample_bytes(job.dst.type);
+  return bytes * (12 + 4.2 * plan.effort(job)) +
+         (0.5 + 0.75 * bytes) * plan.column_samples * overlap;
 }
 
 void select_by_bit_planes(CfDevice *device, const Selection &job) {
-  const int words = bit_plane_words(job);
-  if (job.dst.type == CF_U8)
-    with_bound<2, 3, 5, 6, MAX_BYTE_WORDS>(device, words, [&](auto n) {
-      launch_bit_planes<uint8_t, n.value>(device, job, Packing(job));
-    });
-  else
-    with_bound<2, 3, 5, 6, 8, 12, 17, 24, 32, 48, MAX_WORDS>(device, words, [&](auto n) {
-      launch_bit_planes<uint16_t, n.value>(device, job, Packing(job));
-    });
+  constexpr double NS_PER_BYTE_AND_WORD = 0.02;
+  const CfPlane &dst = job.dst;
+  const Plan plan = plan_for(device, job);
+  const int strips = cf_ceil_div(dst.width, plan.columns - 2 * job.radius.x);
+  const unsigned threads = std::clamp(plan.columns * plan.lanes, MOST_COLUMNS,
+                                      plan.lanes > 2 ? MOST_THREADS : MOST_THREADS / 2);
+  with_bound<WORD_BOUNDS>(device, plan.words, [&](auto bound) {
+    constexpr int WORDS = bound.value;
+    cf_device_chose(
+        device, plan.lanes == 1 ? "bit planes of %d words" : "bit planes of %d words in %d lanes",
+        WORDS, plan.lanes);
+    in_slices(dst.height, NS_PER_BYTE_AND_WORD * WORDS * plan.lanes * cf_row_bytes(&dst), 1,
+              [&](Rows rows) {
+                launch(device,
+                       dst.type == CF_U8 ? bit_plane_kernel<uint8_t, WORDS>
+                                         : bit_plane_kernel<uint16_t, WORDS>,
+                       {dim3(strips, rows.count(), dst.channels), threads, plan.shared_bytes(dst)},
+                       job, plan, rows.begin);
+              });
+  });
 }
 
 } // namespace cf

@@ -18,37 +18,47 @@ constexpr int GROUP = 8;
 constexpr int WIDEST_WITHOUT_GROUPS = 11;
 constexpr int MAX_THREADS = 384;
 
-// 16 bins, summed across a window.
+// 16 bins, summed across a window, two to a word. In a huge window the lower ones carry into the
+// upper ones, which are then also summed by themselves.
+template <bool IS_HUGE>
 struct Level {
-  uint32_t words[8] = {};
+  uint32_t words[8] = {}, uppers[8] = {};
+
+  __device__ void add(int i, uint32_t word, uint32_t sign) {
+    words[i] += sign * word;
+    uppers[i] += IS_HUGE ? sign * (word >> 16) : 0;
+  }
 
   // The bin that holds sample `rank`, which becomes the rank within that bin.
   __device__ int find(int &rank) {
     int bin = 0;
 #pragma unroll
-    for (int half = 4; half > 0; half /= 2) {
+    for (int step = 0; step < 4; step++) {
+      const int half = 4 >> step; // in words
       uint32_t both = 0;
+      uint32_t upper = 0;
 #pragma unroll
-      for (int i = 0; i < half; i++)
-        both += words[i];
-      const int lower = int((both & 0xffff) + (both >> 16));
-      const bool above = rank >= lower;
-      rank -= above ? lower : 0;
-      bin += above ? 2 * half : 0;
+      for (int i = 0; i < max(half, 1); i++)
+        both += words[i], upper += uppers[i];
+      upper = IS_HUGE ? upper : both >> 16;
+      const int before = int(both - (upper << 16) + (half > 0 ? upper : 0));
+      const bool above = rank >= before;
+      rank -= above ? before : 0;
+      bin += above ? max(2 * half, 1) : 0;
 #pragma unroll
-      for (int i = 0; i < half; i++)
+      for (int i = 0; i < half; i++) {
         words[i] = above ? words[half + i] : words[i];
+        uppers[i] = above ? uppers[half + i] : uppers[i];
+      }
     }
-    const int lower = int(words[0] & 0xffff);
-    const bool above = rank >= lower;
-    rank -= above ? lower : 0;
-    return bin + int(above);
+    return bin;
   }
 };
 
 // One octet of all columns lies together, followed by that of the groups.
-template <bool GROUPED>
+template <bool GROUPED, bool IS_HUGE>
 struct Histograms {
+  using Sum = Level<IS_HUGE>;
   Octet *octets;
   int columns, pitch;
 
@@ -67,17 +77,17 @@ struct Histograms {
     }
   }
 
-  __device__ void add_column(Level &sum, int level, int column, uint32_t sign) const {
+  __device__ void add_column(Sum &sum, int level, int column, uint32_t sign) const {
     const Octet low = octets[2 * level * pitch + column];
     const Octet high = octets[(2 * level + 1) * pitch + column];
 #pragma unroll
     for (int i = 0; i < 4; i++) {
-      sum.words[i] += sign * low[i];
-      sum.words[4 + i] += sign * high[i];
+      sum.add(i, low[i], sign);
+      sum.add(4 + i, high[i], sign);
     }
   }
 
-  __device__ void add(Level &sum, int level, int begin, int end) const {
+  __device__ void add(Sum &sum, int level, int begin, int end) const {
 #pragma unroll 4
     for (int column = begin; column < end; column++)
       add_column(sum, level, column, 1);
@@ -85,7 +95,7 @@ struct Histograms {
 
   // Adds columns `from` up to `to`, or takes them away if `to` comes first. Every lane makes the
   // same count of steps, so that the loads overlap.
-  __device__ void adjust(Level &sum, int level, int from, int to) const {
+  __device__ void adjust(Sum &sum, int level, int from, int to) const {
     const int count = abs(to - from);
 #pragma unroll
     for (int i = 0; i < GROUP / 2; i++)
@@ -95,8 +105,8 @@ struct Histograms {
                              : -1);
   }
 
-  __device__ Level across(int level, int begin, int end) const {
-    Level sum;
+  __device__ Sum across(int level, int begin, int end) const {
+    Sum sum;
     if (GROUPED) {
       const int first_group = (begin + GROUP / 2) / GROUP;
       const int end_group = (end + GROUP / 2) / GROUP;
@@ -114,14 +124,14 @@ __host__ __device__ int pitch_of(int columns, bool grouped) {
   return grouped ? cf_round_up(columns + columns / GROUP, 8) : columns;
 }
 
-template <bool GROUPED>
+template <bool GROUPED, bool IS_HUGE>
 __global__ void __launch_bounds__(MAX_THREADS)
     column_kernel(Selection job, Rows rows, int band_height) {
   constexpr int BATCH = 8; // loads in flight
   const int columns = int(blockDim.x);
   const int thread = int(threadIdx.x);
-  const Histograms<GROUPED> histograms{dynamic_shared<Octet>(), columns,
-                                       pitch_of(columns, GROUPED)};
+  const Histograms<GROUPED, IS_HUGE> histograms{dynamic_shared<Octet>(), columns,
+                                                pitch_of(columns, GROUPED)};
   for (int i = thread; i < OCTETS * histograms.pitch; i += columns)
     histograms.octets[i] = {};
   __syncthreads();
@@ -180,9 +190,11 @@ struct Shape {
 };
 
 // Several narrow blocks hide each other's barriers, as long as their margins stay small.
-Shape choose_shape(CfDevice *device, int radius) {
+Shape choose_shape(CfDevice *device, const Selection &job) {
+  const int radius = job.radius.x;
+  const bool groups_fit = GROUP * (2 * job.radius.y + 2) * job.src.count <= UINT16_MAX;
   for (int resident = 3;; resident--) {
-    Shape shape = {radius > WIDEST_WITHOUT_GROUPS, MAX_THREADS, resident};
+    Shape shape = {radius > WIDEST_WITHOUT_GROUPS && groups_fit, MAX_THREADS, resident};
     while (shape.shared_bytes() * resident > size_t(gpu(device).shared_limit))
       shape.columns -= WARP;
     if (resident == 1 || shape.columns >= 6 * radius)
@@ -192,16 +204,22 @@ Shape choose_shape(CfDevice *device, int radius) {
 
 } // namespace
 
-bool column_histograms_fit(CfDevice *device, const Selection &job) {
-  return job.dst.type == CF_U8 && job.samples() <= UINT16_MAX &&
-         choose_shape(device, job.radius.x).columns >= 2 * job.radius.x + WARP / 2;
+double cost_by_column_histograms(CfDevice *device, const Selection &job) {
+  const bool fits =
+      job.dst.type == CF_U8 && choose_shape(device, job).columns >= 2 * job.radius.x + WARP / 2;
+  return fits ? 25 + 9 * std::min(job.radius.x, WIDEST_WITHOUT_GROUPS) + 10 * job.src.count
+              : INFINITY;
 }
 
 void select_by_column_histograms(CfDevice *device, const Selection &job) {
   const CfPlane &dst = job.dst;
-  const Shape shape = choose_shape(device, job.radius.x);
-  cf_device_chose(device, "column histograms%s, %d to a multiprocessor",
+  const Shape shape = choose_shape(device, job);
+  const bool is_huge = job.samples() > UINT16_MAX;
+  cf_device_chose(device, "%scolumn histograms%s, %d to a multiprocessor", is_huge ? "huge " : "",
                   shape.grouped ? " in groups" : "", shape.resident_blocks);
+  const decltype(&column_kernel<false, false>) kernels[2][2] = {
+      {column_kernel<false, false>, column_kernel<true, false>},
+      {column_kernel<false, true>, column_kernel<true, true>}};
   const int strips = cf_ceil_div(dst.width, shape.columns - 2 * job.radius.x);
   const int resident = gpu(device).multiprocessors * shape.resident_blocks;
   const double ns_per_column = 0.1 + 0.02 * job.src.count;
@@ -209,7 +227,7 @@ void select_by_column_histograms(CfDevice *device, const Selection &job) {
     const int bands = std::max(resident / (strips * dst.channels), 1);
     const int band_height = cf_ceil_div(rows.count(), bands);
     const dim3 blocks(strips, cf_ceil_div(rows.count(), band_height), dst.channels);
-    launch(device, shape.grouped ? column_kernel<true> : column_kernel<false>,
+    launch(device, kernels[is_huge][shape.grouped],
            {blocks, dim3(shape.columns), shape.shared_bytes()}, job, rows, band_height);
   });
 }

@@ -14,22 +14,34 @@ struct Selection {
   __host__ __device__ int samples() const { return cf_window_area(radius) * src.count; }
 };
 
-// The median of 3x3 or 5x5 in one frame.
+// Bits `begin` to below `end`, as far as a word has them.
+__device__ inline uint32_t bit_range(int begin, int end) {
+  return __funnelshift_lc(~0U, 0, max(end, 0)) & ~__funnelshift_lc(~0U, 0, max(begin, 0));
+}
+
+// Where cf_has_network().
 void select_by_network(CfDevice *device, const Selection &job);
 
 // Up to 32 samples, where registers_fit().
 bool registers_fit(const Selection &job);
 void select_in_registers(CfDevice *device, const Selection &job);
 
-// Any depth, where bit_planes_fit(). The cost grows with the window.
-bool bit_planes_fit(const Selection &job);
+// More than 32 frames, in time alone.
+void select_in_time(CfDevice *device, const Selection &job);
+
+// The rest compete. Each tells about how many microseconds it takes for 1080p on an H100, by a fit
+// to `cudafilters-bench cliffs:median`, or INFINITY if it cannot do the job.
+
+// The cost grows with the window's samples.
+double cost_by_bit_planes(CfDevice *device, const Selection &job);
 void select_by_bit_planes(CfDevice *device, const Selection &job);
 
-// 8 bits, where column_histograms_fit().
-bool column_histograms_fit(CfDevice *device, const Selection &job);
+// For 8 bits. The cost grows with the frames.
+double cost_by_column_histograms(CfDevice *device, const Selection &job);
 void select_by_column_histograms(CfDevice *device, const Selection &job);
 
-// Anything.
-void select_by_sliding_histogram(CfDevice *device, const Selection &job);
+// For anything. The cost grows with the samples that a tile of windows covers.
+double cost_from_sorted_tiles(const Selection &job);
+void select_from_sorted_tiles(CfDevice *device, const Selection &job);
 
 } // namespace cf

@@ -51,7 +51,8 @@ __device__ void read_cube(const CfPlane &src, const Frames &frames, int first, i
 
 // C is 0 for time alone, where channels do not matter.
 template <class T, int C>
-__global__ void small_kernel(Selection job, Frames frames) {
+__global__ void small_kernel(Turn turn, Selection job, Frames frames) {
+  const InTurn in_turn(turn);
   constexpr int BITS = 8 * sizeof(T);
   constexpr int PER_WORD = Word<T>::PER_WORD;
   const CfPlane &src = job.src.plane;
@@ -73,16 +74,7 @@ __global__ void small_kernel(Selection job, Frames frames) {
 #pragma unroll
   for (int s = 0; s < PER_WORD; s++) {
     uint32_t planes[BITS];
-#pragma unroll
-    for (int i = 0; i < BITS; i++) {
-      if constexpr (sizeof(T) == 1) { // The inner pairs serve two output samples each.
-        planes[i] = zip_halves(zip_bytes(words[i], words[i + 8], s >= 2),
-                               zip_bytes(words[i + 16], words[i + 24], s >= 2), s % 2);
-      } else {
-        planes[i] = zip_halves(words[i], words[i + 16], s);
-      }
-    }
-    transpose_bits(planes);
+    slice_sample<T>(words, s, planes);
     uint32_t candidates[] = {0xffffffffU >> (SAMPLES - job.samples())};
     results[s] = select_from_planes<T>(job, candidates, [&](int bit, int) { return planes[bit]; });
   }
@@ -105,7 +97,7 @@ void select_in_registers(CfDevice *device, const Selection &job) {
     launch(device,
            job.radius.x == 0 ? small_kernel<typename L::Sample, 0>
                              : small_kernel<typename L::Sample, L::CHANNELS>,
-           grid, job, frames);
+           grid, turn_of(device), job, frames);
   });
 }
 

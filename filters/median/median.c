@@ -36,6 +36,7 @@ static void run(const CfTask *task) {
   for (const CfPicture *picture = pictures; picture < pictures + count; picture++) {
     const CfRadius radius = cf_picture_radius(picture, settings->radius);
     const int samples = cf_window_area(radius) * picture->src.count;
+    task->device->is_beside = picture > pictures;
     cf_median_operations(task->device)
         ->select_rank(task->device, &picture->src, &picture->dst, radius,
                       settings->percentile * (samples - 1) / 100);

@@ -11,6 +11,12 @@ typedef struct {
                       int rank);
 } CfMedianOperations;
 
+/* Whether it is the median of 3x3, 5x5 or 3x3x3, for which there are networks. */
+static inline bool cf_has_network(int frames, CfRadius radius, int rank) {
+  const bool fits = radius.x == 1 ? frames == 1 || frames == 3 : radius.x == 2 && frames == 1;
+  return fits && radius.y == radius.x && rank == cf_window_area(radius) * frames / 2;
+}
+
 extern const CfFilterClass cf_median;
 
 static inline const CfMedianOperations *cf_median_operations(const CfDevice *device) {

@@ -3,9 +3,11 @@
 #define NETWORK "sorting network"
 #define REGISTERS "bit planes in registers"
 #define WORDS(count) "bit planes of " #count " words"
+#define LANES(count, lanes) WORDS(count) " in " #lanes " lanes"
 #define COLUMNS(blocks) "column histograms, " #blocks " to a multiprocessor"
 #define GROUPS(blocks) "column histograms in groups, " #blocks " to a multiprocessor"
-#define SLIDING "sliding histogram"
+#define IN_TIME(count) "bit planes in time of " #count " words"
+#define SORTED "sorted tiles"
 
 typedef struct {
   const char *format;
@@ -63,11 +65,13 @@ static void check_algorithm(const char *description, const GPtrArray *clip, cons
   g_autoptr(Rig) rig = rig_new(description);
   for (int i = 0; i < test->frames; i++)
     rig_push(rig, clip->pdata[i]);
-  const char *on_cpu = test->radius == 0                              ? "bitwise search"
+  const char *on_cpu = g_str_equal(test->algorithm, NETWORK)          ? NETWORK
+                       : test->radius == 0                            ? "bitwise search"
                        : ((Picture *)clip->pdata[0])->max_code == 255 ? "column histograms"
-                                                                      : SLIDING;
+                                                                      : "sliding histogram";
   /* With less shared memory than Hopper's, the switches among the large windows lie elsewhere. */
-  if (on_gpu() && strstr(test->algorithm, "column") && !has_hoppers_shared_memory(rig))
+  if (on_gpu() && (strstr(test->algorithm, "column") || strstr(test->algorithm, "lanes")) &&
+      !has_hoppers_shared_memory(rig))
     return;
   expect_algorithm(rig, on_gpu() ? test->algorithm : on_cpu);
 }
@@ -118,6 +122,9 @@ static void small_squares_in_every_format(void) {
     for (int radius = 1; radius <= 2; radius++) {
       check_median(&(Case){*format, 113, 75, radius, 1, 0, 50, "replicate", false, NULL}, random);
       check_median(&(Case){*format, 45, 9, 1, radius + 1, 1, 30, "replicate", false, NULL}, random);
+      check_median(&(Case){*format, 170 / radius - 3, 23 * radius, 1, 3, radius - 1, 50,
+                           "replicate", radius > 1, NETWORK},
+                   random);
       check_median(&(Case){*format, radius, 3, radius, 1, 0, 50, "replicate", false, NULL}, random);
     }
   }
@@ -136,40 +143,57 @@ static void median_on_both_sides_of_each_switch(void) {
       /* In registers or not, and each count of words, by time alone. */
       {"GRAY8", 41, 5, 0, 32, 50, REGISTERS},
       {"RGBA64_LE", 9, 5, 0, 32, 50, REGISTERS},
-      {"GRAY16_LE", 40, 5, 0, 33, 0, WORDS(2)},
-      {"GRAY8", 40, 5, 0, 65, 100, WORDS(3)},
-      {"NV12", 40, 5, 0, 97, 50, WORDS(5)},
-      {"GRAY16_LE", 40, 5, 0, 161, 50, WORDS(6)},
-      {"P010_10LE", 40, 5, 0, 255, 50, WORDS(8)},
-      {"RGB", 150, 9, 1, 3, 50, REGISTERS},
+      {"GRAY16_LE", 40, 5, 0, 33, 0, IN_TIME(2)},
+      {"GRAY8", 140, 5, 0, 64, 50, IN_TIME(2)},
+      {"GRAY8", 40, 5, 0, 65, 100, IN_TIME(3)},
+      {"NV12", 40, 5, 0, 97, 50, IN_TIME(4)},
+      {"RGB", 45, 2, 0, 151, 50, IN_TIME(5)},
+      {"GRAY16_LE", 40, 5, 0, 161, 50, IN_TIME(6)},
+      {"GRAY16_LE", 70, 2, 0, 224, 10, IN_TIME(7)},
+      {"P010_10LE", 40, 5, 0, 255, 50, IN_TIME(8)},
+      {"RGB", 150, 9, 1, 3, 50, NETWORK},
+      {"RGB", 150, 9, 1, 3, 45, REGISTERS},
       {"RGB", 150, 9, 1, 4, 50, WORDS(2)},
       /* Bit planes or column histograms. */
-      {"GRAY8", 300, 40, 7, 1, 50, WORDS(8)},
-      {"GRAY8", 300, 40, 8, 1, 50, COLUMNS(3)},
-      {"RGB", 20, 9, 1, 21, 50, WORDS(6)},
-      {"RGB", 20, 9, 1, 22, 50, COLUMNS(3)},
+      {"GRAY8", 300, 40, 8, 1, 50, WORDS(14)},
+      {"GRAY8", 300, 40, 9, 1, 50, COLUMNS(3)},
+      {"RGB", 130, 9, 3, 3, 50, WORDS(6)},
+      {"RGB", 130, 9, 4, 3, 50, COLUMNS(3)},
       /* Column histograms: without and with groups, and each count of resident blocks. */
-      {"GRAY8", 280, 14, 11, 1, 0, COLUMNS(3)},
+      {"GRAY8", 280, 14, 11, 2, 0, COLUMNS(3)},
       {"GRAY8", 280, 14, 12, 1, 100, GROUPS(3)},
       {"GRAY8", 400, 6, 16, 1, 50, GROUPS(3)},
       {"Y42B", 400, 4, 17, 1, 50, GROUPS(2)},
       {"GRAY8", 600, 3, 26, 1, 50, GROUPS(2)},
       {"GRAY8", 600, 3, 27, 1, 50, GROUPS(1)},
       {"GRAY8", 500, 2, 63, 1, 50, GROUPS(1)},
-      /* Column histograms or the sliding one, at 65535 samples. */
+      /* Sums past 65535 samples, and groups that would pass it too. */
       {"GRAY8", 9, 7, 63, 4, 50, GROUPS(1)},
-      {"GRAY8", 9, 7, 63, 5, 50, SLIDING},
-      /* Each larger count of words; then the sliding histogram, with more than one band. */
-      {"GRAY16_LE", 140, 9, 5, 2, 50, WORDS(12)},
-      {"GRAY16_LE", 140, 9, 8, 1, 50, WORDS(17)},
-      {"GRAY16_LE", 140, 9, 11, 1, 50, WORDS(24)},
+      {"GRAY8", 9, 7, 63, 5, 50, "huge " GROUPS(1)},
+      {"GRAY8", 3, 2, 63, 63, 100, "huge " GROUPS(1)},
+      {"GRAY8", 3, 2, 63, 64, 70, "huge " COLUMNS(1)},
+      /* Each count of words and of lanes. */
+      {"GRAY16_LE", 140, 9, 4, 1, 100, WORDS(5)},
+      {"GRAY16_LE", 140, 9, 5, 1, 0, WORDS(6)},
+      {"GRAY16_LE", 140, 9, 7, 1, 50, WORDS(8)},
+      {"GRAY16_LE", 140, 9, 4, 3, 50, WORDS(10)},
+      {"GRAY8", 140, 2, 1, 33, 50, WORDS(12)},
+      {"GRAY16_LE", 140, 9, 9, 1, 50, WORDS(16)},
+      {"GRAY16_LE", 140, 9, 11, 1, 100, WORDS(19)},
+      {"GRAY16_LE", 140, 3, 3, 10, 50, WORDS(22)},
+      {"GRAY16_LE", 140, 9, 12, 1, 50, WORDS(26)},
       {"GRAY16_LE", 140, 9, 15, 1, 50, WORDS(32)},
-      {"GRAY16_LE", 140, 4, 7, 6, 50, WORDS(48)},
-      {"GRAY16_LE", 140, 9, 16, 1, 50, WORDS(66)},
-      {"GRAY16_LE", 7, 140, 17, 1, 50, SLIDING},
-      {"I420_10LE", 7, 140, 17, 1, 70, SLIDING},
-      {"RGBA64_LE", 9, 7, 1, 85, 50, WORDS(24)},
-      {"RGBA64_LE", 9, 7, 1, 86, 50, SLIDING},
+      {"RGBA64_LE", 70, 2, 1, 138, 50, WORDS(40)},
+      {"GRAY8", 70, 2, 1, 139, 100, LANES(22, 2)},
+      {"GRAY16_LE", 140, 3, 7, 10, 50, LANES(40, 2)},
+      {"GRAY16_LE", 140, 3, 7, 11, 30, LANES(26, 4)},
+      {"GRAY16_LE", 70, 1, 2, 225, 50, LANES(26, 8)},
+      {"GRAY16_LE", 40, 1, 7, 42, 50, LANES(22, 16)},
+      {"GRAY16_LE", 20, 1, 7, 177, 50, LANES(40, 32)},
+      /* Sorted tiles, where they cost less or nothing else fits. */
+      {"GRAY16_LE", 20, 1, 7, 178, 50, SORTED},
+      {"GRAY16_LE", 40, 70, 16, 1, 50, SORTED},
+      {"I420_10LE", 7, 140, 17, 1, 70, SORTED},
   };
   g_autoptr(GRand) random = g_rand_new_with_seed(13);
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
@@ -177,6 +201,27 @@ static void median_on_both_sides_of_each_switch(void) {
                          cases[i].frames, cases[i].frames / 2, cases[i].percentile, "replicate",
                          false, cases[i].algorithm},
                  random);
+}
+
+/* Sorted tiles go through the codes a range at a time, so ties, gaps and narrow ranges matter. */
+static void large_deep_windows_on_uneven_histograms(void) {
+  static const int radii[] = {20, 33, 50, 63};
+  g_autoptr(GRand) random = g_rand_new_with_seed(15);
+  for (int i = 0; i < 8; i++) {
+    g_autoptr(GPtrArray) clip = clip_random("GRAY16_LE", 69 - 8 * (i / 2), 35, 1, random);
+    Picture *in = clip->pdata[0];
+    FOR_EACH_PIXEL (in, 0, x, y) {
+      int *code = picture_at(in, 0, x, y);
+      *code = i % 2 ? 4090 + *code % 12 : (x > y ? 65535 - *code % 3 : *code % 2 * 20000);
+    }
+    const Case test = {
+        .radius = radii[i / 2], .percentile = i % 3 ? 50 : 100 * (i % 2), .border = "replicate"};
+    g_autofree char *description = g_strdup_printf("cudamedian3d frames=1 radius=%d percentile=%d",
+                                                   test.radius, test.percentile);
+    g_autoptr(Picture) actual = filter_once(description, in);
+    g_autoptr(Picture) expected = median_by_definition(window_of(clip, 0, 1, 0), &test);
+    expect_close(actual, expected, 0, description);
+  }
 }
 
 static void the_largest_window_of_all(void) {
@@ -210,6 +255,7 @@ const Test median_tests[] = {
     TEST(median_equals_definition, ON_BOTH),
     TEST(small_squares_in_every_format, ON_BOTH),
     TEST(median_on_both_sides_of_each_switch, ON_BOTH),
+    TEST(large_deep_windows_on_uneven_histograms, ON_GPU),
     TEST(the_largest_window_of_all, ON_BOTH),
     TEST(black_and_white_stay_at_every_radius, ON_BOTH),
     TEST(full_range_4k_keeps_its_depth, ON_BOTH),
