@@ -106,24 +106,43 @@ static void box_rows(const void *data, const CfCpuPart *part) {
   }
 }
 
+/* Sums of 2 * radius + 1 floats along a line, for outputs `first` to `first + 2 * radius`. Each is
+ * a suffix of one block plus a prefix of the next: nothing is subtracted, so a huge value cannot
+ * leave rounding behind it. Steps are in floats. */
+static void sum_block(const float *in, ptrdiff_t in_step, float *out, ptrdiff_t out_step,
+                      int length, int radius, int first) {
+  const int size = 2 * radius + 1;
+  const int count = cf_min(size, length - first);
+  const float scale = 1.0F / (float)size;
+  float sum = 0.0F;
+  for (int i = size - 1; i >= 0; i--) {
+    sum += scale * cf_finite(in[cf_clamp(first - radius + i, 0, length - 1) * in_step]);
+    if (i < count)
+      out[(first + i) * out_step] = sum;
+  }
+  sum = 0.0F;
+  for (int i = 1; i < count; i++) {
+    sum += scale * cf_finite(in[cf_min(first + radius + i, length - 1) * in_step]);
+    out[(first + i) * out_step] += sum;
+  }
+}
+
 static void float_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const int channels = job->src.channels;
   for (int y = part->begin; cf_cpu_has(part, y); y++)
     for (int channel = 0; channel < channels; channel++)
       for (int x = 0; x < job->src.width; x += 2 * job->radius.x + 1)
-        cf_box_block(cf_float_row(&job->src, y) + channel, channels,
-                     cf_float_row(&job->dst, y) + channel, channels, job->src.width, job->radius.x,
-                     x);
+        sum_block(cf_float_row(&job->src, y) + channel, channels,
+                  cf_float_row(&job->dst, y) + channel, channels, job->src.width, job->radius.x, x);
 }
 
 static void float_columns(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   for (int y = 0; y < job->src.height && cf_cpu_has(part, part->begin); y += 2 * job->radius.y + 1)
     for (int i = part->begin; i < part->end; i++)
-      cf_box_block(cf_float_row(&job->src, 0) + i, job->src.stride / 4,
-                   cf_float_row(&job->dst, 0) + i, job->dst.stride / 4, job->src.height,
-                   job->radius.y, y);
+      sum_block(cf_float_row(&job->src, 0) + i, job->src.stride / 4, cf_float_row(&job->dst, 0) + i,
+                job->dst.stride / 4, job->src.height, job->radius.y, y);
 }
 
 void cf_cpu_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius) {

@@ -5,6 +5,7 @@
 typedef struct {
   CfPlane src, dst, original;
   const CfTaps *taps;
+  int steps;
 } Job;
 
 /* The latest rows of the source as floats, each read once. */
@@ -64,74 +65,107 @@ static void convolve_rows(const void *data, const CfCpuPart *part) {
 
 void cf_cpu_convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps) {
   cf_device_chose(device, "separable taps");
+  if (cf_is_plain_bytes(src)) {
+    cf_cpu_convolve_bytes(device, src, dst, taps);
+    return;
+  }
   const size_t pixels = (size_t)(2 * taps->radius.y + 3) * src->width + 2 * (size_t)taps->radius.x;
   cf_cpu_run(device, src->height, pixels * src->channels * sizeof(float), convolve_rows,
              &(Job){.src = *src, .dst = *dst, .taps = taps});
 }
 
-/* How far the outermost coarse pixels reach past the fine row. */
-enum { HALVING_MARGIN = 5 };
+CF_VECTORISED static void add_scaled(float *restrict out, int count, float weight, const float *a) {
+  for (int i = 0; i < count; i++)
+    out[i] += weight * a[i];
+}
+
+/* How far the outermost coarse pixels reach past the fine row, at most. */
+enum { HALVING_MARGIN = CF_PYRAMID_SPAN(CF_MOST_STEPS) + (1 << CF_MOST_STEPS) };
+
+/* Calls the function with constants for a step and for the one channel that it has most often. */
+#define WITH_CONSTANTS(function, steps, channels, ...)                                             \
+  ((channels) == 1 ? (steps) == 1 ? function(1, 1, __VA_ARGS__) : function(2, 1, __VA_ARGS__)      \
+   : (steps) == 1 ? function(1, channels, __VA_ARGS__)                                             \
+                   : function(2, channels, __VA_ARGS__))
+
+CF_FORMULA void halve_across(int steps, ptrdiff_t channels, const float *fine, int width,
+                             float *restrict out) {
+  for (int channel = 0; channel < channels; channel++) {
+    for (ptrdiff_t x = 0; x < width; x++) {
+      float sum = 0.0F;
+      CF_UNROLL
+      for (int i = 0; i <= CF_PYRAMID_SPAN(steps); i++)
+        sum += cf_pyramid_tap(steps, i) * fine[((x << steps) - i) * channels + channel];
+      out[x * channels + channel] = sum;
+    }
+  }
+}
 
 CF_VECTORISED static void halve_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const int count = cf_row_samples(&job->src);
   const ptrdiff_t channels = job->src.channels;
-  RowCache cache = {&job->src, part->scratch, 5, 2 * part->begin - 4};
-  float *restrict down = after_cache(&cache) + HALVING_MARGIN * channels;
+  const int steps = job->steps;
+  const int span = CF_PYRAMID_SPAN(steps);
+  RowCache cache = {&job->src, part->scratch, span + 1, (part->begin << steps) - span};
+  float *down = after_cache(&cache) + HALVING_MARGIN * channels;
 
   for (int y = part->begin; cf_cpu_has(part, y); y++) {
-    const float *rows[5];
-    for (int i = 0; i < 5; i++)
-      rows[i] = cached_row(&cache, 2 * y - 4 + i);
-    for (int i = 0; i < count; i++)
-      down[i] = cf_halve_taps(rows[0][i], rows[1][i], rows[2][i], rows[3][i], rows[4][i]);
+    const int centre = (y << steps) - span / 2;
+    set_scaled(down, count, cf_pyramid_tap(steps, span / 2), cached_row(&cache, centre));
+    for (int i = 1; i <= span / 2; i++)
+      add_pair(down, count, cf_pyramid_tap(steps, span / 2 + i), cached_row(&cache, centre - i),
+               cached_row(&cache, centre + i));
     cf_cpu_continue_row(down, job->src.width, channels * sizeof(float), HALVING_MARGIN);
-
-    float *out = cf_float_row(&job->dst, y);
-    for (int channel = 0; channel < channels; channel++) {
-      for (int x = 0; x < job->dst.width; x++) {
-        const float *in = down + (2 * x - 4) * channels + channel;
-        out[x * channels + channel] = cf_halve_taps(in[0], in[channels], in[2 * channels],
-                                                    in[3 * channels], in[4 * channels]);
-      }
-    }
+    WITH_CONSTANTS(halve_across, steps, channels, down, job->dst.width, cf_float_row(&job->dst, y));
   }
 }
 
-void cf_cpu_halve(CfDevice *device, const CfPlane *src, const CfPlane *coarse) {
-  const size_t pixels = 6 * (size_t)src->width + 2 * (size_t)HALVING_MARGIN;
+void cf_cpu_halve(CfDevice *device, const CfPlane *src, const CfPlane *coarse, int steps) {
+  const size_t pixels =
+      (CF_PYRAMID_SPAN(steps) + 2) * (size_t)src->width + 2 * (size_t)HALVING_MARGIN;
   cf_cpu_run(device, coarse->height, pixels * src->channels * sizeof(float), halve_rows,
-             &(Job){.src = *src, .dst = *coarse});
+             &(Job){.src = *src, .dst = *coarse, .steps = steps});
+}
+
+/* It makes whole runs of fine pixels, so it may go a little past the width. */
+CF_FORMULA void enlarge_across(int steps, ptrdiff_t channels, const float *coarse, int width,
+                               float *restrict out) {
+  for (int channel = 0; channel < channels; channel++) {
+    for (ptrdiff_t x = 0; x < cf_ceil_div(width, 1 << steps); x++) {
+      CF_UNROLL
+      for (int phase = 0; phase < 1 << steps; phase++) {
+        float sum = 0.0F;
+        CF_UNROLL
+        for (int i = phase > 0; i <= CF_PYRAMID_SPAN(steps) >> steps; i++)
+          sum += cf_enlarging_tap(steps, i, phase) * coarse[(x + i) * channels + channel];
+        out[((x << steps) + phase) * channels + channel] = sum;
+      }
+    }
+  }
 }
 
 CF_VECTORISED static void enlarge_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const int count = cf_row_samples(&job->src);
   const ptrdiff_t channels = job->src.channels;
-  float *restrict down = part->scratch;
-  float *restrict result = down + count;
+  const int steps = job->steps;
+  float *down = part->scratch;
+  float *result = down + count;
 
   for (int y = part->begin; cf_cpu_has(part, y); y++) {
-    const float *above = cf_float_row(&job->src, y / 2);
-    const float *middle = cf_float_row(&job->src, y / 2 + 1);
-    const float *below = cf_float_row(&job->src, y / 2 + 2);
-    for (int i = 0; i < count; i++)
-      down[i] = cf_enlarge_taps(y, above[i], middle[i], below[i]);
-    for (int channel = 0; channel < channels; channel++) {
-      for (int x = 0; x < job->dst.width; x += 2) {
-        const float *in = down + x / 2 * channels + channel;
-        float *out = result + x * channels + channel;
-        out[0] = cf_enlarge_taps(0, in[0], in[channels], in[2 * channels]);
-        out[channels] = cf_enlarge_taps(1, in[0], in[channels], in[2 * channels]);
-      }
-    }
+    const int first = cf_ceil_div(y, 1 << steps);
+    set_scaled(down, count, cf_enlarging_tap(steps, first, y), cf_float_row(&job->src, first));
+    for (int i = first + 1; i <= (y + CF_PYRAMID_SPAN(steps)) >> steps; i++)
+      add_scaled(down, count, cf_enlarging_tap(steps, i, y), cf_float_row(&job->src, i));
+    WITH_CONSTANTS(enlarge_across, steps, channels, down, job->dst.width, result);
     cf_cpu_write_weighted(&job->original, &job->dst, y, result);
   }
 }
 
 void cf_cpu_enlarge(CfDevice *device, const CfPlane *coarse, const CfPlane *original,
-                    const CfPlane *dst) {
-  const size_t pixels = (size_t)coarse->width + dst->width + 1;
+                    const CfPlane *dst, int steps) {
+  const size_t pixels = (size_t)coarse->width + dst->width + (1 << steps);
   cf_cpu_run(device, dst->height, pixels * dst->channels * sizeof(float), enlarge_rows,
-             &(Job){.src = *coarse, .dst = *dst, .original = *original});
+             &(Job){.src = *coarse, .dst = *dst, .original = *original, .steps = steps});
 }

@@ -11,7 +11,9 @@
 namespace cf {
 namespace {
 
-constexpr int MAX_THREADS = 1024;
+constexpr int MOST_THREADS = 1024;
+// Four channels of long sums need more registers than that leaves.
+constexpr int FEWER_THREADS = 640;
 constexpr int TABLE_STEP = 16;
 constexpr int TALLEST_WITHOUT_TABLE = 96;
 
@@ -228,14 +230,15 @@ __device__ void finish_pixel(const CfPlane &src, const Plan<Sum> &plan, int x, i
   }
 }
 
-template <class L, class Sum>
+template <class L, class Sum, int MAX_THREADS>
 __global__ void __launch_bounds__(MAX_THREADS, 1)
-    box_kernel(const __grid_constant__ CfPlane src, CfPlane dst, Plan<Sum> plan) {
+    box_kernel(Turn turn, const __grid_constant__ CfPlane src, CfPlane dst, Plan<Sum> plan) {
   using Own = Columns<L, Sum>;
   constexpr int C = Own::C;
   constexpr int PIXELS = Own::PIXELS;
   using Pixel = Vector<Sum, C>;
 
+  const InTurn in_turn(turn);
   auto *warp_totals = dynamic_shared<Pixel>();
   Prefix<Sum, C, PIXELS> prefix{warp_totals + WARP};
   if (sizeof(Sum) == 8 && plan.spill)
@@ -289,7 +292,7 @@ __global__ void __launch_bounds__(MAX_THREADS, 1)
   }
 }
 
-template <class L, class Sum>
+template <class L, class Sum, int MAX_THREADS = MOST_THREADS>
 void launch_box(CfDevice *device, const CfPlane &src, const CfPlane &dst, CfRadius radius) {
   using Own = Columns<L, Sum>;
   constexpr int PIXELS = Own::PIXELS;
@@ -298,6 +301,10 @@ void launch_box(CfDevice *device, const CfPlane &src, const CfPlane &dst, CfRadi
   constexpr int LEAST_BAND_HEIGHT = 4;
 
   const int halo = 2 * cf_round_up(radius.x + 1, PIXELS);
+  if constexpr (Own::C * sizeof(Sum) == 32 && MAX_THREADS > FEWER_THREADS) {
+    if (src.width <= FEWER_THREADS * PIXELS || 4 * halo <= FEWER_THREADS * PIXELS)
+      return launch_box<L, Sum, FEWER_THREADS>(device, src, dst, radius);
+  }
   const int fitting = (gpu(device).shared_limit - TOTALS_BYTES) / THREAD_BYTES / WARP * WARP;
   const bool spills = fitting * PIXELS < std::min(src.width, halo + halo / 4);
   const int widest = (spills ? MAX_THREADS : std::min(fitting, MAX_THREADS)) * PIXELS;
@@ -335,8 +342,9 @@ void launch_box(CfDevice *device, const CfPlane &src, const CfPlane &dst, CfRadi
            plan.table_pitch, table_rows);
   }
   const size_t shared_bytes = TOTALS_BYTES + (spills ? 0 : size_t(threads) * THREAD_BYTES);
-  launch(device, box_kernel<L, Sum>, {dim3(strips, bands), dim3(threads), shared_bytes}, src, dst,
-         plan);
+  launch(device, box_kernel<L, Sum, MAX_THREADS>,
+         {dim3(strips, bands), dim3(threads), shared_bytes}, spills ? Turn{} : turn_of(device), src,
+         dst, plan);
 }
 
 } // namespace

@@ -9,8 +9,9 @@
 // Packed 4:2:2 is read as four channels, two of which are luma and have a band of their own.
 //
 // Factors are 16-bit floats. With samples centred on 0 and the middle tap 1, they are exact for a
-// box of up to 15 rows, and within a quarter of a code for a Gaussian.
+// box of up to 15 rows, and within a quarter of a code for a Gaussian, weighted by alpha or not.
 #include "cuda/blur/operations.cuh"
+#include "cuda/blur/weighting.cuh"
 #include "cuda/tensor.cuh"
 
 namespace cf {
@@ -21,20 +22,22 @@ constexpr int ROWS = 16;
 constexpr int DEPTH = 8; // of one product
 constexpr int MID_CODE = 128;
 constexpr int BYTE_BIAS = 1024; // a 16-bit float whose last bit is worth 1
+constexpr int ALPHA_UNIT = 256; // so that no weighted sum overflows
 
 constexpr int NO_LUMA = -1;
 
 // For C channels and a radius of up to R. In packed 4:2:2, luma is channel LUMA and the second
 // after.
-template <int CHANNELS, int RADIUS, int FIRST_LUMA = NO_LUMA>
+template <int CHANNELS, int RADIUS, int FIRST_LUMA = NO_LUMA, int ALPHA_CHANNEL = CF_NO_ALPHA>
 struct Shape {
-  static constexpr int C = CHANNELS, R = RADIUS, LUMA = FIRST_LUMA;
+  static constexpr int C = CHANNELS, R = RADIUS, LUMA = FIRST_LUMA, ALPHA = ALPHA_CHANNEL;
+  static constexpr bool HAS_ALPHA = ALPHA != CF_NO_ALPHA;
   static constexpr int PIXELS = C == 4 ? 2 : 4; // of a lane
   static constexpr int SAMPLES = PIXELS * C;
   static constexpr int WIDTH = DEPTH * PIXELS; // of a tile
   static constexpr int STEPS_DOWN = (ROWS + 2 * R) / DEPTH;
   static constexpr int HALO = (2 * R + WIDTH - 1) / WIDTH; // tiles, half of them on each side
-  static constexpr int TILES = WARPS * (R <= 8 || C == 3 ? 2 : 3);
+  static constexpr int TILES = WARPS * (R <= 8 && C == 1 ? 4 : R <= 8 || C == 3 ? 2 : 3);
   static constexpr int RESIDENT = R <= 8 && C != 3 ? 4 : R <= 16 && C != 3 ? 3 : 2;
   static constexpr int STRIP_WIDTH = (TILES - HALO) * WIDTH;
 
@@ -75,6 +78,23 @@ __device__ Halves biased_pair(uint32_t first, uint32_t second, int i) {
   return widen_bytes(zip_bytes(first, second, i >= 2), i % 2, TOP_OF_BIAS);
 }
 
+// Sample i of two rows, as a factor. Without alpha it still has its bias.
+template <class S>
+__device__ Halves factor_of(const Packed<uint8_t, S::SAMPLES> *rows, int i) {
+  const Halves sample = biased_pair(rows[0].words[i / 4], rows[1].words[i / 4], i % 4);
+  if constexpr (!S::HAS_ALPHA) {
+    return sample;
+  } else {
+    const Halves biased = biased_pair(rows[0].words[i / 4], rows[1].words[i / 4], S::ALPHA);
+    const __half2 alpha =
+        __hfma2(reinterpret_cast<const __half2 &>(biased), __float2half2_rn(1.0F / ALPHA_UNIT),
+                __float2half2_rn(-float(BYTE_BIAS) / ALPHA_UNIT));
+    const __half2 centred =
+        __hsub2(reinterpret_cast<const __half2 &>(sample), __float2half2_rn(BYTE_BIAS + MID_CODE));
+    return bits_of(i % 4 == S::ALPHA ? alpha : __hmul2(centred, alpha));
+  }
+}
+
 // The tile whose first pixel is `left`. What lies outside the picture comes out unspecified.
 template <class S>
 __device__ void filter_down(const CfPlane &src, const Bands<S> &bands, float bias, int left,
@@ -95,12 +115,11 @@ __device__ void filter_down(const CfPlane &src, const Bands<S> &bands, float bia
     Entry entry;
 #pragma unroll
     for (int i = 2 * pair; i < 2 * pair + 2; i++) {
-      Sums sums = {{-bias, -bias, -bias, -bias}};
+      Sums sums = S::HAS_ALPHA ? Sums{} : Sums{{-bias, -bias, -bias, -bias}};
 #pragma unroll
       for (int step = 0; step < S::STEPS_DOWN; step++)
-        sums = multiply_add(
-            {band[step * DEPTH], band[step * DEPTH - ROWS / 2]},
-            biased_pair(runs[2 * step].words[i / 4], runs[2 * step + 1].words[i / 4], i % 4), sums);
+        sums = multiply_add({band[step * DEPTH], band[step * DEPTH - ROWS / 2]},
+                            factor_of<S>(runs + 2 * step, i), sums);
       entry[i % 2] = {halves_of(sums[0], sums[1]), halves_of(sums[2], sums[3])};
     }
     tile[pair][lane_index()] = entry;
@@ -125,9 +144,40 @@ __device__ void continue_strip(Strip<S> &strip, int first, int last, bool is_odd
   }
 }
 
+// From the sums of a lane's samples in row y, the first of them in pixel x, to their codes.
+template <class S>
+__device__ void scale_to_codes(CfPlane src, Scales scales, int x, int y, const float *sums,
+                               uint32_t *stored) {
+  if constexpr (S::HAS_ALPHA) {
+    src.alpha = S::ALPHA;
+#pragma unroll
+    for (int i = 0; i < 2 * S::SAMPLES; i += 4) {
+      float pixel[4];
+#pragma unroll
+      for (int c = 0; c < 4; c++)
+        pixel[c] = scales.scale *
+                   (c == S::ALPHA ? sums[i + c] : fmaf(sums[i + S::ALPHA], MID_CODE, sums[i + c]));
+      unweight<Layout<uint8_t, 4, true>>(src, x + i / 4, y, pixel);
+      // Where alpha is rounded far, colour leans the other way. So the two never err in one
+      // direction, and their product stays within a code.
+      constexpr float LEANING = 0.4F;
+      const float lean = LEANING * (pixel[S::ALPHA] - (pixel[S::ALPHA] + 0x1p23F - 0x1p23F));
+#pragma unroll
+      for (int c = 0; c < 4; c++)
+        stored[i + c] =
+            stored_bits<uint8_t>(src, c == S::ALPHA ? pixel[c] : fmaxf(pixel[c] + lean, 0.0F));
+    }
+  } else {
+#pragma unroll
+    for (int i = 0; i < 2 * S::SAMPLES; i++)
+      stored[i] = __float_as_uint(
+          fmaf(sums[i], S::is_luma(i) ? scales.luma_scale : scales.scale, 0x1p23F + MID_CODE));
+  }
+}
+
 template <class S>
 __device__ void filter_across(const Strip<S> &strip, const Bands<S> &bands, Scales scales, int tile,
-                              const CfPlane &dst, int left, int top) {
+                              const CfPlane &src, const CfPlane &dst, int left, int top) {
   const int x = lane_pair() * 2 * S::PIXELS;
   const int start = S::WIDTH + x - lane_line() * S::PIXELS;
   Sums sums[S::SAMPLES] = {};
@@ -146,29 +196,31 @@ __device__ void filter_across(const Strip<S> &strip, const Bands<S> &bands, Scal
   }
 #pragma unroll
   for (int half = 0; half < 2; half++) {
+    const int y = top + lane_line() + half * ROWS / 2;
+    if (y >= dst.height)
+      break;
+    float row[2 * S::SAMPLES];
     uint32_t stored[2 * S::SAMPLES];
 #pragma unroll
     for (int i = 0; i < 2 * S::SAMPLES; i++)
-      stored[i] = __float_as_uint(fmaf(sums[i % S::SAMPLES][2 * half + i / S::SAMPLES],
-                                       S::is_luma(i) ? scales.luma_scale : scales.scale,
-                                       0x1p23F + MID_CODE));
-    const int y = top + lane_line() + half * ROWS / 2;
-    if (y < dst.height)
-      Packed<uint8_t, 2 * S::SAMPLES>::of(stored).store(cf_row(&dst, y), (left + x) * S::C,
-                                                        cf_row_samples(&dst));
+      row[i] = sums[i % S::SAMPLES][2 * half + i / S::SAMPLES];
+    scale_to_codes<S>(src, scales, left + x, y, row, stored);
+    Packed<uint8_t, 2 * S::SAMPLES>::of(stored).store(cf_row(&dst, y), (left + x) * S::C,
+                                                      cf_row_samples(&dst));
   }
 }
 
 template <class S>
 __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
-    bytes_kernel(CfPlane src, CfPlane dst, const __grid_constant__ Bands<S> given, Scales scales,
-                 bool is_odd) {
+    bytes_kernel(Turn turn, CfPlane src, CfPlane dst, const __grid_constant__ Bands<S> given,
+                 Scales scales, bool is_odd) {
   Bands<S> &bands = *dynamic_shared<Bands<S>>();
   auto &strip = *reinterpret_cast<Strip<S> *>(&bands + 1);
   if (threadIdx.x < sizeof bands / sizeof(Halves))
     reinterpret_cast<Halves *>(&bands)[threadIdx.x] =
         reinterpret_cast<const Halves *>(&given)[threadIdx.x];
   __syncthreads();
+  const InTurn in_turn(turn);
 
   const int warp = __shfl_sync(ALL_LANES, int(threadIdx.x / WARP), 0); // shows it to be uniform
   const int left = int(blockIdx.x) * S::STRIP_WIDTH;
@@ -184,7 +236,7 @@ __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
     __syncthreads();
   }
   for (int tile = warp; tile * S::WIDTH < min(S::STRIP_WIDTH, src.width - left); tile += WARPS)
-    filter_across(strip, bands, scales, tile, dst, left + tile * S::WIDTH, top);
+    filter_across(strip, bands, scales, tile, src, dst, left + tile * S::WIDTH, top);
 }
 
 // Entry `centre` starts with the middle tap, and a pair's taps lie `spacing` apart. Returns their
@@ -209,19 +261,28 @@ void launch_bytes(CfDevice *device, const CfPlane &src, const CfPlane &dst, cons
   const float sum_down = fill_band(bands.down, ROWS + S::R, 1, taps.y, taps.radius.y);
   const float sum_across =
       fill_band(bands.across, (S::HALO + 2) * S::WIDTH / 2, S::PIXELS, taps.x, taps.radius.x);
-  Scales scales = {(BYTE_BIAS + MID_CODE) * sum_down, 1.0F / (sum_down * sum_across)};
+  Scales scales = {(BYTE_BIAS + MID_CODE) * sum_down,
+                   (S::HAS_ALPHA ? ALPHA_UNIT : 1.0F) / (sum_down * sum_across)};
   if constexpr (S::LUMA != NO_LUMA)
     scales.luma_scale =
         1.0F / (sum_down * fill_band(bands.across_luma, (S::HALO + 2) * S::WIDTH, 2 * S::PIXELS,
                                      packed->luma.x, packed->luma.radius.x));
   const dim3 blocks(cf_ceil_div(src.width, S::STRIP_WIDTH), cf_ceil_div(src.height, ROWS));
-  launch(device, bytes_kernel<S>, {blocks, WARPS * WARP, sizeof bands + sizeof(Strip<S>)}, src, dst,
-         bands, scales, packed && packed->width % 2);
+  launch(device, bytes_kernel<S>, {blocks, WARPS * WARP, sizeof bands + sizeof(Strip<S>)},
+         turn_of(device), src, dst, bands, scales, packed && packed->width % 2);
 }
 
 } // namespace
 
 void convolve_bytes(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps) {
+  if (src->alpha != CF_NO_ALPHA)
+    return with_bound<4, 8, CF_USUAL_TAPS>(
+        device, std::max(taps->radius.x, taps->radius.y), [&](auto r) {
+          if (src->alpha == 0)
+            launch_bytes<Shape<4, r.value, NO_LUMA, 0>>(device, *src, *dst, *taps);
+          else
+            launch_bytes<Shape<4, r.value, NO_LUMA, 3>>(device, *src, *dst, *taps);
+        });
   with_channels<1, 2, 3, 4>(device, src->channels, [&](auto c) {
     with_bound<4, 8, 16, 24, CF_MAX_TAPS>(
         device, std::max(taps->radius.x, taps->radius.y), [&](auto r) {

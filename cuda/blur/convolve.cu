@@ -98,7 +98,8 @@ __device__ void filter_across(const CfPlane &src, const CfPlane &dst, const CfTa
 
 template <class L, int R>
 __global__ void __launch_bounds__(THREADS, R <= 7 ? 3 : 2)
-    convolve_kernel(CfPlane src, CfPlane dst, CfTaps taps, int tile_width) {
+    convolve_kernel(Turn turn, CfPlane src, CfPlane dst, CfTaps taps, int tile_width) {
+  const InTurn in_turn(turn);
   using Shape = Tile<L, R>;
   __shared__ alignas(16) float tile[ROWS * PITCH];
   const int row_samples = cf_row_samples(&src);
@@ -132,18 +133,18 @@ void launch_convolve(CfDevice *device, const CfPlane &src, const CfPlane &dst, c
   const int tiles = cf_ceil_div(samples, Shape::MAX_WIDTH);
   const int tile_width = cf_round_up(cf_ceil_div(samples, tiles), Shape::UNIT);
   const dim3 blocks(cf_ceil_div(samples, tile_width), cf_ceil_div(src.height, ROWS));
-  launch(device, convolve_kernel<L, R>, {blocks, THREADS}, src, dst, taps, tile_width);
+  launch(device, convolve_kernel<L, R>, {blocks, THREADS}, turn_of(device), src, dst, taps,
+         tile_width);
 }
 
 } // namespace
 
 void convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps) {
   // Up to here, planar bytes are quicker without the tensor cores. Only a box can make use of that:
-  // a
-  // Gaussian would round otherwise than in a format that interleaves the same samples.
+  // a Gaussian would round otherwise than in a format that interleaves the same samples.
   constexpr int FEW_TAPS = 2;
   const int radius = std::max(taps->radius.x, taps->radius.y);
-  if (device->has_tensor_cores && cf_is_plain_bytes(src) &&
+  if (device->has_tensor_cores && src->type == CF_U8 &&
       (radius > FEW_TAPS || src->channels > 2 || !taps->is_box))
     return convolve_bytes(device, src, dst, taps);
 
@@ -158,7 +159,10 @@ void convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const Cf
     else if constexpr (IS_PLAIN_BYTES)
       with_bound<FEW_TAPS, 7, CF_USUAL_TAPS>(device, radius, with_radius);
     else if constexpr (L::CHANNELS == 1 || std::is_same_v<L, Layout<float, 2>>)
-      with_bound<1, 2, 4, 7, 11, CF_USUAL_TAPS, CF_MAX_TAPS>(device, radius, with_radius);
+      with_bound<1, 2, 4, 7, 11, CF_USUAL_TAPS, CF_WIDEST_FLOAT_BOX, CF_MAX_TAPS>(device, radius,
+                                                                                  with_radius);
+    else if constexpr (std::is_same_v<typename L::Sample, float>)
+      with_bound<2, 4, 7, 11, CF_USUAL_TAPS, CF_WIDEST_FLOAT_BOX>(device, radius, with_radius);
     else
       with_bound<2, 4, 7, 11, CF_USUAL_TAPS>(device, radius, with_radius);
   });

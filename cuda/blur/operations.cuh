@@ -8,8 +8,9 @@ namespace cf {
 
 void box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius);
 void convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps);
-void halve(CfDevice *device, const CfPlane *src, const CfPlane *coarse);
-void enlarge(CfDevice *device, const CfPlane *coarse, const CfPlane *original, const CfPlane *dst);
+void halve(CfDevice *device, const CfPlane *src, const CfPlane *coarse, int steps);
+void enlarge(CfDevice *device, const CfPlane *coarse, const CfPlane *original, const CfPlane *dst,
+             int steps);
 void join_alpha(CfDevice *device, const CfAlphaJob *job);
 void part_alpha(CfDevice *device, const CfPlane *joined, const CfPlane *color);
 void packed_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfPackedTaps *taps);

@@ -1,95 +1,162 @@
-// One step down or up the Gaussian's pyramid; see filters/blur/formulas.h.
+// One or two steps down or up the Gaussian's pyramid; see filters/blur/formulas.h.
 //
-// A thread makes a few pixels of one output column. It filters each input row across as it reads
-// it, through the L1 cache, and combines those rows in registers. Bound by memory.
+// Down, a block filters a band of rows into shared memory, a short run of columns to a thread, and
+// then filters that across. Up, a thread makes a few pixels of a few rows in registers. Both are
+// bound by memory.
 #include "cuda/blur/operations.cuh"
 #include "cuda/blur/weighting.cuh"
 
 namespace cf {
 namespace {
 
-constexpr int HALVED_ROWS = 4;
-constexpr int ENLARGED_ROWS = 8;
+constexpr int ROWS = 4; // that a thread makes, either way
+constexpr int THREADS = 128;
+constexpr int RUN = 8; // samples
+constexpr int BAND_WIDTH = THREADS * RUN;
 
-template <class L>
-__global__ void halve_kernel(CfPlane src, CfPlane coarse) {
+// The coarse pixels that a block makes in each row.
+__host__ __device__ constexpr int pixels_of_band(int channels, int steps) {
+  return (((BAND_WIDTH - RUN) / channels - CF_PYRAMID_SPAN(steps) - 1) >> steps) + 1;
+}
+
+template <class L, int STEPS>
+__global__ void __launch_bounds__(THREADS) halve_kernel(Turn turn, CfPlane src, CfPlane coarse) {
   constexpr int C = L::CHANNELS;
-  const int x = thread_x();
-  const int top = thread_y() * HALVED_ROWS;
-  if (x >= coarse.width || top >= coarse.height)
-    return;
+  constexpr int SPAN = CF_PYRAMID_SPAN(STEPS);
+  constexpr int PIXELS = pixels_of_band(C, STEPS);
+  constexpr int SKEW =
+      C == 3 ? 1 : C; // for each row of banks, so that reading across meets no conflict
+  __shared__ alignas(16) float band[ROWS][BAND_WIDTH + BAND_WIDTH / WARP * SKEW];
+  const auto skewed = [](unsigned i) { return i + i / WARP * SKEW; };
+  const InTurn in_turn(turn);
+  const int left = int(blockIdx.x) * PIXELS;
+  const int top = int(blockIdx.y) * ROWS;
+  const int origin = cf_clamp((left << STEPS) - SPAN, 0, src.width - 1) * C / RUN * RUN;
 
-  float across[2 * HALVED_ROWS + 3][C];
+  const int first = origin + int(threadIdx.x) * RUN;
+  if (first < cf_row_samples(&src)) {
+    float sums[ROWS][RUN] = {};
 #pragma unroll
-  for (int i = 0; i < 2 * HALVED_ROWS + 3; i++) {
-    const uint8_t *row = cf_nearest_row(&src, 2 * top - 4 + i);
-    Vector<float, C> in[5];
+    for (int i = 0; i <= ((ROWS - 1) << STEPS) + SPAN; i++) {
+      const auto run = Packed<typename L::Sample, RUN>::load(
+          cf_nearest_row(&src, (top << STEPS) - SPAN + i), first,
+          sizeof(typename L::Sample) == 4 ? cf_row_samples(&src) : INT_MAX);
+      float in[RUN];
 #pragma unroll
-    for (int tap = 0; tap < 5; tap++) {
-      in[tap] = read_pixel<L>(src, row, cf_clamp(2 * x - 4 + tap, 0, src.width - 1));
-      weight_by_alpha<L>(src, in[tap].at);
+      for (int s = 0; s < RUN; s++)
+        in[s] = run.value(src, s);
+      weight_by_alpha<L>(src, in);
+      weight_by_alpha<L>(src, in + 4);
+#pragma unroll
+      for (int n = 0; n < ROWS * RUN; n++) {
+        const float weight = cf_pyramid_tap(STEPS, i - (n / RUN << STEPS));
+        if (weight > 0)
+          sums[n / RUN][n % RUN] += weight * in[n % RUN];
+      }
     }
 #pragma unroll
-    for (int c = 0; c < C; c++)
-      across[i][c] = cf_halve_taps(in[0][c], in[1][c], in[2][c], in[3][c], in[4][c]);
+    for (int n = 0; n < ROWS * RUN; n++)
+      band[n / RUN][skewed(threadIdx.x * RUN) + n % RUN] = sums[n / RUN][n % RUN];
   }
+  __syncthreads();
+
+  const int end = min(left + PIXELS, coarse.width) * C;
+  for (int sample = left * C + int(threadIdx.x); sample < end; sample += THREADS) {
+    float sums[ROWS] = {};
 #pragma unroll
-  for (int i = 0; i < HALVED_ROWS; i++) {
-    const auto *in = across + 2 * i;
-    float pixel[C];
+    for (int i = 0; i <= SPAN; i++) {
+      const unsigned at =
+          skewed(cf_clamp((sample / C << STEPS) - i, 0, src.width - 1) * C + sample % C - origin);
 #pragma unroll
-    for (int c = 0; c < C; c++)
-      pixel[c] = cf_halve_taps(in[0][c], in[1][c], in[2][c], in[3][c], in[4][c]);
-    if (top + i < coarse.height)
-      write_pixel<Layout<float, C>>(coarse, x, top + i, pixel);
+      for (int row = 0; row < ROWS; row++)
+        sums[row] += cf_pyramid_tap(STEPS, i) * band[row][at];
+    }
+#pragma unroll
+    for (int row = 0; row < ROWS; row++)
+      if (top + row < coarse.height)
+        cf_float_row(&coarse, top + row)[sample] = sums[row];
   }
 }
 
-template <class L>
-__global__ void enlarge_kernel(CfPlane coarse, CfPlane original, CfPlane dst) {
+// The fewest coarse pixels that make whole vectors of 4 samples.
+__host__ __device__ constexpr int coarse_run(int channels) {
+  return channels == 3 ? 4 : 4 / channels;
+}
+
+// Fine place x of a run, from coarse values that `coarse(i)` gives.
+template <int STEPS, class Coarse>
+__device__ __forceinline__ float enlarged(int x, Coarse coarse) {
+  const int first = cf_ceil_div(x, 1 << STEPS);
+  float sum = cf_enlarging_tap(STEPS, first, x) * coarse(first);
+#pragma unroll
+  for (int i = first + 1; i <= (x + CF_PYRAMID_SPAN(STEPS)) >> STEPS; i++)
+    sum += cf_enlarging_tap(STEPS, i, x) * coarse(i);
+  return sum;
+}
+
+template <class L, int STEPS>
+__global__ void __launch_bounds__(THREADS)
+    enlarge_kernel(Turn turn, CfPlane coarse, CfPlane original, CfPlane dst) {
+  using T = typename L::Sample;
   constexpr int C = L::CHANNELS;
-  const int x = thread_x();
-  const int top = thread_y() * ENLARGED_ROWS;
-  if (x >= dst.width || top >= dst.height)
+  constexpr int BEYOND = CF_PYRAMID_SPAN(STEPS) >> STEPS;
+  constexpr int FINE = coarse_run(C) * C << STEPS;
+  constexpr int COARSE = ((coarse_run(C) + BEYOND) * C + 3) / 4 * 4;
+  const InTurn in_turn(turn);
+  const int first = thread_x() * FINE;
+  const int top = thread_y() * ROWS;
+  if (first >= cf_row_samples(&dst) || top >= dst.height)
     return;
 
-  float across[ENLARGED_ROWS / 2 + 2][C];
+  Packed<float, COARSE> in[(ROWS >> STEPS) + BEYOND];
 #pragma unroll
-  for (int i = 0; i < ENLARGED_ROWS / 2 + 2; i++) {
-    const auto *row =
-        reinterpret_cast<const Vector<float, C> *>(cf_nearest_row(&coarse, top / 2 + i));
-    const Vector<float, C> in[3] = {row[x / 2], row[x / 2 + 1], row[x / 2 + 2]};
+  for (int i = 0; i < (ROWS >> STEPS) + BEYOND; i++)
+    in[i] = Packed<float, COARSE>::load(cf_nearest_row(&coarse, (top >> STEPS) + i), first >> STEPS,
+                                        cf_row_samples(&coarse));
 #pragma unroll
-    for (int c = 0; c < C; c++)
-      across[i][c] = cf_enlarge_taps(x, in[0][c], in[1][c], in[2][c]);
-  }
+  for (int row = 0; row < ROWS; row++) {
+    if (top + row >= dst.height)
+      break;
+    float down[COARSE];
 #pragma unroll
-  for (int i = 0; i < ENLARGED_ROWS; i++) {
-    const auto *in = across + i / 2;
-    float pixel[C];
+    for (int s = 0; s < COARSE; s++)
+      down[s] = enlarged<STEPS>(row, [&](int i) { return __uint_as_float(in[i].words[s]); });
+    float samples[FINE];
+    uint32_t stored[FINE];
 #pragma unroll
-    for (int c = 0; c < C; c++)
-      pixel[c] = cf_enlarge_taps(i, in[0][c], in[1][c], in[2][c]);
-    if (top + i < dst.height) {
-      unweight<L>(original, x, top + i, pixel);
-      write_pixel<L>(dst, x, top + i, pixel);
+    for (int s = 0; s < FINE; s++)
+      samples[s] = enlarged<STEPS>(s / C, [&](int i) { return down[i * C + s % C]; });
+#pragma unroll
+    for (int s = 0; s < FINE; s++) {
+      if (s % C == 0)
+        unweight<L>(original, (first + s) / C, top + row, samples + s);
+      stored[s] = stored_bits<T>(dst, samples[s]);
     }
+    Packed<T, FINE>::of(stored).store(cf_row(&dst, top + row), first, cf_row_samples(&dst));
   }
 }
 
 } // namespace
 
-void halve(CfDevice *device, const CfPlane *src, const CfPlane *coarse) {
-  const Grid grid = cover(coarse->width, cf_ceil_div(coarse->height, HALVED_ROWS), {32, 4});
+// Pictures take turns in one pyramid, so neither of these runs beside another kernel.
+void halve(CfDevice *device, const CfPlane *src, const CfPlane *coarse, int steps) {
+  const dim3 blocks(cf_ceil_div(coarse->width, pixels_of_band(src->channels, steps)),
+                    cf_ceil_div(coarse->height, ROWS));
   with_layout(device, *src, [&](auto layout) {
-    launch(device, halve_kernel<decltype(layout)>, grid, *src, *coarse);
+    using L = decltype(layout);
+    launch(device, steps == 1 ? halve_kernel<L, 1> : halve_kernel<L, 2>, {blocks, THREADS}, Turn{},
+           *src, *coarse);
   });
 }
 
-void enlarge(CfDevice *device, const CfPlane *coarse, const CfPlane *original, const CfPlane *dst) {
-  const Grid grid = cover(dst->width, cf_ceil_div(dst->height, ENLARGED_ROWS), {64, 2});
+void enlarge(CfDevice *device, const CfPlane *coarse, const CfPlane *original, const CfPlane *dst,
+             int steps) {
+  const Grid grid = cover(cf_ceil_div(dst->width, coarse_run(dst->channels) << steps),
+                          cf_ceil_div(dst->height, ROWS), {WARP, THREADS / WARP});
   with_layout(device, *dst, [&](auto layout) {
-    launch(device, enlarge_kernel<decltype(layout)>, grid, *coarse, *original, *dst);
+    using L = decltype(layout);
+    launch(device, steps == 1 ? enlarge_kernel<L, 1> : enlarge_kernel<L, 2>, grid, Turn{}, *coarse,
+           *original, *dst);
   });
 }
 

@@ -68,12 +68,17 @@ static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst,
   const CfBlurOperations *operations = cf_blur_operations(device);
 
   CfPlane levels[MAX_LEVELS + 2] = {*src};
+  int steps[MAX_LEVELS + 1] = {0}; /* from each level to the next */
   int top = 0;
-  for (; gaussian_radius(sigma_y) > most_taps(device, &levels[top], sigma_x == sigma_y); top++) {
+  int depth = 0;
+  for (; gaussian_radius(sigma_y) > most_taps(device, &levels[top], sigma_x == sigma_y); depth++) {
     sigma_x = sigma_after_halving(sigma_x);
     sigma_y = sigma_after_halving(sigma_y);
-    levels[top + 1] = cf_plane_describe(cf_coarse_size(levels[top].width),
-                                        cf_coarse_size(levels[top].height), src->channels, CF_F32);
+    const CfPlane fine = levels[top];
+    top = depth / CF_MOST_STEPS + 1;
+    steps[top - 1]++;
+    levels[top] = cf_plane_describe(cf_coarse_size(fine.width), cf_coarse_size(fine.height),
+                                    src->channels, CF_F32);
   }
   CfTaps taps = {.radius = {gaussian_radius(sigma_x), gaussian_radius(sigma_y)}};
   sample_gaussian(sigma_x, taps.radius.x, taps.x);
@@ -91,20 +96,21 @@ static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst,
   if (!cf_buffer_hold_planes(device, &state->pyramid, coarse, top + 1, "the Gaussian's pyramid"))
     return;
 
-  cf_device_chose(device, "Gaussian pyramid of depth %d", top);
+  cf_device_chose(device, "Gaussian pyramid of depth %d", depth);
   for (int i = 0; i < top; i++)
-    operations->halve(device, &levels[i], &levels[i + 1]);
+    operations->halve(device, &levels[i], &levels[i + 1], steps[i]);
   operations->convolve(device, &levels[top], &levels[top + 1], &taps);
   levels[top] = levels[top + 1];
   for (int i = top; i > 0; i--)
-    operations->enlarge(device, &levels[i], &levels[i - 1], i > 1 ? &levels[i - 1] : dst);
+    operations->enlarge(device, &levels[i], &levels[i - 1], i > 1 ? &levels[i - 1] : dst,
+                        steps[i - 1]);
 }
 
 /* Small boxes are quicker as plain taps. For 8 bits those are exact too: a float's error is far
  * less than the distance from any mean of an odd count to the nearest half. */
 static int widest_box_by_taps(const CfPlane *plane) {
   if (plane->type == CF_F32)
-    return CF_USUAL_TAPS;
+    return CF_WIDEST_FLOAT_BOX;
   return cf_is_plain_bytes(plane) ? CF_WIDEST_BYTE_BOX : 0;
 }
 
@@ -185,6 +191,7 @@ static void run(const CfTask *task) {
   CfPicture pictures[CF_MAX_PICTURES];
   const int count = cf_task_pictures(task, pictures);
   for (const CfPicture *picture = pictures; picture < pictures + count; picture++) {
+    task->device->is_beside = picture > pictures;
     if (changes_nothing(settings))
       task->device->backend->copy_aligned(task->device, &picture->src.plane, &picture->dst);
     else if (task->in.format->twin)

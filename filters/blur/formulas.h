@@ -21,6 +21,9 @@ typedef struct {
 /* Up to here a column's sum of bytes fits the 16-bit floats of the tensor cores. */
 enum { CF_WIDEST_BYTE_BOX = 7 };
 
+/* Up to here one trip through memory beats the two of running sums. */
+enum { CF_WIDEST_FLOAT_BOX = 24 };
+
 typedef struct {
   CfTaps luma, chroma;
   int width;      /* in pixels */
@@ -34,36 +37,28 @@ CF_FORMULA int cf_coarse_size(int fine_size) {
   return fine_size / 2 + 3;
 }
 
-CF_FORMULA float cf_halve_taps(float a, float b, float c, float d, float e) {
-  return (a + e) * 0.0625F + (b + d) * 0.25F + c * 0.375F;
+/* One operation takes one step or two, which spares the largest level its trip through memory. */
+enum { CF_MOST_STEPS = 2 };
+
+CF_FORMULA int cf_size_after(int fine_size, int steps) {
+  return cf_coarse_size(steps == 1 ? fine_size : cf_coarse_size(fine_size));
 }
 
-/* Fine pixel x from coarse pixels x/2, x/2 + 1 and x/2 + 2. */
-CF_FORMULA float cf_enlarge_taps(int x, float a, float b, float c) {
-  const bool odd = x & 1;
-  return (odd ? 0.0F : 0.125F) * a + (odd ? 0.5F : 0.75F) * b + (odd ? 0.5F : 0.125F) * c;
+/* Coarse pixel i covers the fine ones from (i << steps) less this many, up to i << steps. */
+#define CF_PYRAMID_SPAN(steps) (4 * ((1 << (steps)) - 1))
+
+/* Their weights, 0 outside the span. On the way up they count 1 << steps times as much. */
+CF_FORMULA float cf_pyramid_tap(int steps, int tap) {
+  const float once[] = {6, 4, 1};
+  const float twice[] = {44, 40, 31, 20, 10, 4, 1};
+  const int out = cf_abs(tap - CF_PYRAMID_SPAN(steps) / 2);
+  return out > CF_PYRAMID_SPAN(steps) / 2 ? 0.0F : steps == 1 ? once[out] / 16 : twice[out] / 256;
+}
+
+/* The weight of coarse pixel i in fine pixel x. */
+CF_FORMULA float cf_enlarging_tap(int steps, int i, int x) {
+  return (float)(1 << steps) * cf_pyramid_tap(steps, x - (i << steps) + CF_PYRAMID_SPAN(steps));
 }
 
 /* Below this blurred alpha the pixel comes out transparent, and keeps its colour. */
 #define CF_LEAST_VISIBLE_ALPHA 0.5F
-
-/* Sums of 2 * radius + 1 floats along a line, for outputs `first` to `first + 2 * radius`. Each is
- * a suffix of one block plus a prefix of the next: nothing is subtracted, so a huge value cannot
- * leave rounding behind it. Steps are in floats. */
-CF_FORMULA void cf_box_block(const float *in, ptrdiff_t in_step, float *out, ptrdiff_t out_step,
-                             int length, int radius, int first) {
-  const int size = 2 * radius + 1;
-  const int count = cf_min(size, length - first);
-  const float scale = 1.0F / (float)size;
-  float sum = 0.0F;
-  for (int i = size - 1; i >= 0; i--) {
-    sum += scale * cf_finite(in[cf_clamp(first - radius + i, 0, length - 1) * in_step]);
-    if (i < count)
-      out[(first + i) * out_step] = sum;
-  }
-  sum = 0.0F;
-  for (int i = 1; i < count; i++) {
-    sum += scale * cf_finite(in[cf_min(first + radius + i, length - 1) * in_step]);
-    out[(first + i) * out_step] += sum;
-  }
-}

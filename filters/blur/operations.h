@@ -11,9 +11,9 @@ typedef struct {
   /* halve() and enlarge() go down and up the Gaussian's pyramid. */
   void (*box)(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius);
   void (*convolve)(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps);
-  void (*halve)(CfDevice *device, const CfPlane *src, const CfPlane *coarse);
+  void (*halve)(CfDevice *device, const CfPlane *src, const CfPlane *coarse, int steps);
   void (*enlarge)(CfDevice *device, const CfPlane *coarse, const CfPlane *original,
-                  const CfPlane *dst);
+                  const CfPlane *dst, int steps);
   void (*join_alpha)(CfDevice *device, const CfAlphaJob *job);
   void (*part_alpha)(CfDevice *device, const CfPlane *joined, const CfPlane *color);
   /* With tensor cores: a box of taps on 4:2:2 that is packed in bytes. */

@@ -117,7 +117,7 @@ static CfGhosts make_ghosts(const CfTask *task, const CfLight *bright) {
     levels[0] = cf_light_plane(bright, c, 0, 0, bright->width, bright->height);
     levels[top] = cf_light_plane(&state->ghosts.picture, c, 0, 0, width, height);
     for (int i = 0; i < top; i++)
-      cf_blur_operations(device)->halve(device, &levels[i], &levels[i + 1]);
+      cf_blur_operations(device)->halve(device, &levels[i], &levels[i + 1], 1);
   }
   cf_convolver_run(device, &state->ghosts);
   return (CfGhosts){.count = settings->ghosts,

@@ -203,6 +203,28 @@ static void gaussian_on_both_sides_of_each_switch(void) {
   }
 }
 
+static void gaussians_with_alpha_on_both_sides_of_each_switch(void) {
+  static const struct {
+    int taps;
+    const char *at, *beyond;
+  } switches[] = {
+      {4, TENSOR(4), TENSOR(8)}, {8, TENSOR(8), TENSOR(16)}, {16, TENSOR(16), PYRAMID(1)}};
+  g_autoptr(GRand) random = g_rand_new_with_seed(9);
+  for (size_t i = 0; i < 2 * G_N_ELEMENTS(switches); i++) {
+    g_autoptr(Picture) in = picture_random(i % 2 ? "ARGB" : "BGRA", 301, 45, random);
+    FOR_EACH_PIXEL (in, 3, x, y) /* nearly transparent, where errors are divided by least */
+      *picture_at(in, 3, x, y) = 1 + *picture_at(in, 3, x, y) % (x < 100 ? 3 : 255);
+    for (int above = 0; above <= 1; above++) {
+      g_autofree char *description =
+          g_strdup_printf("cudablur sigma=%g", switches[i / 2].taps / 3.5 + (above ? 0.01 : -0.01));
+      g_autoptr(Rig) rig = rig_new(description);
+      g_autoptr(Picture) out = rig_filter(rig, in);
+      expect_algorithm(rig, above ? switches[i / 2].beyond : switches[i / 2].at);
+      expect_same_on_cpu(description, in, 1);
+    }
+  }
+}
+
 /* The GPU reads these as they are, in strips of 480 pixels. */
 static void packed_boxes_at_every_edge(void) {
   static const int widths[] = {1, 2, 3, 14, 479, 480, 481, 483, 495, 496, 497, 975};
@@ -307,6 +329,7 @@ const Test blur_tests[] = {
     TEST(gaussian_is_within_tolerance, ON_BOTH),
     TEST(box_on_both_sides_of_each_switch, ON_BOTH),
     TEST(gaussian_on_both_sides_of_each_switch, ON_BOTH),
+    TEST(gaussians_with_alpha_on_both_sides_of_each_switch, ON_GPU),
     TEST(packed_boxes_at_every_edge, ON_BOTH),
     TEST(the_back_ends_agree_on_hard_edges, ON_GPU),
     TEST(rows_wider_than_a_block, ON_BOTH),

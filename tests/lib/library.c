@@ -62,7 +62,8 @@ static void float_blur_equals_definition(void) {
   static const struct {
     int radius;
     double sigma;
-  } blurs[] = {{1, -1}, {3, -1}, {16, -1}, {17, -1}, {50, -1}, {8, 1.5}, {30, 6}};
+  } blurs[] = {{1, -1},  {3, -1},  {17, -1}, {24, -1}, {25, -1},
+               {47, -1}, {48, -1}, {8, 1.5}, {30, 6}};
   g_autofree float *in = random_samples(100);
   g_autofree float *out = g_new(float, MAX_SAMPLES);
   g_autoptr(CudaFilters) blur = open_filter("blur");
