@@ -5,7 +5,6 @@ namespace cf {
 
 void nlm(CfDevice *device, const CfChannels *channels, const CfNlmJob *job) {
   if (device->has_tensor_cores && tensor_cores_fit(channels->src[0], *job)) {
-    cf_device_chose(device, "patch sums on tensor cores");
     nlm_on_tensor_cores(device, *channels, *job);
   } else {
     cf_device_chose(device, "patch sums in registers");

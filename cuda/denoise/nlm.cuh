@@ -9,7 +9,7 @@ namespace cf {
 // Of all frames, in one launch. Bounds the life of a block.
 constexpr int MAX_NLM_OFFSETS = 8192;
 
-// Single channels of 8 bits and patches of up to 9x9, where tensor_cores_fit().
+// Single channels of 8 bits, where tensor_cores_fit().
 bool tensor_cores_fit(const CfStack &src, const CfNlmJob &job);
 void nlm_on_tensor_cores(CfDevice *device, const CfChannels &channels, const CfNlmJob &job);
 

@@ -11,7 +11,7 @@ typedef struct {
   const char *algorithm; /* on CUDA, if it matters */
 } Case;
 
-#define TENSOR "patch sums on tensor cores"
+#define TENSOR(radius) "patch sums on tensor cores to radius " #radius
 #define REGISTERS "patch sums in registers"
 
 /* In 8-bit code values. */
@@ -130,7 +130,7 @@ static void every_patch_radius_across_tiles(void) {
   for (int patch = 0; patch <= 7; patch++) {
     check_nlm(&(Case){"GRAY16_LE", 131, 26, 1, patch, 1, 0, -1, 12, false, REGISTERS}, random);
     check_nlm(&(Case){"Y42B", 131, 67, 1, patch, 1, 0, 14 * (2 * patch + 1), 0, false,
-                      patch <= 4 ? TENSOR : REGISTERS},
+                      patch <= 4 ? TENSOR(4) : TENSOR(8)},
               random);
     check_nlm(&(Case){"I422_10LE", 131, 9, 1, patch, 1, 0, -1, 12, false, REGISTERS}, random);
     check_nlm(&(Case){"RGB", 66, 26, 1, patch, 1, 0, -1, 12, false, REGISTERS}, random);
@@ -142,7 +142,8 @@ static void the_widest_searches(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(24);
   check_nlm(&(Case){"GRAY16_LE", 12, 9, 20, 7, 1, 0, 200, 0, false, REGISTERS}, random);
   check_nlm(&(Case){"RGBx", 5, 4, 20, 7, 1, 0, -1, 12, false, REGISTERS}, random);
-  check_nlm(&(Case){"GRAY8", 67, 2, 20, 1, 4, 0, 42, 0, false, TENSOR}, random);
+  check_nlm(&(Case){"GRAY8", 67, 2, 20, 1, 4, 0, 42, 0, false, TENSOR(4)}, random);
+  check_nlm(&(Case){"GRAY8", 67, 2, 20, 7, 1, 0, -1, 12, false, TENSOR(8)}, random);
   check_nlm(&(Case){"GRAY8", 130, 3, 20, 0, 10, 0, 14, 0, false, REGISTERS}, random);
 }
 
@@ -164,10 +165,11 @@ static void the_back_ends_agree_on_lone_dashes(void) {
     for (int x = 0; x <= i % 3; x++)
       *picture_at(in, 0, i % ACROSS * SPACING + 20 + x, i / ACROSS * SPACING + 22) =
           g_rand_int_range(random, 180, 256);
-  for (int i = 0; i < 12; i++) {
+  for (int i = 0; i < 24; i++) {
     g_autofree char *description =
-        g_strdup_printf("cudanlm search-radius=20 %s=%g", i % 2 ? "noise" : "sigma-r",
-                        (i % 2 ? 16 : 56) * (1 + 0.07 * i));
+        g_strdup_printf("cudanlm search-radius=20 %s=%g %s", i % 2 ? "noise" : "sigma-r",
+                        (i % 2 ? 16 : 56) * (1 + 0.07 * (i % 12)) / (i >= 12 && i % 2 ? 2 : 1),
+                        i < 12 ? "" : "patch-radius=7");
     expect_same_on_cpu(description, in, 1);
   }
 }
