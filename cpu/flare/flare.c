@@ -10,77 +10,109 @@ typedef struct {
   const CfLight *light;
 } Job;
 
-/* A pixel takes the chroma sample that covers it. */
-CF_FORMULA CfTriple read_codes(const CfLightCodec *codec, const CfFrame *frame, int x, int y) {
-  CfTriple codes;
-  for (int c = 0; c < 3; c++) {
-    const CfPlane *plane = &frame->planes[codec->components[c].plane];
-    const int column = c > 0 ? x >> codec->chroma_shift_x : x;
-    codes.at[c] = cf_read(plane, cf_row(plane, c > 0 ? y >> codec->chroma_shift_y : y),
-                          column * plane->channels + codec->components[c].channel);
+/* A row of codes as floats, `count` for each component. A pixel takes the chroma that covers it. */
+CF_FORMULA void read_codes(const CfLightCodec *codec, const CfFrame *frame, int y, int count,
+                           float *restrict codes) {
+  for (int c = 0; c < 3; c++, codes += count) {
+    const CfPlane plane = cf_frame_component(frame, c);
+    const uint8_t *row = cf_row(&plane, c > 0 ? y >> codec->chroma_shift_y : y);
+    if (c > 0 && codec->chroma_shift_x > 0)
+      for (int x = 0; x < count; x += 2)
+        codes[x] = codes[x + 1] = cf_read(&plane, row, x / 2 * plane.channels);
+    else
+      for (int x = 0; x < plane.width; x++)
+        codes[x] = cf_read(&plane, row, x * plane.channels);
   }
-  return codes;
 }
 
-CF_FORMULA void write_code(const CfLightCodec *codec, const CfFrame *frame, int component, int x,
-                           int y, float code) {
-  const CfPlane *plane = &frame->planes[codec->components[component].plane];
-  cf_write(plane, cf_row(plane, y), x * plane->channels + codec->components[component].channel,
-           code);
+/* Even, so that the last chroma sample has room for two pixels. */
+static int codes_in_row(const CfFrame *frame) {
+  return cf_round_up(frame->planes[0].width, 2);
 }
 
-/* Adds the flare to the pixels that chroma sample (u, v) covers; it gets the mean of their
- * changes. Without subsampling that is one pixel. */
-CF_FORMULA void add_flare_to_block(const CfLightCodec *codec, const CfFlareMix *mix,
-                                   const CfFrame *src, const CfFrame *dst, int u, int v) {
-  const int left = u << codec->chroma_shift_x;
-  const int top = v << codec->chroma_shift_y;
-  const int right = cf_min(left + codec->chroma_shift_x, mix->flare.width - 1);
-  const int bottom = cf_min(top + codec->chroma_shift_y, mix->flare.height - 1);
-  float sums[3] = {0.0F, 0.0F, 0.0F};
-  for (int y = top; y <= bottom; y++) {
-    for (int x = left; x <= right; x++) {
-      const CfTriple codes =
-          cf_add_flare(codec, mix, read_codes(codec, src, x, y), cf_flare_at(mix, x, y));
-      write_code(codec, dst, 0, x, y, codes.at[0]);
-      sums[1] += codes.at[1];
-      sums[2] += codes.at[2];
-    }
-  }
-  const float share = (right > left ? 0.5F : 1.0F) * (bottom > top ? 0.5F : 1.0F);
-  for (int c = 1; c < 3 && codec->model != CF_GRAY; c++)
-    write_code(codec, dst, c, u, v, share * sums[c]);
+CF_FORMULA CfTriple triple_at(const float *codes, int count, int x) {
+  return (CfTriple){{codes[x], codes[count + x], codes[2 * count + x]}};
 }
+
+/* The loop only vectorises once the compiler knows whether it has tables to look into. */
+#define FOR_EACH_X(codec, width, statement)                                                        \
+  if ((codec).tables) {                                                                            \
+    CF_INDEPENDENT                                                                                 \
+    for (int x = 0; x < (width); x++)                                                              \
+      statement;                                                                                   \
+  } else {                                                                                         \
+    CF_INDEPENDENT                                                                                 \
+    for (int x = 0; x < (width); x++)                                                              \
+      statement;                                                                                   \
+  }
 
 CF_VECTORISED static void extract_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const CfLightCodec codec = *job->codec;
-  for (int y = part->begin; cf_cpu_has(part, y); y++)
-    for (int x = 0; x < job->light->width; x++)
-      cf_store_light(job->light, x, y, cf_bright_part(&codec, read_codes(&codec, job->src, x, y)));
+  const CfLight light = *job->light;
+  const int count = codes_in_row(job->src);
+  float *codes = part->scratch;
+  for (int y = part->begin; cf_cpu_has(part, y); y++) {
+    read_codes(&codec, job->src, y, count, codes);
+    FOR_EACH_X(codec, light.width,
+               cf_store_light(&light, x, y, cf_bright_part(&codec, triple_at(codes, count, x))))
+  }
 }
 
 void cf_cpu_extract_light(CfDevice *device, const CfLightCodec *codec, const CfFrame *src,
                           const CfLight *bright) {
-  cf_cpu_run(device, bright->height, 0, extract_rows,
+  cf_cpu_run(device, bright->height, 3 * sizeof(float) * codes_in_row(src), extract_rows,
              &(Job){.codec = codec, .src = src, .light = bright});
+}
+
+CF_FORMULA void write_codes(const CfFrame *frame, int component, int y, const float *codes) {
+  const CfPlane plane = cf_frame_component(frame, component);
+  uint8_t *row = cf_row(&plane, y);
+  for (int x = 0; x < plane.width; x++)
+    cf_write(&plane, row, x * plane.channels, codes[x]);
+}
+
+/* A chroma sample gets the mean of the pixels that it covers. At an odd edge they count twice. */
+CF_FORMULA void subsample(const CfLightCodec *codec, int width, float *top, const float *bottom) {
+  for (int x = 0; x < width && top != bottom; x++)
+    top[x] = 0.5F * (top[x] + bottom[x]);
+  for (int x = 0; x < width && codec->chroma_shift_x > 0; x += 2)
+    top[x / 2] = 0.5F * (top[x] + top[cf_min(x + 1, width - 1)]);
 }
 
 CF_VECTORISED static void add_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const CfLightCodec codec = *job->codec;
-  const CfFlareMix mix = *job->mix;
-  const int width = job->dst->planes[codec.components[1].plane].width;
-  for (int v = part->begin; cf_cpu_has(part, v); v++)
-    for (int u = 0; u < width; u++)
-      add_flare_to_block(&codec, &mix, job->src, job->dst, u, v);
+  CfFlareMix mix = *job->mix;
+  const float peak = mix.peak ? *mix.peak : 0.0F;
+  mix.peak = &peak;
+  const int count = codes_in_row(job->src);
+  const CfLight rows = {part->scratch, mix.flare.width, 2, count};
+  for (int v = part->begin; cf_cpu_has(part, v); v++) {
+    const int top = v << codec.chroma_shift_y;
+    const int last = cf_min(codec.chroma_shift_y, mix.flare.height - 1 - top);
+    for (int i = 0; i <= last; i++) {
+      float *codes = cf_light_row(&rows, i, 0);
+      read_codes(&codec, job->src, top + i, count, codes);
+      FOR_EACH_X(codec, rows.width,
+                 cf_store_light(&rows, x, i,
+                                cf_add_flare(&codec, &mix, triple_at(codes, count, x),
+                                             cf_flare_at(&mix, x, top + i))))
+      write_codes(job->dst, 0, top + i, codes);
+    }
+    for (int c = 1; c < 3 && codec.model != CF_GRAY; c++) {
+      subsample(&codec, rows.width, cf_light_row(&rows, 0, c), cf_light_row(&rows, last, c));
+      write_codes(job->dst, c, v, cf_light_row(&rows, 0, c));
+    }
+  }
 }
 
 void cf_cpu_add_light(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mix,
                       const CfFrame *src, const CfFrame *dst) {
   if (src->planes[0].channels == 4) /* for alpha */
     device->backend->copy(device, &src->planes[0], &dst->planes[0]);
-  cf_cpu_run(device, dst->planes[codec->components[1].plane].height, 0, add_rows,
+  cf_cpu_run(device, dst->planes[codec->components[1].plane].height,
+             2 * 3 * sizeof(float) * codes_in_row(src), add_rows,
              &(Job){.codec = codec, .src = src, .dst = dst, .mix = mix});
 }
 
@@ -110,10 +142,11 @@ void cf_cpu_draw_kernel(CfDevice *device, const CfKernelShape *shape, const CfLi
   cf_cpu_run(device, canvas->height, 0, draw_rows, &(Job){.shape = shape, .light = canvas});
 }
 
-void cf_cpu_find_peak(CfDevice *device, const CfLight *light, float *peak) {
-  float most = 0.0F;
+/* Floats that are not negative order as their bits do, and the others come below 0. */
+CF_VECTORISED void cf_cpu_find_peak(CfDevice *device, const CfLight *light, float *peak) {
+  int32_t most = 0;
   for (int row = 0; row < 3 * light->height && cf_device_goes_on(device); row++)
     for (int x = 0; x < light->width; x++)
-      most = cf_maxf(cf_light_row(light, 0, row)[x], most);
-  *peak = most;
+      most = cf_max(cf_float_bits(cf_light_row(light, 0, row)[x]), most);
+  *peak = cf_float_from_bits(most);
 }

@@ -62,7 +62,7 @@ typedef struct {
   CfLight flare;
   const float *peak; /* on the device; if not NULL, the flare has an FFT's rounding noise */
   float gain[3];
-  bool flare_only;
+  int flare_only; /* GCC does not vectorise a choice by a bool */
 } CfFlareMix;
 
 /* Of numbers that are not negative. 0 / 0 is 0. */
@@ -77,21 +77,28 @@ CF_FORMULA float cf_quotient(float dividend, float divisor) {
 }
 
 CF_FORMULA float cf_look_up(const CfTableEntry *table, int index, float fraction) {
+#ifdef __CUDA_ARCH__
   const CfTableEntry entry = table[index];
   return entry.value + fraction * entry.rise;
+#else /* which can only gather plain floats */
+  return ((const float *)table)[2 * index] + fraction * ((const float *)table)[2 * index + 1];
+#endif
+}
+
+/* Clamped as integers: a C compiler makes branches of floats here, and then does not vectorise. */
+CF_FORMULA int32_t cf_bits_of_share(float share) {
+  return cf_clamp(cf_float_bits(share), 0, cf_float_bits(1.0F));
 }
 
 CF_FORMULA float cf_signal_to_light(const CfLightCodec *codec, float signal) {
-  const float position = cf_clampf(signal, 0.0F, 1.0F) * CF_DECODE_STEPS;
+  const float position = cf_float_from_bits(cf_bits_of_share(signal)) * CF_DECODE_STEPS;
   return cf_look_up(codec->tables->decode, (int)position, position - (float)(int)position);
 }
 
 CF_FORMULA float cf_light_to_signal(const CfLightCodec *codec, float light) {
   const int fraction_bits = 23 - CF_ENCODE_OCTAVE_BITS;
-  const float share = cf_minf(light * codec->inverse_brightest, 1.0F);
-  int32_t bits;
-  memcpy(&bits, &share, sizeof bits);
-  bits = cf_max(bits - ((127 - CF_ENCODE_OCTAVES) << 23), 0);
+  const int32_t bits = cf_max(
+      cf_bits_of_share(light * codec->inverse_brightest) - ((127 - CF_ENCODE_OCTAVES) << 23), 0);
   return cf_look_up(codec->tables->encode, bits >> fraction_bits,
                     (float)(bits & ((1 << fraction_bits) - 1)) / (float)(1 << fraction_bits));
 }
@@ -137,7 +144,7 @@ CF_FORMULA CfTriple cf_flare_at(const CfFlareMix *mix, int x, int y) {
   for (int c = 0; c < 3; c++) {
     const float light = cf_light_row(&mix->flare, y, c)[x];
     const float kept = light - rounding * cf_quotient(rounding, light);
-    flare.at[c] = light > rounding ? mix->gain[c] * kept : 0.0F;
+    flare.at[c] = mix->gain[c] * (light > rounding ? kept : 0.0F);
   }
   return flare;
 }
@@ -145,8 +152,8 @@ CF_FORMULA CfTriple cf_flare_at(const CfFlareMix *mix, int x, int y) {
 /* The codes of a pixel with the flare added, not yet rounded or clamped. */
 CF_FORMULA CfTriple cf_add_flare(const CfLightCodec *codec, const CfFlareMix *mix, CfTriple codes,
                                  CfTriple flare) {
-  for (int c = 0; c < 3 && mix->flare_only; c++)
-    codes.at[c] = codec->offset[c];
+  for (int c = 0; c < 3; c++)
+    codes.at[c] = mix->flare_only ? codec->offset[c] : codes.at[c];
   const CfTriple light = cf_decode(codec, codes);
   CfTriple change;
   if (codec->tables)

@@ -92,7 +92,7 @@ bool cf_convolver_prepare(CfDevice *device, CfConvolver *self, int width, int he
 void cf_convolver_run(CfDevice *device, const CfConvolver *self) {
   cf_light_clear_from(device, &self->picture, self->picture.width);
   cf_flare_operations(device)->fft_convolve(device, self->fft, &self->picture, &self->kernel,
-                                            !self->psf_path);
+                                            !self->psf_path && self->shape.halvings == 0);
 }
 
 void cf_convolver_release(CfDevice *device, CfConvolver *self) {

@@ -1,7 +1,7 @@
 /* Lens flare: the bright part of the picture, spread by a kernel and added back in linear light. */
 #include "core/picture.h"
 #include "filters/blur/operations.h"
-#include "filters/flare/convolver.h"
+#include "filters/flare/glow.h"
 
 typedef struct {
   int kernel;
@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
   CfBuffer tables, tent, ghost_pyramid, peak;
   CfConvolver flare, ghosts;
+  CfGlow glow;
 } State;
 
 enum {
@@ -114,8 +115,8 @@ static CfGhosts make_ghosts(const CfTask *task, const CfLight *bright) {
     return (CfGhosts){0};
 
   for (int c = 0; c < 3; c++) {
-    levels[0] = cf_light_plane(bright, c, 0, 0, bright->width, bright->height);
-    levels[top] = cf_light_plane(&state->ghosts.picture, c, 0, 0, width, height);
+    levels[0] = cf_light_channel(bright, c);
+    levels[top] = cf_light_channel(&state->ghosts.picture, c);
     for (int i = 0; i < top; i++)
       cf_blur_operations(device)->halve(device, &levels[i], &levels[i + 1], 1);
   }
@@ -127,25 +128,61 @@ static CfGhosts make_ghosts(const CfTask *task, const CfLight *bright) {
                     .origin = 2.0F - 2.0F * scale};
 }
 
-static bool is_tent(const Settings *settings) {
-  return settings->kernel == CF_KERNEL_TENT && !settings->psf_location;
+typedef enum { BY_SUMS, BY_FFT, BY_COARSE_FFT } Method;
+
+static Method method_of(const CfTask *task) {
+  const Settings *settings = task->settings;
+  if (settings->psf_location)
+    return BY_FFT;
+  if (settings->kernel == CF_KERNEL_GLOW &&
+      cf_glow_halvings(settings->size * task->video->height) > 0)
+    return BY_COARSE_FFT;
+  return settings->kernel == CF_KERNEL_TENT ? BY_SUMS : BY_FFT;
 }
 
-/* Where the bright part goes. The way that is not in use gives its memory back first. */
-static CfLight prepare_light(const CfTask *task) {
+/* Where the bright part goes. The methods that are not in use give their memory back first. */
+static CfLight prepare_light(const CfTask *task, Method method) {
   const Settings *settings = task->settings;
   State *state = task->state;
   const int width = task->video->width;
   const int height = task->video->height;
-  if (is_tent(settings)) {
+  if (method != BY_SUMS)
+    cf_buffer_release(task->device, &state->tent);
+  if (method != BY_FFT)
     cf_convolver_release(task->device, &state->flare);
+  if (method != BY_COARSE_FFT)
+    cf_glow_release(task->device, &state->glow);
+
+  if (method == BY_SUMS)
     return cf_light_reserve(task->device, &state->tent, width, height);
-  }
-  cf_buffer_release(task->device, &state->tent);
+  if (method == BY_COARSE_FFT)
+    return cf_glow_prepare(task->device, &state->glow, width, height, settings->size * height);
   const CfKernelShape shape = shape_of(settings, settings->kernel, settings->size * height,
                                        (CfRadius){width - 1, height - 1});
   cf_convolver_prepare(task->device, &state->flare, width, height, &shape, settings->psf_location);
   return state->flare.picture;
+}
+
+/* Turns the mix's bright part into its flare. */
+static void spread_light(const CfTask *task, Method method, CfFlareMix *mix) {
+  State *state = task->state;
+  CfDevice *device = task->device;
+  if (method == BY_SUMS) {
+    cf_device_chose(device, "tent by running sums");
+    cf_flare_operations(device)->tent(device, &mix->flare);
+    return;
+  }
+  if (method == BY_FFT) {
+    cf_device_chose(device, "convolution by FFT");
+    cf_convolver_run(device, &state->flare);
+  } else {
+    cf_device_chose(device, "convolution by FFT at depth %d", state->glow.shape.halvings);
+    mix->flare = cf_glow_run(device, &state->glow);
+  }
+  float *peak = (float *)state->peak.data;
+  cf_flare_operations(device)->find_peak(
+      device, method == BY_FFT ? &mix->flare : &state->glow.top.picture, peak);
+  mix->peak = peak;
 }
 
 static void run(const CfTask *task) {
@@ -155,24 +192,16 @@ static void run(const CfTask *task) {
   CfLightCodec codec = cf_light_codec(device, task->video, &state->tables);
   codec.threshold = (float)settings->threshold;
   codec.knee_width = (float)(settings->threshold * settings->knee);
-  CfFlareMix mix = {.flare = prepare_light(task), .flare_only = settings->flare_only};
+  const Method method = method_of(task);
+  CfFlareMix mix = {.flare = prepare_light(task, method), .flare_only = settings->flare_only};
   for (int c = 0; c < 3; c++)
     mix.gain[c] = (float)(settings->intensity * tint_light(settings->tint, c));
-  float *peak = (float *)cf_buffer_reserve(device, &state->peak, sizeof(float), "the flare");
-  if (device->error)
+  if (!cf_buffer_reserve(device, &state->peak, sizeof(float), "the flare"))
     return;
 
   cf_flare_operations(device)->extract_light(device, &codec, &task->in, &mix.flare);
   const CfGhosts ghosts = settings->ghosts > 0 ? make_ghosts(task, &mix.flare) : (CfGhosts){0};
-  if (is_tent(settings)) {
-    cf_flare_operations(device)->tent(device, &mix.flare);
-    cf_device_chose(device, "tent by running sums");
-  } else {
-    cf_convolver_run(device, &state->flare);
-    cf_flare_operations(device)->find_peak(device, &mix.flare, peak);
-    mix.peak = peak;
-    cf_device_chose(device, "convolution by FFT");
-  }
+  spread_light(task, method, &mix);
   if (ghosts.count > 0)
     cf_flare_operations(device)->add_ghosts(device, &ghosts, &mix.flare);
   cf_flare_operations(device)->add_light(device, &codec, &mix, &task->in, &task->out);
@@ -184,6 +213,7 @@ static void release(CfDevice *device, void *data) {
   State *state = data;
   cf_convolver_release(device, &state->flare);
   cf_convolver_release(device, &state->ghosts);
+  cf_glow_release(device, &state->glow);
   cf_buffer_release(device, &state->tables);
   cf_buffer_release(device, &state->tent);
   cf_buffer_release(device, &state->ghost_pyramid);

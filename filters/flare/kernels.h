@@ -20,6 +20,10 @@ typedef struct {
   float angle; /* radians, anticlockwise */
   float size;  /* pixels */
   CfRadius reach;
+  /* A wide glow is drawn for a picture that was halved so often. Its size and these stay those of
+   * the frame. */
+  int halvings;
+  float gain; /* which makes it sum to 1 */
 } CfKernelShape;
 
 #define CF_PI 3.14159265F
@@ -34,6 +38,31 @@ CF_FORMULA float cf_glare(float squared_distance, float core, float tail) {
   const float squared_core = core * core + CF_LEAST_VARIANCE;
   return (tail - 1.0F) / (CF_PI * squared_core) *
          powf(1.0F + squared_distance / squared_core, -tail);
+}
+
+#define CF_GLOW_TAIL 1.35F
+
+/* Relative to green: sRGB's primaries lie near 612, 549 and 465 nm. */
+CF_FORMULA float cf_wavelength(int channel) {
+  return 1.0F + 0.12F * (float)(1 - channel);
+}
+
+CF_FORMULA float cf_glow_core(float size, int channel) {
+  return 0.1F * size * cf_wavelength(channel);
+}
+
+/* The way down and up the pyramid blurs with a variance of 2 fine pixels for each level. Taking
+ * half that times the Laplacian from the kernel undoes it, to first order. */
+CF_FORMULA float cf_coarse_glow(const CfKernelShape *shape, float squared_steps, int channel) {
+  const float area = (float)(1 << 2 * shape->halvings);
+  const float half_variance = (area - 1.0F) / 3.0F;
+  const float core = cf_glow_core(shape->size, channel);
+  const float squared_core = core * core + CF_LEAST_VARIANCE;
+  const float out = squared_steps * area / squared_core;
+  const float curvature = 4.0F * CF_GLOW_TAIL * (CF_GLOW_TAIL * out - 1.0F) /
+                          (squared_core * (1.0F + out) * (1.0F + out));
+  return shape->gain * area * cf_glare(squared_steps * area, core, CF_GLOW_TAIL) *
+         (1.0F - half_variance * curvature);
 }
 
 /* The glare round the light that makes a star or a streak. */
@@ -105,14 +134,14 @@ CF_FORMULA float cf_kernel_at(const CfKernelShape *shape, const CfLight *canvas,
     return 0.0F;
   const float along = (float)dx * cosf(shape->angle) - (float)dy * sinf(shape->angle);
   const float across = (float)dx * sinf(shape->angle) + (float)dy * cosf(shape->angle);
-  /* Relative to green: sRGB's primaries lie near 612, 549 and 465 nm. */
-  const float wavelength = 1.0F + 0.12F * (float)(1 - channel);
-  const float glow_core = 0.1F, glow_tail = 1.35F;
+  const float squared_distance = (float)(dx * dx + dy * dy);
   switch (shape->kernel) {
   case CF_KERNEL_GLOW:
-    return cf_glare((float)(dx * dx + dy * dy), glow_core * shape->size * wavelength, glow_tail);
+    return shape->halvings > 0
+               ? cf_coarse_glow(shape, squared_distance, channel)
+               : cf_glare(squared_distance, cf_glow_core(shape->size, channel), CF_GLOW_TAIL);
   case CF_KERNEL_STAR:
-    return cf_star(shape, along, across, wavelength);
+    return cf_star(shape, along, across, cf_wavelength(channel));
   case CF_KERNEL_STREAK:
     return cf_streak(shape, along, across, channel);
   default:

@@ -10,6 +10,10 @@ CfLight cf_light_reserve(CfDevice *device, CfBuffer *buffer, int width, int heig
 /* A rectangle of one channel. */
 CfPlane cf_light_plane(const CfLight *light, int channel, int x, int y, int width, int height);
 
+static inline CfPlane cf_light_channel(const CfLight *light, int channel) {
+  return cf_light_plane(light, channel, 0, 0, light->width, light->height);
+}
+
 /* Zeroes every row from pixel x to the end of its pitch. */
 void cf_light_clear_from(CfDevice *device, const CfLight *light, int x);
 

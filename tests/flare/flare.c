@@ -175,6 +175,46 @@ static void size_is_a_share_of_the_height(void) {
   }
 }
 
+static double glow_by_definition(double size, int c, int dx, int dy) {
+  const double squared_core = pow(0.1 * size * (1 + 0.12 * (1 - c)), 2) + 0.3;
+  return pow(1 + (dx * dx + dy * dy) / squared_core, -1.35) / squared_core;
+}
+
+static void check_glow(Rig *rig, double size, int light_x, int light_y, const char *algorithm) {
+  enum { WIDTH = 151, HEIGHT = 110 };
+  double sum = 0;
+  for (int n = 0; n < 3 * (2 * WIDTH - 1) * (2 * HEIGHT - 1); n++)
+    sum += glow_by_definition(size, n % 3, n / 3 % (2 * WIDTH - 1) - (WIDTH - 1),
+                              n / 3 / (2 * WIDTH - 1) - (HEIGHT - 1)) /
+           3;
+  const double intensity = MIN(0.9 * sum / glow_by_definition(size, 2, 0, 0), 1e4);
+  g_object_set(rig->element, "size", size / HEIGHT, "intensity", intensity, NULL);
+  g_autoptr(Picture) in = dark_picture(WIDTH, HEIGHT);
+  light_up(in, light_x, light_y, 65535);
+  g_autoptr(Picture) out = rig_filter(rig, in);
+  expect_algorithm(rig, algorithm);
+  for (int c = 0; c < 3; c++) {
+    FOR_EACH_PIXEL (out, c, x, y) {
+      const double exact =
+          65535 * intensity * glow_by_definition(size, c, x - light_x, y - light_y) / sum;
+      expect(fabs(*picture_at(out, c, x, y) - exact) <= 0.015 * exact + 1,
+             "size %g has %d at (%d, %d), not %g", size, *picture_at(out, c, x, y), x, y, exact);
+    }
+  }
+}
+
+static void the_glow_equals_its_definition_at_each_depth(void) {
+  static const int places[][2] = {{0, 0}, {150, 109}, {75, 0}, {76, 53}, {77, 54}, {78, 55}};
+  g_autoptr(Rig) rig = rig_new("cudaflare threshold=0 flare-only=true");
+  for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+    check_glow(rig, 102, places[i][0], places[i][1], "convolution by FFT");
+    check_glow(rig, 103, places[i][0], places[i][1], "convolution by FFT at depth 1");
+    check_glow(rig, 204, places[i][0], places[i][1], "convolution by FFT at depth 1");
+    check_glow(rig, 205, places[i][0], places[i][1], "convolution by FFT at depth 2");
+    check_glow(rig, 440, places[i][0], places[i][1], "convolution by FFT at depth 2");
+  }
+}
+
 static void a_light_moving_by_fractions_keeps_its_flare(void) {
   for (size_t i = 0; i < G_N_ELEMENTS(kernels); i++) {
     g_autoptr(Rig) rig = rig_new("cudaflare threshold=0 intensity=4 flare-only=true ghosts=3");
@@ -257,6 +297,7 @@ const Test flare_tests[] = {
     TEST(built_in_kernels_do_not_wrap_and_sum_to_one, ON_BOTH),
     TEST(the_star_follows_blades_and_angle, ON_BOTH),
     TEST(size_is_a_share_of_the_height, ON_BOTH),
+    TEST(the_glow_equals_its_definition_at_each_depth, ON_BOTH),
     TEST(a_light_moving_by_fractions_keeps_its_flare, ON_BOTH),
     TEST(a_ghost_is_mirrored_with_colour_fringes, ON_BOTH),
     TEST(tint_is_an_srgb_colour, ON_BOTH),
