@@ -6,28 +6,34 @@ typedef struct {
   int *drifts;
 } Job;
 
-/* Slides each pixel of the patch along all of its columns at once. */
+/* Column after column, so that the patch at any place along a strip is one run of samples. */
+CF_FORMULA void read_strip(const uint8_t *corner, int pitch, int width, int16_t *strip) {
+  for (int x = 0; x < width; x++) {
+    CF_UNROLL
+    for (int y = 0; y < CF_PATCH_HEIGHT; y++)
+      strip[x * CF_PATCH_HEIGHT + y] = corner[y * pitch + x];
+  }
+}
+
 CF_FORMULA uint64_t find_match(const CfSgmViews *views, CfPatch patch) {
   const int pitch = views->pair.width;
-  const uint8_t *left = views->guides[CF_LEFT] + patch.y * pitch + patch.x;
+  int16_t left[CF_PATCH_AREA];
+  int16_t right[CF_PATCH_AREA + CF_MAX_DISPARITIES * CF_PATCH_HEIGHT];
+  read_strip(views->guides[CF_LEFT] + patch.y * pitch + patch.x, pitch, CF_PATCH_WIDTH, left);
   uint64_t best = UINT64_MAX;
   for (int row = 0; row < CF_PATCH_ROWS; row++) {
-    const uint8_t *right =
-        views->guides[CF_RIGHT] + (patch.y + row - CF_PATCH_REACH) * pitch + patch.first;
-    int16_t sums[CF_MAX_DISPARITIES] = {0};
-    int squares[CF_MAX_DISPARITIES] = {0};
-    for (int y = 0; y < CF_PATCH_HEIGHT; y++) {
-      for (int i = 0; i < patch.count; i++) {
-        CF_UNROLL
-        for (int x = 0; x < CF_PATCH_WIDTH; x++) {
-          const int16_t error = (int16_t)(left[y * pitch + x] - right[y * pitch + x + i]);
-          sums[i] = (int16_t)(sums[i] + error);
-          squares[i] += (uint16_t)(error * error);
-        }
+    read_strip(views->guides[CF_RIGHT] + (patch.y + row - CF_PATCH_REACH) * pitch + patch.first,
+               pitch, patch.count + CF_PATCH_WIDTH - 1, right);
+    for (int i = 0; i < patch.count; i++) {
+      int16_t sum = 0;
+      int squares = 0;
+      for (int n = 0; n < CF_PATCH_AREA; n++) {
+        const int16_t error = (int16_t)(left[n] - right[i * CF_PATCH_HEIGHT + n]);
+        sum = (int16_t)(sum + error);
+        squares += error * error;
       }
+      best = MIN(best, cf_patch_key(sum, squares, row, i));
     }
-    for (int i = 0; i < patch.count; i++)
-      best = MIN(best, cf_patch_key(sums[i], squares[i], row, i));
   }
   return best;
 }

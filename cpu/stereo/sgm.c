@@ -11,15 +11,20 @@ typedef struct {
   int path;
 } Job;
 
-/* A path's state is the previous pixel's L less its minimum, up to CF_MAX_P2, which is also what
- * lies on each side of it. */
+/* A path's state is the previous pixel's L, between margins that no path prefers, and its minimum.
+ */
+typedef struct {
+  uint8_t minimum;
+  uint8_t margin[CF_CHUNK - 1];
+  uint8_t levels[];
+} State;
+
 static size_t state_bytes(const CfVolumes *volumes) {
-  return (size_t)volumes->cells + CF_CHUNK;
+  return sizeof(State) + volumes->cells + CF_CHUNK;
 }
 
-static uint8_t *begin_states(const CfVolumes *volumes, uint8_t *memory, int count) {
-  memset(memory, CF_MAX_P2, count * state_bytes(volumes) + CF_CHUNK);
-  return memory + CF_CHUNK;
+static State *state_at(const CfVolumes *volumes, void *states, int index) {
+  return (State *)((uint8_t *)states + index * state_bytes(volumes));
 }
 
 /* A path that starts has no penalties, which makes every rise 0. */
@@ -37,26 +42,24 @@ CF_FORMULA uint8_t least(uint8_t a, uint8_t b) {
 }
 
 /* `kept` is a mask for what `rises` held before. */
-CF_FORMULA void step(int cells, CfPenalties penalties, uint8_t *restrict state,
-                     const uint8_t *restrict costs, uint8_t *restrict rises, uint8_t kept) {
-  uint8_t next[CF_MAX_DISPARITIES];
-  uint8_t minima[CF_CHUNK];
-  memset(minima, UINT8_MAX, sizeof minima);
-  for (ptrdiff_t chunk = 0; chunk < cells; chunk += CF_CHUNK) {
-    for (ptrdiff_t lane = 0, i = chunk; lane < CF_CHUNK; lane++, i++) {
-      const uint8_t sideways = (uint8_t)(least(state[i - 1], state[i + 1]) + penalties.p1);
-      const uint8_t rise = least(least(state[i], sideways), (uint8_t)penalties.p2);
-      rises[i] = (uint8_t)((rises[i] & kept) + rise);
-      next[i] = (uint8_t)(costs[i] + rise);
-      minima[lane] = least(minima[lane], next[i]);
-    }
-  }
+CF_FORMULA void step(int cells, CfPenalties penalties, const State *restrict from,
+                     State *restrict to, const uint8_t *restrict costs, uint8_t *restrict rises,
+                     uint8_t kept) {
+  const uint8_t *levels = from->levels;
+  const uint8_t floor = from->minimum;
+  const uint8_t p1 = (uint8_t)penalties.p1;
+  const uint8_t beyond_p1 = (uint8_t)(penalties.p2 - penalties.p1);
   uint8_t minimum = UINT8_MAX;
-  for (int lane = 0; lane < CF_CHUNK; lane++)
-    minimum = least(minimum, minima[lane]);
-  for (ptrdiff_t chunk = 0; chunk < cells; chunk += CF_CHUNK)
-    for (ptrdiff_t lane = 0, i = chunk; lane < CF_CHUNK; lane++, i++)
-      state[i] = least((uint8_t)(next[i] - minimum), CF_MAX_P2);
+  CF_INDEPENDENT
+  for (int i = 0; i < (cells & -CF_CHUNK); i++) {
+    const uint8_t sideways =
+        (uint8_t)(least((uint8_t)(least(levels[i - 1], levels[i + 1]) - floor), beyond_p1) + p1);
+    const uint8_t rise = least((uint8_t)(levels[i] - floor), sideways);
+    rises[i] = (uint8_t)((rises[i] & kept) + rise);
+    to->levels[i] = (uint8_t)(costs[i] + rise);
+    minimum = least(minimum, to->levels[i]);
+  }
+  to->minimum = minimum;
 }
 
 /* A diagonal that leaves one side starts afresh on the other, so every path has all rows. */
@@ -67,133 +70,220 @@ CF_VECTORISED static void cross_rows(const void *data, const CfCpuPart *part) {
   const CfDirection direction = cf_path_direction(2 + job->path);
   uint8_t *rises = volumes.rises[job->path / PATHS_IN_VOLUME];
   const uint8_t kept = job->path % PATHS_IN_VOLUME ? UINT8_MAX : 0;
-  uint8_t *states = begin_states(&volumes, part->scratch, part->end - part->begin);
+  const int paths = part->end - part->begin;
+  memset(part->scratch, UINT8_MAX, 2 * paths * state_bytes(&volumes));
   for (int i = 0; i < pair->height && cf_cpu_has(part, part->begin); i++) {
     const int y = direction.dy > 0 ? i : pair->height - 1 - i;
     int x = (part->begin + pair->width + i * direction.dx % pair->width) % pair->width;
-    for (int path = 0; path < part->end - part->begin; path++) {
+    for (int path = 0; path < paths; path++) {
       const size_t cell = cf_volume_cell(&volumes, x, y);
       step(volumes.cells, penalties_onto(job, x, y, direction),
-           states + path * state_bytes(&volumes), volumes.costs + cell, rises + cell, kept);
+           state_at(&volumes, part->scratch, 2 * path + i % 2),
+           state_at(&volumes, part->scratch, 2 * path + 1 - i % 2), volumes.costs + cell,
+           rises + cell, kept);
       x = x + 1 < pair->width ? x + 1 : 0;
     }
   }
 }
 
-/* A core's memory for one row. */
+/* A load that straddles two recent stores stalls. So the paths along this many rows take turns,
+ * and so do the pixels of as many stretches of a row. */
+enum { TURNS = 4 };
+
+/* A core's memory. */
 typedef struct {
   uint16_t *right_keys; /* for each chunk: the best short key of each right pixel, mirrored */
-  uint8_t *rises[2], *states;
+  uint16_t *keys;       /* of each pixel of a row */
+  uint32_t *best, *rivals;
+  uint16_t *right_choices;
+  uint8_t *rises[TURNS][2], *states;
   int right_pitch;
-} Row;
+} Rows;
 
-static size_t lay_out_row(const CfVolumes *volumes, uint8_t *memory, Row *row) {
-  const size_t cells = cf_volume_cell(volumes, 0, 1);
-  const int pitch = volumes->views.pair.width + 2 * volumes->cells;
-  const size_t keys = sizeof(uint16_t) * pitch * (volumes->cells / CF_CHUNK);
-  if (row)
-    *row = (Row){(uint16_t *)memory,
-                 {memory + keys, memory + keys + cells},
-                 memory + keys + 2 * cells,
-                 pitch};
-  return keys + 2 * cells + 2 * state_bytes(volumes) + CF_CHUNK;
+static size_t right_key_bytes(const CfVolumes *volumes) {
+  return sizeof(uint16_t) * cf_round_up(volumes->views.pair.width + 2 * volumes->cells, CF_CHUNK) *
+         (volumes->cells / CF_CHUNK);
 }
 
-CF_FORMULA uint32_t least_key(const uint16_t *keys, int cells) {
-  uint32_t best = CF_NO_KEY;
-  for (int chunk = 0; chunk < cells; chunk += CF_CHUNK) {
-    uint16_t key = UINT16_MAX;
-    for (int i = 0; i < CF_CHUNK; i++)
-      key = MIN(key, keys[chunk + i]);
-    best = MIN(best, cf_full_key(key, chunk));
+static size_t bytes_of_rows(const CfVolumes *volumes) {
+  return 2 * right_key_bytes(volumes) +
+         (2 * TURNS + sizeof(uint16_t)) * cf_volume_cell(volumes, 0, 1) +
+         2 * 2 * TURNS * state_bytes(volumes) + 2 * sizeof(uint32_t) * volumes->views.pair.width;
+}
+
+static Rows lay_out_rows(const CfVolumes *volumes, uint8_t *memory) {
+  const size_t cells = cf_volume_cell(volumes, 0, 1);
+  Rows rows = {(uint16_t *)memory, (uint16_t *)(memory + right_key_bytes(volumes)),
+               .right_pitch =
+                   cf_round_up(volumes->views.pair.width + 2 * volumes->cells, CF_CHUNK)};
+  memory = (uint8_t *)(rows.keys + cells);
+  for (int i = 0; i < 2 * TURNS; i++, memory += cells)
+    rows.rises[i / 2][i % 2] = memory;
+  rows.states = memory;
+  rows.best = (uint32_t *)state_at(volumes, memory, 2 * 2 * TURNS);
+  rows.rivals = rows.best + volumes->views.pair.width;
+  rows.right_choices = (uint16_t *)(rows.rivals + volumes->views.pair.width);
+  memset(rows.states, UINT8_MAX, (uint8_t *)rows.best - rows.states);
+  return rows;
+}
+
+CF_FORMULA void follow_rows(const Job *job, const CfVolumes *volumes, const Rows *rows, int top,
+                            int count) {
+  const int width = volumes->views.pair.width;
+  for (int i = 0; i < width; i++) {
+    for (int row = 0; row < count; row++) {
+      CF_UNROLL
+      for (int path = 0; path < 2; path++) {
+        const int x = path ? i : width - 1 - i;
+        const int state = 2 * (2 * row + path);
+        step(volumes->cells, penalties_onto(job, x, top + row, cf_path_direction(path)),
+             state_at(volumes, rows->states, state + i % 2),
+             state_at(volumes, rows->states, state + 1 - i % 2),
+             volumes->costs + cf_volume_cell(volumes, x, top + row),
+             rows->rises[row][path] + cf_volume_cell(volumes, x, 0), 0);
+      }
+    }
+  }
+}
+
+/* Returns the least key. */
+CF_FORMULA uint16_t sum_chunk(const CfVolumes *volumes, uint8_t *const along[2], size_t cell,
+                              size_t in_row, uint16_t *restrict keys, uint16_t *restrict right) {
+  const uint8_t *costs = volumes->costs + cell;
+  const uint8_t *crossing[] = {volumes->rises[0] + cell,
+                               volumes->rises[volumes->sgm.paths / 8] + cell};
+  const uint8_t *leftwards = along[0] + in_row;
+  const uint8_t *rightwards = along[1] + in_row;
+  const uint16_t paths = (uint16_t)volumes->sgm.paths;
+  const uint8_t second = paths == 8 ? UINT8_MAX : 0;
+  uint16_t best = UINT16_MAX;
+  CF_INDEPENDENT
+  for (uint16_t i = 0; i < (uint16_t)CF_CHUNK; i++) {
+    const uint16_t sum = (uint16_t)(paths * costs[i] + crossing[0][i] + (crossing[1][i] & second) +
+                                    (uint8_t)(leftwards[i] + rightwards[i]));
+    keys[i] = (uint16_t)(sum * CF_CHUNK + i);
+    right[i] = MIN(right[i], keys[i]);
+    best = MIN(best, keys[i]);
   }
   return best;
 }
 
-CF_FORMULA void sum_chunk(const CfVolumes *volumes, const Row *row, size_t cell, size_t in_row,
-                          uint16_t *restrict keys, uint16_t *restrict right) {
-  const uint8_t *costs = volumes->costs + cell;
-  const uint8_t *crossing[] = {volumes->rises[0] + cell,
-                               volumes->rises[volumes->sgm.paths / 8] + cell};
-  const uint8_t *along[] = {row->rises[0] + in_row, row->rises[1] + in_row};
-  const uint16_t paths = (uint16_t)volumes->sgm.paths;
-  const uint8_t second = paths == 8 ? UINT8_MAX : 0;
-  for (uint16_t i = 0; i < (uint16_t)CF_CHUNK; i++) {
-    const uint16_t sum = (uint16_t)(paths * costs[i] + crossing[0][i] + (crossing[1][i] & second) +
-                                    (uint8_t)(along[0][i] + along[1][i]));
-    keys[i] = (uint16_t)(sum * CF_CHUNK + i);
-    right[i] = MIN(right[i], keys[i]);
+CF_FORMULA void find_best(const CfVolumes *volumes, const Rows *rows, uint8_t *const along[2],
+                          int y) {
+  const int width = volumes->views.pair.width;
+  const int stretch = cf_ceil_div(width, TURNS);
+  memset(rows->right_keys, UINT8_MAX, right_key_bytes(volumes));
+  for (int i = 0; i < stretch; i++) {
+    for (int x = i; x < width; x += stretch) {
+      const size_t in_row = cf_volume_cell(volumes, x, 0);
+      uint32_t best = CF_NO_KEY;
+      for (int chunk = 0; chunk < volumes->cells; chunk += CF_CHUNK) {
+        const uint16_t key = sum_chunk(volumes, along, cf_volume_cell(volumes, x, y) + chunk,
+                                       in_row + chunk, rows->keys + in_row + chunk,
+                                       rows->right_keys + chunk / CF_CHUNK * rows->right_pitch +
+                                           width - 1 - x + chunk);
+        best = MIN(best, cf_full_key(key, chunk));
+      }
+      rows->best[x] = best;
+    }
   }
 }
 
-CF_FORMULA void choose(const Job *job, const CfVolumes *volumes, const Row *row, int x, int y) {
-  const CfStereoPair *pair = &volumes->views.pair;
-  const size_t cell = cf_volume_cell(volumes, x, y);
-  uint16_t padded[CF_CHUNK + CF_MAX_DISPARITIES + 1];
-  uint16_t *keys = padded + CF_CHUNK;
-  keys[-1] = keys[volumes->cells] = 0;
-  for (int chunk = 0; chunk < volumes->cells; chunk += CF_CHUNK)
-    sum_chunk(volumes, row, cell + chunk, cf_volume_cell(volumes, x, 0) + chunk, keys + chunk,
-              row->right_keys + chunk / CF_CHUNK * row->right_pitch + pair->width - 1 - x + chunk);
-  const uint32_t best = least_key(keys, volumes->cells);
-  const int before = keys[cf_key_index(best) - 1] / CF_CHUNK;
-  const int after = keys[cf_key_index(best) + 1] / CF_CHUNK;
-  for (int chunk = 0; chunk < volumes->cells; chunk += CF_CHUNK) {
+/* The least key that is not next to the best. */
+CF_FORMULA uint32_t find_rival(const uint16_t *keys, int cells, uint32_t best) {
+  uint32_t rival = CF_NO_KEY;
+  for (int chunk = 0; chunk < cells; chunk += CF_CHUNK) {
     const uint16_t from_best = (uint16_t)(chunk + 1 - cf_key_index(best));
-    for (uint16_t i = 0; i < (uint16_t)CF_CHUNK; i++)
-      keys[chunk + i] |= (uint16_t)(from_best + i) <= 2 ? UINT16_MAX : 0;
+    uint16_t key = UINT16_MAX;
+    for (uint16_t i = 0; i < (uint16_t)CF_CHUNK; i++) {
+      const uint16_t masked = keys[chunk + i] | ((uint16_t)(from_best + i) <= 2 ? UINT16_MAX : 0);
+      key = MIN(key, masked);
+    }
+    rival = MIN(rival, cf_full_key(key, chunk));
   }
-  const uint32_t rival = cf_real_key(least_key(keys, volumes->cells), pair->disparities);
-  cf_u16_row(&job->disparity, y)[x] =
-      cf_sgm_choose(&volumes->sgm, pair->disparities, best, rival, before, after);
-  cf_row(&job->margins, y)[x] = cf_sgm_margin(&volumes->sgm, best, rival, volumes->costs + cell);
+  return rival;
+}
+
+CF_FORMULA void choose(const Job *job, const CfVolumes *volumes, const Rows *rows, int y) {
+  const CfStereoPair *pair = &volumes->views.pair;
+  for (int x = 0; x < pair->width; x++)
+    rows->rivals[x] =
+        find_rival(rows->keys + cf_volume_cell(volumes, x, 0), volumes->cells, rows->best[x]);
+  for (int x = 0; x < pair->width; x++) {
+    const uint32_t best = rows->best[x];
+    const uint32_t rival = cf_real_key(rows->rivals[x], pair->disparities);
+    const uint16_t *key = rows->keys + cf_volume_cell(volumes, x, 0) + cf_key_index(best);
+    cf_u16_row(&job->disparity, y)[x] = cf_sgm_choose(&volumes->sgm, pair->disparities, best, rival,
+                                                      key[-1] / CF_CHUNK, key[1] / CF_CHUNK);
+    cf_row(&job->margins, y)[x] =
+        cf_sgm_margin(&volumes->sgm, best, rival, volumes->costs + cf_volume_cell(volumes, x, y));
+  }
 }
 
 /* Leaves the index that right pixel x prefers at [x] of what it returns. */
-CF_FORMULA const uint16_t *choose_right(const CfVolumes *volumes, const Row *row) {
-  const int last = volumes->views.pair.width - 1;
-  uint16_t *choices = row->right_keys + volumes->cells;
-  const int count = last + 1 + volumes->cells;
-  for (int i = 0; i < count; i++) {
-    uint32_t best = CF_NO_KEY;
-    for (int chunk = 0; chunk < volumes->cells; chunk += CF_CHUNK)
-      best =
-          MIN(best, cf_full_key(row->right_keys[chunk / CF_CHUNK * row->right_pitch + i], chunk));
-    row->right_keys[i] = (uint16_t)cf_key_index(best);
+CF_FORMULA const uint16_t *choose_right(const CfVolumes *volumes, const Rows *rows) {
+  const int count = volumes->views.pair.width + volumes->cells;
+  uint16_t *restrict best = rows->right_keys;
+  uint16_t *restrict choices = rows->right_choices;
+  for (int i = 0; i < count; i++)
+    choices[count - 1 - i] = best[i] % CF_CHUNK;
+  for (int chunk = CF_CHUNK; chunk < volumes->cells; chunk += CF_CHUNK) {
+    const uint16_t *keys = rows->right_keys + chunk / CF_CHUNK * rows->right_pitch;
+    CF_INDEPENDENT
+    for (int i = 0; i < count; i++) {
+      const bool wins = keys[i] / CF_CHUNK < best[i] / CF_CHUNK;
+      choices[count - 1 - i] =
+          wins ? (uint16_t)(chunk + keys[i] % CF_CHUNK) : choices[count - 1 - i];
+      best[i] = MIN(best[i], keys[i]);
+    }
   }
-  for (int i = 0; i < count / 2; i++) {
-    const uint16_t first = row->right_keys[i];
-    row->right_keys[i] = row->right_keys[count - 1 - i];
-    row->right_keys[count - 1 - i] = first;
+  return choices + volumes->cells;
+}
+
+/* As cf_fit_sums(), a row of the neighbourhood to a vector. */
+CF_FORMULA CfFitSums fit_sums(const CfSgmViews *views, int x, int y, int disparity) {
+  enum { LANES = 8, SIDE = 5 };
+  const int shift = views->pair.coding.depth - 8;
+  const uint16_t *left = cf_view_pixel(views, CF_LEFT, x - SIDE / 2, y - SIDE / 2);
+  const uint16_t *right = cf_view_pixel(views, CF_RIGHT, x - disparity - SIDE / 2, y - SIDE / 2);
+  CfFitSums sums = {0};
+  _Pragma("GCC unroll 1") for (int i = 0; i < LANES; i++) {
+    CF_UNROLL
+    for (int row = 0; row < SIDE; row++) {
+      const uint16_t *l = left + row * views->pitch + i;
+      const uint16_t *r = right + row * views->pitch + i;
+      const int counts = i < SIDE ? -1 : 0;
+      cf_fit_add(&sums, (l[0] - r[0]) >> shift & counts,
+                 (l[1] - l[-1] + r[1] - r[-1]) >> shift & counts);
+    }
   }
-  return choices;
+  return sums;
+}
+
+CF_FORMULA void confirm(const Job *job, const CfSgmViews *views, const uint16_t *right_choices,
+                        int y) {
+  uint16_t *choices = cf_u16_row(&job->disparity, y);
+  for (int x = 0; x < views->pair.width; x++) {
+    if (cf_sgm_is_confirmed(&views->pair, right_choices, x, choices[x]))
+      choices[x] = cf_sgm_refine(
+          &views->pair, choices[x],
+          fit_sums(views, x, y, views->pair.min_disparity + cf_chosen_index(choices[x])));
+    else
+      choices[x] = cf_row(&job->margins, y)[x] = 0;
+  }
 }
 
 CF_VECTORISED static void finish_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   const CfVolumes volumes = job->volumes;
-  const int width = volumes.views.pair.width;
-  Row row;
-  lay_out_row(&volumes, part->scratch, &row);
-  uint8_t *states = begin_states(&volumes, row.states, 2);
+  const Rows rows = lay_out_rows(&volumes, part->scratch);
   for (int y = part->begin; cf_cpu_has(part, y); y++) {
-    /* Both ways at once, so that each hides the other's latency. */
-    for (int i = 0; i < width; i++) {
-      CF_UNROLL
-      for (int path = 0; path < 2; path++) {
-        const int x = path ? i : width - 1 - i;
-        step(volumes.cells, penalties_onto(job, x, y, cf_path_direction(path)),
-             states + path * state_bytes(&volumes), volumes.costs + cf_volume_cell(&volumes, x, y),
-             row.rises[path] + cf_volume_cell(&volumes, x, 0), 0);
-      }
-    }
-    memset(row.right_keys, UINT8_MAX, row.rises[0] - (uint8_t *)row.right_keys);
-    for (int x = 0; x < width; x++)
-      choose(job, &volumes, &row, x, y);
-    const uint16_t *right_choices = choose_right(&volumes, &row);
-    for (int x = 0; x < width; x++)
-      cf_sgm_confirm(&volumes.views, right_choices, x, y, &cf_u16_row(&job->disparity, y)[x],
-                     &cf_row(&job->margins, y)[x]);
+    const int turn = (y - part->begin) % TURNS;
+    if (turn == 0)
+      follow_rows(job, &volumes, &rows, y, cf_min(TURNS, part->end - y));
+    find_best(&volumes, &rows, rows.rises[turn], y);
+    choose(job, &volumes, &rows, y);
+    confirm(job, &volumes.views, choose_right(&volumes, &rows), y);
   }
 }
 
@@ -217,7 +307,6 @@ void cf_cpu_match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm,
 
   cf_cpu_sgm_costs(device, volumes);
   for (job.path = 0; job.path < crossing; job.path++)
-    cf_cpu_run(device, pair->width, pair->width * state_bytes(volumes) + CF_CHUNK, cross_rows,
-               &job);
-  cf_cpu_run(device, pair->height, lay_out_row(volumes, NULL, NULL), finish_rows, &job);
+    cf_cpu_run(device, pair->width, 2 * pair->width * state_bytes(volumes), cross_rows, &job);
+  cf_cpu_run(device, pair->height, bytes_of_rows(volumes), finish_rows, &job);
 }

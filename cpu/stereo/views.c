@@ -55,20 +55,44 @@ void cf_cpu_smooth_views(CfDevice *device, const CfSgmViews *views) {
   views->facts->gain = cf_gain(sums[CF_LEFT], sums[CF_RIGHT]);
 }
 
+/* As cf_aligned_intensity(), for pixels that have the same drift. */
+CF_FORMULA void align_run(const CfStereoPair *pair, int y, int drift, int begin, int end,
+                          uint16_t *restrict aligned, uint16_t *restrict below) {
+  CfStereoPair run = *pair;
+  run.views[CF_RIGHT].data += (ptrdiff_t)begin * run.views[CF_RIGHT].step;
+  run.width = end - begin;
+  const int lower = drift & (CF_SUBROWS - 1);
+  read_row(&run, CF_RIGHT, y + (drift - lower) / CF_SUBROWS, 0, aligned + begin);
+  read_row(&run, CF_RIGHT, y + (drift - lower) / CF_SUBROWS + 1, 0, below + begin);
+  for (int x = begin; x < end; x++)
+    aligned[x] =
+        (uint16_t)(((CF_SUBROWS - lower) * aligned[x] + lower * below[x] + CF_SUBROWS / 2) /
+                   CF_SUBROWS);
+}
+
 CF_VECTORISED static void copy_rows(const void *data, const CfCpuPart *part) {
   const CfSgmViews views = *(const CfSgmViews *)data;
   const CfStereoPair *pair = &views.pair;
+  int *positions = part->scratch;
+  for (int x = 0; x < pair->width; x++)
+    positions[x] = cf_zone_position(x, pair->width);
   for (int y = part->begin - CF_VIEW_MARGIN; cf_cpu_has(part, y + CF_VIEW_MARGIN); y++) {
     const int inside = cf_clamp(y, 0, pair->height - 1);
     int drifts[CF_ZONES_ALONG];
     cf_row_drifts(&views, inside, drifts);
     read_row(pair, CF_LEFT, y, CF_VIEW_MARGIN, cf_view_pixel(&views, CF_LEFT, 0, y));
-    for (int x = -CF_VIEW_MARGIN; x < pair->width + CF_VIEW_MARGIN; x++)
-      *cf_view_pixel(&views, CF_RIGHT, x, y) = cf_aligned_intensity(
-          pair, x, inside, cf_drift_at(pair, drifts, cf_clamp(x, 0, pair->width - 1)));
+    uint16_t *right = cf_view_pixel(&views, CF_RIGHT, 0, y);
+    for (int x = 0, begin = 0; x < pair->width; begin = x) {
+      const int drift = cf_drift_at_position(drifts, positions[x]);
+      while (x < pair->width && cf_drift_at_position(drifts, positions[x]) == drift)
+        x++;
+      align_run(pair, inside, drift, begin, x, right, (uint16_t *)(positions + pair->width));
+    }
+    cf_cpu_continue_row(right, pair->width, sizeof *right, CF_VIEW_MARGIN);
   }
 }
 
 void cf_cpu_copy_views(CfDevice *device, const CfSgmViews *views) {
-  cf_cpu_run(device, views->pair.height + 2 * CF_VIEW_MARGIN, 0, copy_rows, views);
+  cf_cpu_run(device, views->pair.height + 2 * CF_VIEW_MARGIN,
+             (sizeof(int) + sizeof(uint16_t)) * views->pair.width, copy_rows, views);
 }

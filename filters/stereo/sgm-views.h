@@ -82,11 +82,14 @@ CF_FORMULA void cf_row_drifts(const CfSgmViews *views, int y, int drifts[CF_ZONE
                                  cf_zone_position(y, views->pair.height));
 }
 
-CF_FORMULA int cf_drift_at(const CfStereoPair *pair, const int row_drifts[CF_ZONES_ALONG], int x) {
+CF_FORMULA int cf_drift_at_position(const int row_drifts[CF_ZONES_ALONG], int position) {
   enum { SHIFT = 12 };
   static_assert(1 << SHIFT == CF_ZONE_STEPS * CF_ZONE_STEPS, "two interpolations");
-  return (cf_between_zones(row_drifts, 1, cf_zone_position(x, pair->width)) + (1 << (SHIFT - 1))) >>
-         SHIFT;
+  return (cf_between_zones(row_drifts, 1, position) + (1 << (SHIFT - 1))) >> SHIFT;
+}
+
+CF_FORMULA int cf_drift_at(const CfStereoPair *pair, const int row_drifts[CF_ZONES_ALONG], int x) {
+  return cf_drift_at_position(row_drifts, cf_zone_position(x, pair->width));
 }
 
 /* The right view without its drift. */
@@ -154,33 +157,44 @@ CF_FORMULA CfSgmFeature cf_sgm_feature(const CfSgmViews *views, int view, int x,
   return feature;
 }
 
-/* Refines the fraction of a disparity, in CF_SUBPIXELS. The `first_guess` from the summed costs
- * clings to whole pixels, because the paths penalise every step. So it is weighed against one
- * least-squares step that moves the right view's 5x5 neighbourhood onto the left's, which counts as
- * far as it explains their difference. */
-CF_FORMULA int cf_subpixel_fit(const CfSgmViews *views, int x, int y, int disparity,
-                               int first_guess) {
-  enum { COUNT = 25, LARGEST = CF_SUBPIXELS / 2 - 1 };
-  enum { SLOPE_UNIT = 4 };     /* two central differences, each across two pixels */
-  enum { GUESS_WEIGHT = 100 }; /* against the fit, for each unit of unexplained error */
+/* Over the 5x5 neighbourhoods of a match: their difference e, and their slope g. */
+typedef struct {
+  int e, g, ee, eg, gg;
+} CfFitSums;
+
+CF_FORMULA void cf_fit_add(CfFitSums *sums, int error, int slope) {
+  sums->e += error;
+  sums->g += slope;
+  sums->ee += error * error;
+  sums->eg += error * slope;
+  sums->gg += slope * slope;
+}
+
+CF_FORMULA CfFitSums cf_fit_sums(const CfSgmViews *views, int x, int y, int disparity) {
   const int shift = views->pair.coding.depth - 8;
-  int e = 0, g = 0, ee = 0, eg = 0, gg = 0;
+  CfFitSums sums = {0, 0, 0, 0, 0};
   for (int dy = -2; dy <= 2; dy++) {
     const uint16_t *left = cf_view_pixel(views, CF_LEFT, x, y + dy);
     const uint16_t *right = cf_view_pixel(views, CF_RIGHT, x - disparity, y + dy);
-    for (int dx = -2; dx <= 2; dx++) {
-      const int error = (left[dx] - right[dx]) >> shift;
-      const int slope = (left[dx + 1] - left[dx - 1] + right[dx + 1] - right[dx - 1]) >> shift;
-      e += error;
-      g += slope;
-      ee += error * error;
-      eg += error * slope;
-      gg += slope * slope;
-    }
+    for (int dx = -2; dx <= 2; dx++)
+      cf_fit_add(&sums, (left[dx] - right[dx]) >> shift,
+                 (left[dx + 1] - left[dx - 1] + right[dx + 1] - right[dx - 1]) >> shift);
   }
-  const int64_t covariance = COUNT * eg - e * g;
-  const int64_t steepness = COUNT * gg - g * g;
-  const int64_t unexplained = COUNT * ee - e * e - covariance * covariance / (steepness + 1);
+  return sums;
+}
+
+/* Refines the fraction of a disparity, in CF_SUBPIXELS. The `first_guess` from the summed costs
+ * clings to whole pixels, because the paths penalise every step. So it is weighed against one
+ * least-squares step that moves the right view's neighbourhood onto the left's, which counts as
+ * far as it explains their difference. */
+CF_FORMULA int cf_subpixel_fit(CfFitSums sums, int first_guess) {
+  enum { COUNT = 25, LARGEST = CF_SUBPIXELS / 2 - 1 };
+  enum { SLOPE_UNIT = 4 };     /* two central differences, each across two pixels */
+  enum { GUESS_WEIGHT = 100 }; /* against the fit, for each unit of unexplained error */
+  const int64_t covariance = COUNT * sums.eg - sums.e * sums.g;
+  const int64_t steepness = COUNT * sums.gg - sums.g * sums.g;
+  const int64_t unexplained =
+      COUNT * sums.ee - sums.e * sums.e - covariance * covariance / (steepness + 1);
   const int64_t doubt = GUESS_WEIGHT * (unexplained + 1);
   const int64_t fit =
       (doubt * first_guess - covariance * SLOPE_UNIT * CF_SUBPIXELS) / (doubt + steepness);
