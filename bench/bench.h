@@ -15,6 +15,7 @@ typedef struct {
 } Work;
 
 void work_parse(Work *work, const char *description);
+void work_clear(Work *work);
 bool work_is(const Work *work, const char *filter);
 double work_setting(const Work *work, const char *name);
 
@@ -40,6 +41,13 @@ typedef struct {
 
 typedef void (*StepFunc)(Stage *stage, int index, void *data);
 
+/* With frames for this work, and for any other on the same input. */
+Stage stage_for(const Work *work, CfDevice *device, Content content);
+void stage_clear(Stage *stage);
+
+/* The microseconds of a frame, briefly timed and not checked. */
+double time_roughly(Stage *stage, const Work *work);
+
 CfFrame stage_input(const Stage *stage, int index);
 CfFrame stage_output(const Stage *stage, int index);
 
@@ -48,6 +56,9 @@ double time_steps(Stage *stage, StepFunc step, void *data);
 
 /* The slower of noise and a picture, checked against the CPU. Also times the yardstick. */
 double time_work(const Work *work, CfDevice *device, Yardstick yardstick, double *yardstick_us);
+
+/* cliffs.c: of the filters whose names start so. */
+void run_cliffs(CfDevice *device, const char *filter);
 
 /* The rest needs CUDA. */
 CfDevice *gpu_open(void);

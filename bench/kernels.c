@@ -8,7 +8,9 @@ enum {
   ROTATED_BYTES = 128 << 20, /* well above any card's L2 cache */
   MAX_FRAMES_ROTATED = 1024,
   BATCHES = 7,
+  FEW_BATCHES = 3,
   BATCH_US = 4000,
+  SHORT_BATCH_US = 1000,
   SLOW_STEP_US = 300000,
 };
 
@@ -53,7 +55,7 @@ static Stage stage_new(const Work *work, CfDevice *device, uint8_t *inputs, int 
   return stage;
 }
 
-static void stage_clear(Stage *stage) {
+void stage_clear(Stage *stage) {
   cf_filter_free(stage->filter);
   cf_buffer_release(stage->device, &stage->inputs);
   cf_buffer_release(stage->device, &stage->outputs);
@@ -86,16 +88,20 @@ static double time_batch(Stage *stage, StepFunc step, void *data, int first, int
   return (double)(g_get_monotonic_time() - start);
 }
 
-double time_steps(Stage *stage, StepFunc step, void *data) {
+static double time_batches(Stage *stage, StepFunc step, void *data, int batches, double batch_us) {
   time_batch(stage, step, data, 0, 1);
   const double one = time_batch(stage, step, data, 1, 1);
-  const int batches = one > SLOW_STEP_US ? 3 : BATCHES;
-  const int length = (int)(BATCH_US / (one + 1)) + 1;
+  batches = one > SLOW_STEP_US ? FEW_BATCHES : batches;
+  const int length = (int)(batch_us / (one + 1)) + 1;
   double times[BATCHES];
   for (int i = 0; i < batches; i++)
     times[i] = time_batch(stage, step, data, 2 + i * length, length) / length;
   finish(stage->device);
   return median_of(times, batches);
+}
+
+double time_steps(Stage *stage, StepFunc step, void *data) {
+  return time_batches(stage, step, data, BATCHES, BATCH_US);
 }
 
 /* Starts afresh and fills the window, whose last frame goes to output 0. */
@@ -161,12 +167,37 @@ static void check_against_cpu(Stage *stage, uint8_t *inputs) {
   cf_device_free(cpu);
 }
 
-double time_work(const Work *work, CfDevice *device, Yardstick yardstick G_GNUC_UNUSED,
-                 double *yardstick_us G_GNUC_UNUSED) {
+static int frames_to_rotate(const Work *work) {
   const size_t bytes = frame_bytes(&work->in);
   const size_t most_outputs = ((size_t)8 << 30) / frame_bytes(&work->out);
-  const int count =
-      (int)MAX(MIN(MIN(ROTATED_BYTES / bytes + 1, MAX_FRAMES_ROTATED), most_outputs), 1);
+  return (int)MAX(MIN(MIN(ROTATED_BYTES / bytes + 1, MAX_FRAMES_ROTATED), most_outputs), 1);
+}
+
+Stage stage_for(const Work *work, CfDevice *device, Content content) {
+  g_autofree uint8_t *inputs = inputs_new(work, content, frames_to_rotate(work));
+  const Stage stage = stage_new(work, device, inputs, frames_to_rotate(work));
+  finish(device);
+  return stage;
+}
+
+double time_roughly(Stage *stage, const Work *work) {
+  GError *error = NULL;
+  if (work->span.frames != stage->work->span.frames) {
+    cf_filter_free(stage->filter);
+    stage->filter = cf_filter_new(work->klass, stage->device, &work->in, work->span, &error);
+  }
+  if (error)
+    die("%s", error->message);
+  stage->work = work;
+  cf_buffer_reserve(stage->device, &stage->outputs, stage->count * frame_bytes(&work->out),
+                    "the outputs");
+  filter_first_window(stage);
+  return time_batches(stage, filter_frame, NULL, FEW_BATCHES, SHORT_BATCH_US);
+}
+
+double time_work(const Work *work, CfDevice *device, Yardstick yardstick G_GNUC_UNUSED,
+                 double *yardstick_us G_GNUC_UNUSED) {
+  const int count = frames_to_rotate(work);
   double slowest = 0;
   for (Content content = NOISE; content <= PICTURE; content++) {
     g_autofree uint8_t *inputs = inputs_new(work, content, count);

@@ -1,7 +1,8 @@
 /* cudafilters-bench [--cpu] [CASE...]
  *
- * Prints CSV. A CASE is a name from the table below, "pipelines", "sweep" (time against radius), or
- * any work at all, such as blur:NV12:1920x1080:sigma=3,border=copy. */
+ * Prints CSV. A CASE is a name from the table below, "pipelines", "sweep" (time against radius),
+ * "cliffs" or "cliffs:FILTER" (the worst steps in time), or any work at all, such as
+ * blur:NV12:1920x1080:sigma=3,border=copy. */
 #include "bench/bench.h"
 
 #include <stdlib.h>
@@ -13,23 +14,35 @@ static const struct {
     {"box3", "blur:GRAY_F32:2816x2816:radius=1", COPY},
     {"box15", "blur:RGBx:3840x2160:radius=7", COPY},
     {"box15-yuy2", "blur:YUY2:3840x2160:radius=7", COPY},
+    {"box15-nv12", "blur:NV12:3840x2160:radius=7", COPY},
+    {"box41-float", "blur:GRAY_F32:2816x2816:radius=20", COPY},
     {"box255", "blur:RGBx:3840x2160:radius=127", COPY},
     {"gauss2", "blur:RGBx:3840x2160:sigma=2", NPP},
+    {"gauss2-alpha", "blur:RGBA:3840x2160:sigma=2", COPY},
+    {"gauss20-nv12", "blur:NV12:3840x2160:sigma=20", COPY},
     {"gauss20", "blur:RGBx:3840x2160:sigma=20", COPY},
     {"median3d", "median:GRAY8:384x384:radius=7,frames=10", NO_YARDSTICK},
     {"median3d-hd", "median:GRAY8:1920x1080:radius=7,frames=10", NO_YARDSTICK},
+    {"median3d-deep", "median:GRAY16_LE:1920x1080:radius=7,frames=10", NO_YARDSTICK},
+    {"median-default", "median:NV12:3840x2160:", NO_YARDSTICK},
     {"median3", "median:GRAY8:1920x1080:radius=1,frames=1", NPP},
     {"median5", "median:GRAY8:1920x1080:radius=2,frames=1", NPP},
     {"median15", "median:GRAY8:1920x1080:radius=7,frames=1", NPP},
     {"median15-deep", "median:GRAY16_LE:1920x1080:radius=7,frames=1", NPP},
+    {"median63-deep", "median:GRAY16_LE:1920x1080:radius=31,frames=1", NO_YARDSTICK},
+    {"median127-deep", "median:GRAY16_LE:1920x1080:radius=63,frames=1", NO_YARDSTICK},
+    {"median-long", "median:NV12:1920x1080:radius=0,frames=151", NO_YARDSTICK},
     {"median-time", "median:GRAY8:1920x1080:radius=0,frames=25", NO_YARDSTICK},
     {"nlm", "nlm:GRAY8:1920x1080:sigma-r=100,search-radius=10,patch-radius=3", NO_YARDSTICK},
+    {"nlm-patch11", "nlm:GRAY8:1920x1080:sigma-r=100,search-radius=10,patch-radius=5",
+     NO_YARDSTICK},
     {"nlm-time", "nlm:GRAY8:1920x1080:frames=3,search-radius=2,patch-radius=4,sigma-r=130",
      NO_YARDSTICK},
     {"nlm-default", "nlm:P010_10LE:3840x2160:", NO_YARDSTICK},
     {"denoise", "denoise:GRAY8:1920x1080:lookahead=2", NO_YARDSTICK},
     {"denoise-4k", "denoise:P010_10LE:3840x2160:", NO_YARDSTICK},
     {"flare-tent", "flare:RGBA64_LE:1920x1080:kernel=tent", COPY},
+    {"flare-glow", "flare:NV12:1920x1080:", NO_YARDSTICK},
     {"flare-psf", "flare:P010_10LE:1920x1080:kernel=star", NO_YARDSTICK},
     {"flare-psf-4k", "flare:P010_10LE:3840x2160:kernel=star", NO_YARDSTICK},
     {"redact-solid", "redact:NV12:3840x2160:margin=0,hold=0,regions=16x256", NO_YARDSTICK},
@@ -49,7 +62,7 @@ static const struct {
     {"sgm8", "stereo:GRAY8:2560x960:paths=8", NO_YARDSTICK},
 };
 
-static const char *const pipelines[] = {"pipe-pinned", "pipe-pageable", "pipe-cuda",
+static const char *const pipelines[] = {"pipe-pinned", "pipe-pageable", "pipe-cuda", "pipe-chain",
                                         "pipe-held",   "pipe-many",     NULL};
 
 static CfDevice *device;
@@ -79,8 +92,7 @@ static void run_work(const char *name, const char *description, Yardstick yardst
   double yardstick_us = NAN;
   const double us = time_work(&work, device, on_cpu ? NO_YARDSTICK : yardstick, &yardstick_us);
   print_row(name, us, yardsticks[yardstick], yardstick_us);
-  cf_settings_free(work.klass, work.settings);
-  g_clear_pointer(&work.detections, g_array_unref);
+  work_clear(&work);
 }
 
 /* Every radius at first, then both sides of each switch between algorithms. A Gaussian's radius is
@@ -95,6 +107,21 @@ static void run_sweep(void) {
       {"box", "blur:RGBx:3840x2160:radius", 1, 8, {15, 31, 47, 48, 127, 255, 511, 1024}},
       {"gauss", "blur:RGBx:3840x2160:sigma", 1 / 3.0, 15, {20, 21, 27, 28, 60, 150, 600, 3072}},
       {"median", "median:GRAY8:1920x1080:frames=1,radius", 1, 8, {11, 12, 16, 17, 26, 27, 45, 63}},
+      {"box-deep",
+       "blur:RGBA64_LE:3840x2160:radius",
+       1,
+       2,
+       {4, 8, 15, 31, 47, 48, 127, 255, 511, 1024}},
+      {"gauss-deep",
+       "blur:RGBA64_LE:3840x2160:sigma",
+       1 / 3.0,
+       4,
+       {6, 7, 9, 10, 13, 14, 28, 60, 150, 600, 3072}},
+      {"median-deep",
+       "median:GRAY16_LE:1920x1080:frames=1,radius",
+       1,
+       8,
+       {11, 12, 15, 16, 23, 31, 45, 63}},
   };
   for (size_t i = 0; i < G_N_ELEMENTS(sweeps); i++) {
     const int *more = sweeps[i].more;
@@ -103,7 +130,7 @@ static void run_sweep(void) {
       g_autofree char *name = g_strdup_printf("%s@%d", sweeps[i].name, radius);
       g_autofree char *work =
           g_strdup_printf("%s=%.9g", sweeps[i].work, radius * sweeps[i].per_radius);
-      run_work(name, work, NPP);
+      run_work(name, work, strstr(name, "deep") ? NO_YARDSTICK : NPP);
     }
   }
 }
@@ -132,6 +159,8 @@ static void run_case(const char *name) {
       run_pipeline(*pipeline);
   else if (g_str_equal(name, "sweep"))
     run_sweep();
+  else if (g_str_has_prefix(name, "cliffs"))
+    run_cliffs(device, strchr(name, ':') ? strchr(name, ':') + 1 : "");
   else
     run_work(name, name, COPY);
 }

@@ -1,4 +1,4 @@
-bench_sources = files('inputs.c', 'kernels.c', 'main.c', 'work.c')
+bench_sources = files('cliffs.c', 'inputs.c', 'kernels.c', 'main.c', 'work.c')
 bench_dependencies = [elements]
 
 if have_cuda

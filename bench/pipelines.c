@@ -8,6 +8,7 @@
 GST_PLUGIN_STATIC_DECLARE(cudafilters);
 
 #define BLUR "cudablur backend=cuda"
+#define MEDIAN "cudamedian3d backend=cuda"
 #define READER " ! queue max-size-buffers=2 max-size-bytes=0"
 
 enum { BUFFERS = 12, FRAME_RATE = 60, ROUNDS = 9, SETTLING_US = 50000, COUNTING_US = 150000 };
@@ -185,6 +186,17 @@ static void run_cuda(const Work *work, CfDevice *device) {
   print_row(ours.name, time_of(&ours), "kernel", time_work(work, device, NO_YARDSTICK, NULL));
 }
 
+static void run_chain(const Work *blur, CfDevice *device) {
+  Group ours = {"pipe-chain", BLUR " ! " MEDIAN " ! " BLUR " ! " MEDIAN, CUDA, .count = 1};
+  time_groups(&ours, 1, blur);
+  Work median;
+  work_parse(&median, "median:NV12:1920x1080:");
+  print_row(ours.name, time_of(&ours), "kernels",
+            2 * time_work(blur, device, NO_YARDSTICK, NULL) +
+                2 * time_work(&median, device, NO_YARDSTICK, NULL));
+  work_clear(&median);
+}
+
 static void run_many(const Work *work) {
   Group groups[] = {
       {"pipe-x1", BLUR READER, PINNED, .count = 1, .times_bus = true},
@@ -207,10 +219,14 @@ void run_pipeline_case(const char *name, CfDevice *device) {
   g_once(&registered, register_plugin, NULL);
   const bool is_many = g_str_equal(name, "pipe-many");
   const bool is_held = g_str_equal(name, "pipe-held");
+  const bool is_chain = g_str_equal(name, "pipe-chain");
   Work work;
-  work_parse(&work, is_many || is_held ? "blur:NV12:1920x1080:" : "blur:NV12:3840x2160:");
+  work_parse(&work,
+             is_many || is_held || is_chain ? "blur:NV12:1920x1080:" : "blur:NV12:3840x2160:");
   if (is_many)
     run_many(&work);
+  else if (is_chain)
+    run_chain(&work, device);
   else if (is_held)
     run_held(&work);
   else if (g_str_equal(name, "pipe-pinned"))
@@ -219,5 +235,5 @@ void run_pipeline_case(const char *name, CfDevice *device) {
     run_pageable(&work);
   else
     run_cuda(&work, device);
-  cf_settings_free(work.klass, work.settings);
+  work_clear(&work);
 }

@@ -10,10 +10,15 @@ import sys
 import matplotlib.pyplot as plt
 
 TITLES = {
-    "box": "Box, 4K RGBx",
-    "gauss": "Gaussian, 4K RGBx (radius = 3 sigma)",
-    "median": "Median, 1080p GRAY8",
+    "box": "Box, 4K RGBx and RGBA64",
+    "gauss": "Gaussian, the same (radius = 3 sigma)",
+    "median": "Median, 1080p gray",
 }
+CURVES = [
+    ("", "us", "cudafilters", "C2"),
+    ("-deep", "us", "cudafilters, 16 bits", "C0"),
+    ("", "yardstick_us", "NPP", "C7"),
+]
 
 
 def main() -> None:
@@ -22,11 +27,11 @@ def main() -> None:
     rows = list(csv.DictReader(sys.stdin))
     figure, panels = plt.subplots(1, len(TITLES), figsize=(12, 3.6), sharey=True, layout="tight")
     for panel, (name, title) in zip(panels, TITLES.items(), strict=True):
-        for column, label, color in (("us", "cudafilters", "C2"), ("yardstick_us", "NPP", "C7")):
+        for suffix, column, label, color in CURVES:
             points = [
                 (int(row["case"].partition("@")[2]), float(row[column]))
                 for row in rows
-                if row["case"].startswith(f"{name}@") and row[column]
+                if row["case"].startswith(f"{name}{suffix}@") and row[column]
             ]
             panel.loglog(*zip(*points, strict=True), ".-", color=color, label=label)
         panel.set(title=title, xlabel="radius")

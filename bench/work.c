@@ -75,6 +75,11 @@ void work_parse(Work *work, const char *description) {
     die("%s", error->message);
 }
 
+void work_clear(Work *work) {
+  cf_settings_free(work->klass, work->settings);
+  g_clear_pointer(&work->detections, g_array_unref);
+}
+
 bool work_is(const Work *work, const char *filter) {
   return g_str_equal(work->klass->name, filter);
 }
