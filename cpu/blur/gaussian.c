@@ -90,11 +90,12 @@ enum { HALVING_MARGIN = CF_PYRAMID_SPAN(CF_MOST_STEPS) + (1 << CF_MOST_STEPS) };
 
 CF_FORMULA void halve_across(int steps, ptrdiff_t channels, const float *fine, int width,
                              float *restrict out) {
+  const int span = CF_PYRAMID_SPAN(steps);
   for (int channel = 0; channel < channels; channel++) {
     for (ptrdiff_t x = 0; x < width; x++) {
       float sum = 0.0F;
       CF_UNROLL
-      for (int i = 0; i <= CF_PYRAMID_SPAN(steps); i++)
+      for (int i = 0; i <= span; i++)
         sum += cf_pyramid_tap(steps, i) * fine[((x << steps) - i) * channels + channel];
       out[x * channels + channel] = sum;
     }
@@ -131,13 +132,15 @@ void cf_cpu_halve(CfDevice *device, const CfPlane *src, const CfPlane *coarse, i
 /* It makes whole runs of fine pixels, so it may go a little past the width. */
 CF_FORMULA void enlarge_across(int steps, ptrdiff_t channels, const float *coarse, int width,
                                float *restrict out) {
+  const int phases = 1 << steps;
+  const int beyond = CF_PYRAMID_SPAN(steps) >> steps;
   for (int channel = 0; channel < channels; channel++) {
     for (ptrdiff_t x = 0; x < cf_ceil_div(width, 1 << steps); x++) {
       CF_UNROLL
-      for (int phase = 0; phase < 1 << steps; phase++) {
+      for (int phase = 0; phase < phases; phase++) {
         float sum = 0.0F;
         CF_UNROLL
-        for (int i = phase > 0; i <= CF_PYRAMID_SPAN(steps) >> steps; i++)
+        for (int i = phase > 0; i <= beyond; i++)
           sum += cf_enlarging_tap(steps, i, phase) * coarse[(x + i) * channels + channel];
         out[((x << steps) + phase) * channels + channel] = sum;
       }
