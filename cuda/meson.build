@@ -52,6 +52,7 @@ kernel_sources = [
   'flare/tent.cu',
   'median/bits.cu',
   'median/columns.cu',
+  'median/floats.cu',
   'median/median.cu',
   'median/network.cu',
   'median/small.cu',

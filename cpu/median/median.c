@@ -226,6 +226,8 @@ static void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst
   if (cf_has_network(src->count, radius, rank)) {
     cf_device_chose(device, "sorting network");
     cf_cpu_select_by_network(device, &job);
+  } else if (dst->type == CF_F32) {
+    cf_cpu_select_floats(device, &job);
   } else if (radius.x == 0) {
     cf_device_chose(device, "bitwise search");
     cf_cpu_run(device, dst->height, 0, select_in_time, &job);

@@ -19,7 +19,7 @@ enum { MOST_IN_COLUMN = 9, MARGIN = 64 /* bytes on each side of a sorted row */ 
       T column[MOST_IN_COLUMN];                                                                    \
       CF_UNROLL                                                                                    \
       for (int i = 0; i < height; i++)                                                             \
-        column[i] = ((const T *)rows[i])[x];                                                       \
+        column[i] = (T)CF_KEY_OF(((const T *)rows[i])[x]);                                         \
       height == 3   ? NAME##_sort3(column)                                                         \
       : height == 5 ? NAME##_sort5(column)                                                         \
                     : NAME##_sort9(column);                                                        \
@@ -45,13 +45,14 @@ enum { MOST_IN_COLUMN = 9, MARGIN = 64 /* bytes on each side of a sorted row */ 
       const T median = height == 3   ? NAME##_median9(window)                                      \
                        : height == 5 ? NAME##_median25(window)                                     \
                                      : NAME##_median27(middle, window + 18);                       \
-      out[x] = NAME##_min(median, largest) & largest;                                              \
+      out[x] = sizeof(T) == 4 ? (T)cf_bits_of_key(median) : NAME##_min(median, largest) & largest; \
     }                                                                                              \
   }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 DEFINE_ROW_STEPS(byte, uint8_t)
 DEFINE_ROW_STEPS(deep, uint16_t)
+DEFINE_ROW_STEPS(key, uint32_t)
 
 static ptrdiff_t pitch_of(const CfPlane *plane) {
   return cf_round_up(cf_row_bytes(plane), MARGIN) + 2 * MARGIN;
@@ -69,14 +70,18 @@ CF_FORMULA void select_row(const CfSelection *job, int height, uint8_t *sorted, 
 
   if (dst.type == CF_U8)
     byte_sort_columns(rows, height, cf_row_samples(&dst), sorted, pitch);
-  else
+  else if (dst.type == CF_U16)
     deep_sort_columns(rows, height, cf_row_samples(&dst), (uint16_t *)sorted, pitch / 2);
+  else
+    key_sort_columns(rows, height, cf_row_samples(&dst), (uint32_t *)sorted, pitch / 4);
   for (int i = 0; i < height; i++)
     cf_cpu_continue_row(sorted + i * pitch, dst.width, (size_t)dst.channels << dst.type, side / 2);
   if (dst.type == CF_U8)
     byte_select(sorted, pitch, height, &dst, cf_row(&dst, y));
-  else
+  else if (dst.type == CF_U16)
     deep_select((uint16_t *)sorted, pitch / 2, height, &dst, cf_u16_row(&dst, y));
+  else
+    key_select((uint32_t *)sorted, pitch / 4, height, &dst, (uint32_t *)cf_row(&dst, y));
 }
 
 CF_VECTORISED static void select_rows(const void *data, const CfCpuPart *part) {

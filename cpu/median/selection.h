@@ -13,3 +13,6 @@ typedef struct {
 
 /* Where cf_has_network(). */
 void cf_cpu_select_by_network(CfDevice *device, const CfSelection *job);
+
+/* Floats, in any window. */
+void cf_cpu_select_floats(CfDevice *device, const CfSelection *job);

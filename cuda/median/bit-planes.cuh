@@ -68,9 +68,10 @@ template <class T, int WORDS, class Plane>
 __device__ uint32_t select_from_planes(const Selection &job, uint32_t (&candidates)[WORDS],
                                        Plane plane, int lanes = 1) {
   constexpr int BITS = 8 * sizeof(T);
-  constexpr int UNROLLED = WORDS <= 19 ? BITS : 1; // more would not fit the instruction cache
+  constexpr int UNROLLED =
+      WORDS <= 19 && BITS <= 16 ? BITS : 1; // more would not fit the instruction cache
   int rank = job.rank;
-  int result = 0;
+  uint32_t result = 0;
 #pragma unroll UNROLLED
   for (int bit = BITS - 1; bit >= 0; bit--) {
     uint32_t zeros[WORDS];
@@ -83,12 +84,14 @@ __device__ uint32_t select_from_planes(const Selection &job, uint32_t (&candidat
       count += __shfl_xor_sync(ALL_LANES, count, distance);
     const uint32_t is_set = rank >= count ? 0xffffffffU : 0;
     rank -= count & int(is_set);
-    result |= int(is_set) & 1 << bit;
+    result |= is_set & 1U << bit;
 #pragma unroll
     for (int i = 0; i < WORDS; i++) // (a & b) ^ c, of which the compiler also makes two
       asm("lop3.b32 %0, %0, %1, %2, 0x6a;" : "+r"(candidates[i]) : "r"(is_set), "r"(zeros[i]));
   }
-  return sizeof(T) == 1 ? result : cf_code(&job.dst, result) << job.dst.shift;
+  if (BITS == 16)
+    return cf_code(&job.dst, int(result)) << job.dst.shift;
+  return BITS == 8 ? result : cf_bits_of_key(result);
 }
 
 } // namespace cf

@@ -118,7 +118,7 @@ __device__ void read_group(const Selection &job, const Plan &plan, int x, int y,
   }
 #pragma unroll
   for (int i = 0; i < GROUP; i++)
-    words[i % BITS] += samples[i] << (i / BITS * BITS);
+    words[i % BITS] += (BITS == 32 ? cf_key_of_bits(samples[i]) : samples[i]) << (i / BITS * BITS);
   transpose_bits(words);
 }
 
@@ -211,14 +211,15 @@ void select_by_bit_planes(CfDevice *device, const Selection &job) {
                                       plan.lanes > 2 ? MOST_THREADS : MOST_THREADS / 2);
   with_bound<WORD_BOUNDS>(device, plan.words, [&](auto bound) {
     constexpr int WORDS = bound.value;
+    const decltype(&bit_plane_kernel<uint8_t, WORDS>) kernels[] = {
+        bit_plane_kernel<uint8_t, WORDS>, bit_plane_kernel<uint16_t, WORDS>,
+        bit_plane_kernel<uint32_t, WORDS>};
     cf_device_chose(
         device, plan.lanes == 1 ? "bit planes of %d words" : "bit planes of %d words in %d lanes",
         WORDS, plan.lanes);
     in_slices(dst.height, NS_PER_BYTE_AND_WORD * WORDS * plan.lanes * cf_row_bytes(&dst), 1,
               [&](Rows rows) {
-                launch(device,
-                       dst.type == CF_U8 ? bit_plane_kernel<uint8_t, WORDS>
-                                         : bit_plane_kernel<uint16_t, WORDS>,
+                launch(device, kernels[dst.type],
                        {dim3(strips, rows.count(), dst.channels), threads, plan.shared_bytes(dst)},
                        job, plan, rows.begin);
               });

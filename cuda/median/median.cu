@@ -20,7 +20,10 @@ static void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst
   const Selection job = {*src, *dst, radius, rank};
   if (cf_has_network(src->count, radius, rank)) {
     cf_device_chose(device, "sorting network");
-    select_by_network(device, job);
+    (dst->type == CF_F32 ? select_floats_by_network : select_by_network)(device, job);
+  } else if (dst->type == CF_F32) {
+    (std::isfinite(cost_by_bit_planes(device, job)) ? select_by_bit_planes
+                                                    : select_floats_by_radix)(device, job);
   } else if (registers_fit(job)) {
     cf_device_chose(device, "bit planes in registers");
     select_in_registers(device, job);

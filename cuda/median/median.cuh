@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/launch.cuh"
+#include "filters/median/keys.h"
 
 namespace cf {
 
@@ -21,6 +22,10 @@ __device__ inline uint32_t bit_range(int begin, int end) {
 
 // Where cf_has_network().
 void select_by_network(CfDevice *device, const Selection &job);
+void select_floats_by_network(CfDevice *device, const Selection &job);
+
+// Any window of floats, but slowly.
+void select_floats_by_radix(CfDevice *device, const Selection &job);
 
 // Up to 32 samples, where registers_fit().
 bool registers_fit(const Selection &job);
@@ -40,7 +45,7 @@ void select_by_bit_planes(CfDevice *device, const Selection &job);
 double cost_by_column_histograms(CfDevice *device, const Selection &job);
 void select_by_column_histograms(CfDevice *device, const Selection &job);
 
-// For anything. The cost grows with the samples that a tile of windows covers.
+// For any integers. The cost grows with the samples that a tile of windows covers.
 double cost_from_sorted_tiles(const Selection &job);
 void select_from_sorted_tiles(CfDevice *device, const Selection &job);
 

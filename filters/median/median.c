@@ -53,4 +53,5 @@ const CfFilterClass cf_median = {
     .run = run,
     .span = span,
     .changes_nothing = changes_nothing,
+    .takes_floats = true,
 };

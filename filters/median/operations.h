@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/filter.h"
+#include "filters/median/keys.h"
 
 G_BEGIN_DECLS
 
