@@ -5,6 +5,7 @@
 
 #include "core/device.h"
 #include "core/paint.h"
+#include "core/rearrange.h"
 
 G_BEGIN_DECLS
 
@@ -30,6 +31,8 @@ typedef struct CfBackend {
   void (*download)(CfDevice *device, const CfFrame *src, const CfFrame *dst);
   /* Holds later work back until the last download has read its source. */
   void (*await_download)(CfDevice *device);
+
+  void (*rearrange)(CfDevice *device, const CfRearrangement *job);
 
   /* Between a packed frame and its planar twin. */
   void (*unpack)(CfDevice *device, const CfFrame *packed, const CfFrame *planar);

@@ -61,6 +61,8 @@ const CfFormat cf_formats[] = {
     {"GBR_12LE",  CF_RGB,  CF_U16, 12, 0, PLANAR_RGB(2, 0, 1)},
     {"RGBP",      CF_RGB,  CF_U8,   8, 0, PLANAR_RGB(0, 1, 2)},
     {"GRAY16_BE", CF_GRAY, CF_U16, 16, 0, SWAPPED("GRAY16_LE")},
+    /* The library's own come last. */
+    {"RGBP_16",   CF_RGB,  CF_U16, 16, 0, PLANAR_RGB(0, 1, 2)},
     {"GRAY_F32",  CF_GRAY, CF_F32,  0, 0, ONE_PLANE(1, 0, 0, 0, CF_NO_ALPHA)},
     {"RGB_F32",   CF_RGB,  CF_F32,  0, 0, ONE_PLANE(3, 0, 1, 2, CF_NO_ALPHA)},
     /* Float alpha is premultiplied, as in OpenEXR, so it needs no weighting. */
@@ -74,6 +76,10 @@ const CfFormat *cf_format_find(const char *name) {
     if (strcmp(format->name, name) == 0)
       return format;
   return NULL;
+}
+
+bool cf_format_is_for_video(const CfFormat *format) {
+  return format < cf_format_find("RGBP_16");
 }
 
 const CfFormat *cf_format_unpacked(const CfFormat *format) {

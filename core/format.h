@@ -46,6 +46,7 @@ typedef struct {
 extern const CfFormat cf_formats[];
 
 const CfFormat *cf_format_find(const char *name);
+bool cf_format_is_for_video(const CfFormat *format);
 const CfFormat *cf_format_unpacked(const CfFormat *format);
 int cf_format_planes(const CfFormat *format);
 

@@ -8,6 +8,10 @@ G_BEGIN_DECLS
 /* CUDA kernels move whole vectors, so they read and write a row up to a multiple of this. */
 enum { CF_ROW_ALIGNMENT = 16 };
 
+/* Reference white, as in ITU-R BT.2408. */
+#define CF_PQ_WHITE (203.0 / 10000.0)
+#define CF_HLG_WHITE_SIGNAL 0.75
+
 /* How codes stand for light. */
 typedef struct {
   bool limited_range;

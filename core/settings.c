@@ -34,7 +34,11 @@ static const CfParam *find_param(const CfFilterClass *klass, const char *name, G
   for (const CfParam *param = klass->params; param->name; param++)
     if (strcmp(param->name, name) == 0)
       return param;
-  g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS, "%s has no parameter '%s'.", klass->name, name);
+  g_autoptr(GString) names = g_string_new(NULL);
+  for (const CfParam *param = klass->params; param->name; param++)
+    g_string_append_printf(names, "%s%s", names->len ? ", " : "", param->name);
+  g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS, "%s has no parameter '%s'. It has %s.",
+              klass->name, name, names->str);
   return NULL;
 }
 

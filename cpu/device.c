@@ -74,6 +74,18 @@ static void copy(CfDevice *device, const CfPlane *src, const CfPlane *dst) {
     memcpy(cf_row(dst, y), cf_row(src, y), cf_row_bytes(src));
 }
 
+static void rearrange_rows(const void *data, const CfCpuPart *part) {
+  const CfRearrangement job = *(const CfRearrangement *)data;
+  for (int y = part->begin; cf_cpu_has(part, y); y++)
+    for (int channel = 0; channel < job.channels; channel++)
+      for (int x = 0; x < job.width; x++)
+        cf_rearrange_sample(&job, x, y, channel);
+}
+
+static void rearrange(CfDevice *device, const CfRearrangement *job) {
+  cf_cpu_run(device, job->height, 0, rearrange_rows, job);
+}
+
 static const CfBackend backend = {
     .name = "cpu",
     .on_host = true,
@@ -86,6 +98,7 @@ static const CfBackend backend = {
     .copy = copy,
     .send_table = cf_device_copy_bytes,
     .copy_aligned = copy,
+    .rearrange = rearrange,
     .unpack = cf_cpu_unpack,
     .pack = cf_cpu_pack,
     .paint_border = cf_cpu_paint_border,

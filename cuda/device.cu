@@ -41,7 +41,7 @@ void close_device(CfDevice *device) {
   for (cudaStream_t stream : {self->own_stream, self->download_stream})
     if (stream)
       cudaStreamDestroy(stream);
-  for (cudaEvent_t event : {self->handover, self->downloaded})
+  for (cudaEvent_t event : {self->handover, self->visited, self->downloaded})
     if (event)
       cudaEventDestroy(event);
   for (cudaEvent_t event : self->table_read)
@@ -104,6 +104,7 @@ const CfBackend BACKEND = {
     .upload = upload,
     .download = download,
     .await_download = await_download,
+    .rearrange = rearrange,
     .unpack = unpack,
     .pack = pack,
     .paint_border = paint_border,
@@ -176,7 +177,7 @@ CfDevice *cf_cuda_device_new(GError **error) {
   self->stream = self->own_stream;
   if (!self->error)
     self->uplink = cf::join_uplink(self);
-  for (cudaEvent_t *event : {&self->handover, &self->downloaded})
+  for (cudaEvent_t *event : {&self->handover, &self->visited, &self->downloaded})
     cf::succeeded(self, cudaEventCreateWithFlags(event, cudaEventDisableTiming), "create an event");
   for (cudaEvent_t &event : self->table_read)
     cf::succeeded(self, cudaEventCreateWithFlags(&event, cudaEventDisableTiming),
@@ -192,4 +193,12 @@ CfDevice *cf_cuda_device_new(GError **error) {
 
 void *cf_cuda_device_stream(CfDevice *device) {
   return cf::gpu(device).own_stream;
+}
+
+int cf_cuda_switch_card(int card, GError **error) {
+  CfDevice witness = {};
+  int before = card;
+  if (cf::succeeded(&witness, cudaGetDevice(&before), "name its device") && before != card)
+    cf::succeeded(&witness, cudaSetDevice(card), "use that device");
+  return cf_device_check(&witness, error) ? before : -1;
 }

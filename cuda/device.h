@@ -21,6 +21,13 @@ void *cf_cuda_device_stream(CfDevice *device);
  * must live until the next such call, or the device's end. */
 void cf_cuda_device_use_stream(CfDevice *device, void *stream);
 
+/* The same for a stream that may be gone once the device has left it. */
+void cf_cuda_device_visit(CfDevice *device, void *stream);
+void cf_cuda_device_leave(CfDevice *device);
+
+/* Makes a card current on this thread. Returns the one that was, or -1. */
+int cf_cuda_switch_card(int card, GError **error);
+
 /* Holds the device's later work back until what is queued on another cudaStream_t is done. */
 void cf_cuda_device_follow(CfDevice *device, void *stream);
 

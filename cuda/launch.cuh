@@ -22,6 +22,7 @@ struct Gpu : CfDevice {
   struct Uplink *uplink;
   cudaStream_t download_stream;
   cudaEvent_t handover;   // orders one stream after another
+  cudaEvent_t visited;    // the end of the latest visit to a stream
   cudaEvent_t downloaded; // the end of the latest download
   CfBuffer staging;       // pinned
 

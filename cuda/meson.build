@@ -24,6 +24,7 @@ kernel_sources = [
   'border.cu',
   'device.cu',
   'packing.cu',
+  'rearrange.cu',
   'streams.cu',
   'transfer.cu',
   'uplink.cu',

@@ -12,6 +12,7 @@ void upload(CfDevice *device, const CfFrame *src, const CfFrame *dst);
 void download(CfDevice *device, const CfFrame *src, const CfFrame *dst);
 void await_download(CfDevice *device);
 
+void rearrange(CfDevice *device, const CfRearrangement *job);
 void unpack(CfDevice *device, const CfFrame *packed, const CfFrame *planar);
 void pack(CfDevice *device, const CfFrame *planar, const CfFrame *packed);
 void paint_border(CfDevice *device, const CfPlane *src, const CfPlane *dst,

@@ -14,6 +14,18 @@ void cf_cuda_device_use_stream(CfDevice *device, void *stream) {
   cf::gpu(device).stream = static_cast<cudaStream_t>(stream);
 }
 
+void cf_cuda_device_visit(CfDevice *device, void *stream) {
+  cf::Gpu &self = cf::gpu(device);
+  self.stream = static_cast<cudaStream_t>(stream);
+  cf::succeeded(device, cudaStreamWaitEvent(self.stream, self.visited), "use the stream");
+}
+
+void cf_cuda_device_leave(CfDevice *device) {
+  cf::Gpu &self = cf::gpu(device);
+  cf::succeeded(device, cudaEventRecord(self.visited, self.stream), "use the stream");
+  self.stream = self.own_stream;
+}
+
 void cf_cuda_device_follow(CfDevice *device, void *stream) {
   cf::order(device, static_cast<cudaStream_t>(stream), cf::gpu(device).stream);
 }

@@ -12,18 +12,19 @@ filters = declare_dependency(
 # Helper threads and the CUDA runtime outlive every handle, so the code must never be unloaded.
 resident_link_args = ['-Wl,--exclude-libs,ALL', '-Wl,-z,nodelete']
 
-library_sources = files('library.c')
+library_sources = files('color.c', 'frames.c', 'handle.c', 'image.c', 'parameters.c', 'run.c', 'stage.c')
 
 cudafilters_library = shared_library('cudafilters', library_sources,
   dependencies: filters,
   gnu_symbol_visibility: 'hidden',
   link_args: resident_link_args,
   version: meson.project_version(),
+  install_rpath: have_cuda ? ':'.join(cuda_library_dirs) : '',
   install: true)
 install_headers('cudafilters.h')
 import('pkgconfig').generate(
   name: 'cudafilters',
-  description: 'Blur, denoise and flare float images, on CUDA or the CPU',
+  description: 'Blur, median, denoising, flare, redaction and stereo, on CUDA or the CPU',
   libraries: ['-L${libdir}', '-lcudafilters'])
 
 cudafilters = declare_dependency(link_with: cudafilters_library, include_directories: '.')

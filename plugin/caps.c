@@ -22,7 +22,7 @@ static void append_template(GstCaps *caps, const CfFilterClass *filter, bool is_
       is_output && filter->output_formats ? filter->output_formats(NULL) : NULL;
   for (int i = 0; only ? only[i] : cf_formats[i].name; i++) {
     const CfFormat *format = only ? cf_format_find(only[i]) : &cf_formats[i];
-    if (format->type == CF_F32 || (cuda && !cuda_memory_has(format)))
+    if (!cf_format_is_for_video(format) || (cuda && !cuda_memory_has(format)))
       continue;
     GValue name = G_VALUE_INIT;
     g_value_set_static_string(g_value_init(&name, G_TYPE_STRING), format->name);
@@ -75,6 +75,8 @@ static void append_outputs(GstCaps *caps, const CfFilterClass *filter, const voi
   const bool size_is_known =
       MIN(in.width, in.height) > 0 && MAX(in.width, in.height) <= CF_MAX_SIZE;
   for (const char *const *name = filter->output_formats(settings); *name; name++) {
+    if (!cf_format_is_for_video(cf_format_find(*name)))
+      continue;
     GstStructure *structure = blank_picture(input);
     gst_structure_set(structure, "format", G_TYPE_STRING, *name, NULL);
     copy_field(structure, input, "pixel-aspect-ratio");

@@ -8,12 +8,11 @@ static double encode_transfer(int transfer, double light) {
   return gst_video_transfer_function_encode(transfer, light);
 }
 
-/* As in ITU-R BT.2408. */
 static double reference_white(GstVideoTransferFunction transfer) {
   if (transfer == GST_VIDEO_TRANSFER_SMPTE2084)
-    return 203.0 / 10000.0;
+    return CF_PQ_WHITE;
   if (transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67)
-    return gst_video_transfer_function_decode(transfer, 0.75);
+    return gst_video_transfer_function_decode(transfer, CF_HLG_WHITE_SIGNAL);
   return 1.0;
 }
 

@@ -25,7 +25,7 @@ static const struct {
     {"memory", memory_tests, false},   {"neighbours", neighbours_tests, false},
     {"cards", cards_tests, false},     {"failure", failure_tests, false},
     {"storm", storm_tests, false},     {"library", library_tests, false},
-    {"soak", soak_tests, true},
+    {"frames", frames_tests, false},   {"soak", soak_tests, true},
 };
 
 enum { TIMEOUT_SECONDS = 300, MAX_TESTS = 512 };

@@ -37,4 +37,4 @@ extern const Test blur_tests[], median_tests[], nlm_tests[], denoise_tests[], ca
     stages_tests[], flare_tests[], psf_tests[], redact_tests[], privacy_tests[], cost_tests[],
     stereo_tests[], cameras_tests[], pack_tests[], rectify_tests[], element_tests[],
     formats_tests[], time_tests[], memory_tests[], neighbours_tests[], cards_tests[],
-    failure_tests[], storm_tests[], library_tests[], soak_tests[];
+    failure_tests[], storm_tests[], library_tests[], frames_tests[], soak_tests[];

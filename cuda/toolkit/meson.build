@@ -40,7 +40,7 @@ foreach name : ['cudart_static', 'cufft', 'stdc++', 'dl', 'rt']
     problem = 'lib@0@ is missing'.format(name)
   endif
 endforeach
-if not dependency('gstreamer-cuda-1.0', required: false).found()
+if not get_option('wheel') and not dependency('gstreamer-cuda-1.0', required: false).found()
   problem = 'gstreamer-cuda-1.0, of the "bad" plugins, is missing'
 endif
 if compiled.returncode() != 0

@@ -72,6 +72,16 @@ CF_FORMULA uint32_t cf_render_color(const CfRendering *rendering, int value) {
   return pixel;
 }
 
+/* Disparity in pixels, depth in its unit, or NaN where there is none. */
+CF_FORMULA float cf_render_float(const CfRendering *rendering, int value, bool is_sky) {
+  const float subpixels =
+      (float)(value - 1 + rendering->matches.views.pair.min_disparity * CF_SUBPIXELS);
+  if (rendering->output == CF_OUTPUT_DISPARITY)
+    return value == 0 ? NAN : subpixels / CF_SUBPIXELS;
+  const bool has_depth = value != 0 && !is_sky && subpixels + rendering->offset > 0;
+  return has_depth ? rendering->depth_at_one_subpixel / (subpixels + rendering->offset) : NAN;
+}
+
 CF_FORMULA void cf_render_pixel(const CfRendering *rendering, int x, int y) {
   const CfMatches *matches = &rendering->matches;
   const CfStereoOutput output = rendering->output;
@@ -80,6 +90,12 @@ CF_FORMULA void cf_render_pixel(const CfRendering *rendering, int x, int y) {
   const int confidence = asks && !is_sky ? cf_confidence(matches, x, y) : 0;
   const bool is_kept = confidence >= rendering->min_confidence;
   const int value = !is_kept ? 0 : is_sky ? rendering->sky : cf_u16_row(&matches->map, y)[x];
+  if (rendering->dst.type == CF_F32) {
+    cf_float_row(&rendering->dst, y)[x] = output == CF_OUTPUT_CONFIDENCE
+                                              ? (float)(is_kept ? confidence : 0) / UINT16_MAX
+                                              : cf_render_float(rendering, value, is_sky);
+    return;
+  }
   uint16_t *row = cf_u16_row(&rendering->dst, y);
   if (output == CF_OUTPUT_COLOR) {
     const uint32_t pixel = cf_render_color(rendering, value);

@@ -92,7 +92,7 @@ static bool check(const void *data, GError **error) {
 }
 
 static const char *const *output_formats(const void *settings) {
-  static const char *const numbers[] = {"GRAY16_LE", NULL};
+  static const char *const numbers[] = {"GRAY16_LE", "GRAY_F32", NULL};
   static const char *const colors[] = {"RGBA", "BGRA", "RGBx", "BGRx", NULL};
   static const char *const four[] = {"RGBA64_LE", NULL};
   static const char *const any[] = {"RGBA", "BGRA", "RGBx", "BGRx", "GRAY16_LE", "RGBA64_LE", NULL};

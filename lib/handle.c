@@ -1,0 +1,143 @@
+/* A handle's life, and the errors of the public library. */
+#include "lib/handle.h"
+
+#include "cuda/device.h"
+
+static GPrivate last_error = G_PRIVATE_INIT(g_free);
+
+const char *cudafilters_last_error(void) {
+  const char *message = g_private_get(&last_error);
+  return message ? message : "";
+}
+
+CudaFiltersStatus cf_report(GError *error) {
+  static const CudaFiltersStatus statuses[] = {
+      [CF_ERROR_SETTINGS] = CUDAFILTERS_ERROR_ARGUMENT,
+      [CF_ERROR_MEMORY] = CUDAFILTERS_ERROR_MEMORY,
+      [CF_ERROR_DEVICE] = CUDAFILTERS_ERROR_DEVICE,
+      [CF_ERROR_FILE] = CUDAFILTERS_ERROR_FILE,
+      [CF_ERROR_INTERRUPTED] = CUDAFILTERS_ERROR_DEVICE,
+  };
+  if (!error)
+    return CUDAFILTERS_OK;
+  const CudaFiltersStatus status = statuses[error->code];
+  g_private_replace(&last_error, g_strdup(error->message));
+  g_error_free(error);
+  return status;
+}
+
+CudaFiltersStatus cf_refuse(const char *message) {
+  return cf_report(g_error_new_literal(CF_ERROR, CF_ERROR_SETTINGS, message));
+}
+
+bool cf_fault(GError **error, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  g_propagate_error(error, g_error_new_valist(CF_ERROR, CF_ERROR_SETTINGS, format, arguments));
+  va_end(arguments);
+  return false;
+}
+
+#ifdef CF_HAVE_CUDA
+static int switch_card(int card, GError **error) {
+  return card == CF_CURRENT_CARD ? card : cf_cuda_switch_card(card, error);
+}
+
+int cf_handle_enter(CudaFilters *self, void *stream) {
+  if (self->device == self->host)
+    return CF_CURRENT_CARD;
+  const int before = switch_card(self->card, &self->device->error);
+  cf_cuda_device_visit(self->device,
+                       stream == CUDAFILTERS_WAIT ? cf_cuda_device_stream(self->device) : stream);
+  return before;
+}
+
+static void leave_stream(CudaFilters *self) {
+  if (self->device != self->host)
+    cf_cuda_device_leave(self->device);
+}
+#else
+static int switch_card(int card G_GNUC_UNUSED, GError **error G_GNUC_UNUSED) {
+  return CF_CURRENT_CARD;
+}
+
+int cf_handle_enter(CudaFilters *self G_GNUC_UNUSED, void *stream G_GNUC_UNUSED) {
+  return CF_CURRENT_CARD;
+}
+
+static void leave_stream(CudaFilters *self G_GNUC_UNUSED) {}
+#endif
+
+CudaFiltersStatus cf_handle_leave(CudaFilters *self, int entered, bool waits) {
+  if (waits || self->device->error)
+    self->device->backend->wait(self->device);
+  leave_stream(self);
+  switch_card(entered, NULL);
+  GError *error = NULL;
+  cf_device_check(self->device, &error);
+  return cf_report(error);
+}
+
+static CudaFiltersStatus open_handle(CudaFilters **handle, const char *filter,
+                                     CudaFiltersBackend backend, int card) {
+  if (!handle)
+    return cf_refuse("There is nowhere to put the handle.");
+  *handle = NULL;
+  GError *error = NULL;
+  const CfFilterClass *klass = cf_filter_find(filter);
+  if (!klass || klass->takes_pair) {
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (int i = 0; cudafilters_filter_name(i); i++)
+      g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", cudafilters_filter_name(i));
+    cf_fault(&error, "The filter must be one of %s, not '%s'.", names->str, filter ? filter : "");
+    return cf_report(error);
+  }
+  if (backend > CUDAFILTERS_BACKEND_CPU || card < CF_CURRENT_CARD)
+    return cf_refuse("There is no such back end or device.");
+
+  CfDevice *device = NULL;
+  const int before = switch_card(card, &error);
+  if (backend != CUDAFILTERS_BACKEND_CPU && !error)
+    device = cf_open_cuda(backend == CUDAFILTERS_BACKEND_CUDA ? &error : NULL);
+  switch_card(before, NULL);
+  if (error)
+    return cf_report(error);
+  CfDevice *host = cf_open_cpu();
+  *handle = g_new(CudaFilters, 1);
+  **handle =
+      (CudaFilters){klass, cf_settings_new(klass), card, device ? device : host, .host = host};
+  return CUDAFILTERS_OK;
+}
+
+CudaFiltersStatus cudafilters_open(CudaFilters **handle, const char *filter,
+                                   CudaFiltersBackend backend) {
+  return open_handle(handle, filter, backend, CF_CURRENT_CARD);
+}
+
+CudaFiltersStatus cudafilters_open_on(CudaFilters **handle, const char *filter, int device) {
+  return open_handle(handle, filter, CUDAFILTERS_BACKEND_CUDA, device < 0 ? INT_MIN : device);
+}
+
+void cudafilters_close(CudaFilters *handle) {
+  if (!handle)
+    return;
+  const int entered = cf_handle_enter(handle, CUDAFILTERS_WAIT);
+  handle->device->backend->wait(handle->device);
+  g_clear_pointer(&handle->filter, cf_filter_free);
+  cf_stage_release(handle, &handle->inlet);
+  cf_stage_release(handle, &handle->outlet);
+  if (handle->host != handle->device)
+    cf_device_free(handle->host);
+  cf_device_free(handle->device);
+  switch_card(entered, NULL);
+  cf_settings_free(handle->klass, handle->settings);
+  g_free(handle);
+}
+
+CudaFiltersBackend cudafilters_backend(const CudaFilters *handle) {
+  if (!handle) {
+    cf_refuse("The handle is NULL.");
+    return CUDAFILTERS_BACKEND_AUTO;
+  }
+  return handle->device->backend->on_host ? CUDAFILTERS_BACKEND_CPU : CUDAFILTERS_BACKEND_CUDA;
+}

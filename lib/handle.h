@@ -1,0 +1,63 @@
+/* What the parts of the public library share. */
+#pragma once
+
+#include "core/backend.h"
+#include "lib/cudafilters.h"
+#include "lib/filters.h"
+
+enum { CF_CURRENT_CARD = -1 };
+
+/* Where frames go that the filter cannot take as they lie. */
+typedef struct {
+  CfBuffer buffers[CUDAFILTERS_MEMORY_DEVICE + 1]; /* by memory */
+} CfStage;
+
+struct CudaFilters {
+  const CfFilterClass *klass;
+  void *settings;
+  int card;
+  CfDevice *device;
+  CfDevice *host; /* for the stages there; the same as `device` on the CPU */
+  CfStage inlet, outlet;
+
+  CfFilter *filter; /* made for this video and span */
+  CfVideo video;
+  CfSpan span;
+  int delayed; /* frames that went in and have not come out */
+};
+
+/* handle.c */
+
+/* Takes the error, which may be NULL. */
+CudaFiltersStatus cf_report(GError *error);
+CudaFiltersStatus cf_refuse(const char *message);
+
+/* Sets an error about an argument, and returns false. */
+bool cf_fault(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Work happens between these two. The first returns what the second takes. */
+int cf_handle_enter(CudaFilters *self, void *stream);
+CudaFiltersStatus cf_handle_leave(CudaFilters *self, int entered, bool waits);
+
+/* frames.c */
+
+/* Checks frames, and gives them the size of this release's struct. */
+bool cf_frames_read(const CudaFiltersFrames *given, CudaFiltersFrames *frames, GError **error);
+bool cf_frames_are_usable(const CudaFilters *self, const CudaFiltersFrames *frames, GError **error);
+bool cf_frames_overlap(const CudaFiltersFrames *a, const CudaFiltersFrames *b);
+
+/* With no data yet. */
+CfFrame cf_frames_describe(const CudaFiltersFrames *frames);
+
+/* color.c */
+CfColorimetry cf_frames_color(const CudaFiltersFrames *frames);
+
+/* stage.c */
+
+/* The video that the filter sees: both views side by side, and 16 bits if it takes no floats. */
+CfVideo cf_stage_video(const CudaFilters *self, const CudaFiltersFrames *in);
+CfFrame cf_stage_input(CudaFilters *self, const CudaFiltersFrames *in, int index);
+CfFrame cf_stage_output(CudaFilters *self, const CudaFiltersFrames *out, int index);
+void cf_stage_deliver(CudaFilters *self, const CfFrame *written, const CudaFiltersFrames *out,
+                      int index);
+void cf_stage_release(CudaFilters *self, CfStage *stage);

@@ -1,0 +1,212 @@
+/* Driving a filter through a caller's frames. */
+#include "core/detection.h"
+#include "lib/handle.h"
+
+/* A call's frames, once they are checked. */
+typedef struct {
+  CudaFiltersFrames in, right, out;
+  CfVideo video;
+} Call;
+
+static bool read_input(const CudaFilters *self, const CudaFiltersFrames *given, Call *call,
+                       GError **error) {
+  CudaFiltersFrames *in = &call->in;
+  const CudaFiltersFrames *right = &call->right;
+  if (!self)
+    return cf_fault(error, "The handle is NULL.");
+  if (!cf_frames_read(given, in, error) ||
+      (in->right && !cf_frames_read(in->right, &call->right, error)))
+    return false;
+  call->video = cf_stage_video(self, in);
+  if (MAX(call->video.width, call->video.height) > CF_MAX_SIZE)
+    return cf_fault(error,
+                    "A frame, with both its views, must be 1 to %d pixels a side, not %dx%d.",
+                    CF_MAX_SIZE, call->video.width, call->video.height);
+  if (!in->right)
+    return true;
+  in->right = right;
+  if (!self->klass->output_size && !self->klass->output_camera)
+    return cf_fault(error, "%s takes no right view.", self->klass->name);
+  if (call->video.format->twin)
+    return cf_fault(error, "In %s, both views must be in one frame.", in->format);
+  if (!g_str_equal(in->format, right->format) || in->width != right->width ||
+      in->height != right->height || in->count != right->count || in->memory != right->memory)
+    return cf_fault(error, "The two views must have the same format, size, count and memory.");
+  return true;
+}
+
+static bool is_in_place(const CudaFilters *self, const Call *call) {
+  return self->klass->works_in_place &&
+         memcmp(call->in.planes, call->out.planes, sizeof call->in.planes) == 0;
+}
+
+static bool read_output(const CudaFilters *self, const CudaFiltersFrames *given, Call *call,
+                        GError **error) {
+  CudaFiltersFrames *out = &call->out;
+  return cf_frames_read(given, out, error) && cf_frames_are_usable(self, out, error) &&
+         (!self->klass->check || self->klass->check(self->settings, error)) &&
+         cf_settings_make(
+             self->klass, self->settings, &call->video,
+             &(CfVideo){cf_format_find(out->format), out->width, .height = out->height}, error);
+}
+
+static bool read_call(const CudaFilters *self, const CudaFiltersFrames *in,
+                      const CudaFiltersFrames *out, Call *call, GError **error) {
+  if (!read_input(self, in, call, error) || !cf_frames_are_usable(self, &call->in, error) ||
+      (call->in.right && !cf_frames_are_usable(self, &call->right, error)) ||
+      !read_output(self, out, call, error))
+    return false;
+  if (call->in.count != call->out.count)
+    return cf_fault(error, "There are %d frames in, but room for %d out.", call->in.count,
+                    call->out.count);
+  if ((cf_frames_overlap(&call->in, &call->out) && !is_in_place(self, call)) ||
+      (call->in.right && cf_frames_overlap(&call->right, &call->out)))
+    return cf_fault(error, "The input and the output must not overlap.");
+  return true;
+}
+
+CudaFiltersStatus cudafilters_describe_output(CudaFilters *handle, const CudaFiltersFrames *in,
+                                              CudaFiltersFrames *out) {
+  GError *error = NULL;
+  Call call;
+  if (!out || out->size < sizeof(size_t) + offsetof(CudaFiltersFrames, planes))
+    return cf_refuse("The output is NULL, or its 'size' is not sizeof(CudaFiltersFrames).");
+  if (!read_input(handle, in, &call, &error))
+    return cf_report(error);
+  const CfFilterClass *klass = handle->klass;
+  CfVideo made = call.video;
+  if (klass->output_formats) {
+    const char *const *formats = klass->output_formats(handle->settings);
+    made.format = cf_format_find(out->format && g_strv_contains(formats, out->format) ? out->format
+                                                                                      : formats[0]);
+  }
+  if (klass->output_size && !klass->output_size(handle->settings, &call.video, &made, &error))
+    return cf_report(error);
+  out->format = made.format->name;
+  out->width = made.width;
+  out->height = made.height;
+  out->count = in->count;
+  return CUDAFILTERS_OK;
+}
+
+static void start_afresh(CudaFilters *self) {
+  if (self->filter)
+    cf_filter_forget(self->filter);
+  self->delayed = 0;
+}
+
+static bool suits(const CudaFilters *self, const CfVideo *video) {
+  const CfSpan span = cf_settings_span(self->klass, self->settings);
+  const CfVideo *own = &self->video;
+  return self->filter && video->format == own->format && video->width == own->width &&
+         video->height == own->height && video->color.transfer == own->color.transfer &&
+         video->color.kr == own->color.kr &&
+         video->color.limited_range == own->color.limited_range &&
+         span.frames == self->span.frames && span.lookahead == self->span.lookahead;
+}
+
+static void prepare(CudaFilters *self, const CfVideo *video) {
+  if (suits(self, video) || self->device->error)
+    return;
+  g_clear_pointer(&self->filter, cf_filter_free);
+  self->video = *video;
+  self->span = cf_settings_span(self->klass, self->settings);
+  GError *error = NULL;
+  self->filter = cf_filter_new(self->klass, self->device, video, self->span, &error);
+  self->device->error = error;
+}
+
+static void push(CudaFilters *self, const CudaFiltersFrames *in, int index) {
+  CfFrame frame = cf_stage_input(self, in, index);
+  for (const CudaFiltersBox *box = in->boxes; in->box_count > 0 && box < in->boxes + in->box_count;
+       box++)
+    cf_detections_add(&frame.detections,
+                      (CfDetection){box->x, box->y, box->width, box->height, .confidence = -1});
+  if (!self->device->error)
+    cf_filter_push(self->filter, &frame);
+  g_clear_pointer(&frame.detections, g_array_unref);
+  self->delayed++;
+}
+
+static void pull(CudaFilters *self, const CudaFiltersFrames *out, int index) {
+  const CfFrame frame = cf_stage_output(self, out, index);
+  if (!self->device->error)
+    cf_filter_pull(self->filter, self->settings, &frame);
+  if (!self->device->error)
+    cf_stage_deliver(self, &frame, out, index);
+  self->delayed--;
+}
+
+static CudaFiltersStatus conclude(CudaFilters *self, int entered, const Call *call,
+                                  const void *stream) {
+  const bool waits = stream == CUDAFILTERS_WAIT || call->in.memory == CUDAFILTERS_MEMORY_HOST ||
+                     call->out.memory == CUDAFILTERS_MEMORY_HOST;
+  const CudaFiltersStatus status = cf_handle_leave(self, entered, waits);
+  if (status != CUDAFILTERS_OK)
+    start_afresh(self);
+  return status;
+}
+
+CudaFiltersStatus cudafilters_apply(CudaFilters *handle, const CudaFiltersFrames *in,
+                                    const CudaFiltersFrames *out, void *stream) {
+  GError *error = NULL;
+  Call call;
+  if (!read_call(handle, in, out, &call, &error))
+    return cf_report(error);
+  const int entered = cf_handle_enter(handle, stream);
+  prepare(handle, &call.video);
+  start_afresh(handle);
+  for (int i = 0; i < call.in.count && !handle->device->error; i++) {
+    const bool ends_clip = !call.in.is_clip || i == call.in.count - 1;
+    push(handle, &call.in, i);
+    while (handle->delayed > (ends_clip ? 0 : handle->span.lookahead))
+      pull(handle, &call.out, i + 1 - handle->delayed);
+    if (ends_clip)
+      start_afresh(handle);
+  }
+  return conclude(handle, entered, &call, stream);
+}
+
+static bool read_feed(const CudaFilters *self, const CudaFiltersFrames *in,
+                      const CudaFiltersFrames *out, Call *call, GError **error) {
+  if (!in)
+    *call = (Call){.in.memory = CUDAFILTERS_MEMORY_DEVICE, .video = self->video};
+  if (in ? !read_call(self, in, out, call, error) : !read_output(self, out, call, error))
+    return false;
+  if (call->out.count != 1)
+    return cf_fault(error, "Frames are fed one at a time, not %d.", call->out.count);
+  if (in && self->delayed > 0 && !suits(self, &call->video))
+    return cf_fault(
+        error,
+        "The frames' kind or the window has changed while %d are held back. End the clip first.",
+        self->delayed);
+  return true;
+}
+
+CudaFiltersStatus cudafilters_feed(CudaFilters *handle, const CudaFiltersFrames *in,
+                                   const CudaFiltersFrames *out, void *stream, int *written) {
+  if (!handle || !written)
+    return cf_refuse("The handle or 'written' is NULL.");
+  *written = 0;
+  if (!in && handle->delayed == 0) {
+    start_afresh(handle);
+    return CUDAFILTERS_OK;
+  }
+  GError *error = NULL;
+  Call call;
+  if (!read_feed(handle, in, out, &call, &error))
+    return cf_report(error);
+  const int entered = cf_handle_enter(handle, stream);
+  if (in) {
+    prepare(handle, &call.video);
+    push(handle, &call.in, 0);
+  }
+  const bool is_due = !in || handle->delayed > handle->span.lookahead;
+  if (is_due)
+    pull(handle, &call.out, 0);
+  if (!in && handle->delayed == 0)
+    start_afresh(handle);
+  const CudaFiltersStatus status = conclude(handle, entered, &call, stream);
+  *written = is_due && status == CUDAFILTERS_OK;
+  return status;
+}

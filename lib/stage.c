@@ -1,0 +1,119 @@
+/* From a caller's frames to those that a filter takes, and back. Rows of whole pixels are used
+ * where they lie. Anything else is rearranged in the memory that it is in. */
+#include "core/door.h"
+#include "filters/stereo/views.h"
+#include "lib/handle.h"
+
+static const CfFormat *format_for(const CudaFilters *self, const CudaFiltersFrames *in) {
+  const CfFormat *format = cf_format_find(in->format);
+  /* Those filters only look at the intensity. */
+  return format->type == CF_F32 && !self->klass->takes_floats ? cf_format_find("GRAY16_LE")
+                                                              : format;
+}
+
+CfVideo cf_stage_video(const CudaFilters *self, const CudaFiltersFrames *in) {
+  return (CfVideo){format_for(self, in), in->right ? 2 * in->width : in->width, in->height,
+                   .color = cf_frames_color(in)};
+}
+
+static CfDevice *device_for(const CudaFilters *self, CudaFiltersMemory memory) {
+  return memory == CUDAFILTERS_MEMORY_HOST ? self->host : self->device;
+}
+
+static void pass_error_on(CudaFilters *self) {
+  if (self->host != self->device)
+    cf_device_check(self->host, self->device->error ? NULL : &self->device->error);
+}
+
+static CfStrided strided(const CudaFiltersFrames *frames, int plane, int index) {
+  const CudaFiltersPlane *given = &frames->planes[plane];
+  return (CfStrided){(uint8_t *)given->data + index * given->frame_stride, given->row_stride,
+                     given->pixel_stride, given->channel_stride,
+                     cf_format_find(frames->format)->type};
+}
+
+/* Points the frame at the caller's memory, if that will do. */
+static bool use_in_place(CfFrame *frame, const CudaFiltersFrames *frames, int index) {
+  for (int i = 0; i < frame->n_planes; i++) {
+    CfPlane *plane = &frame->planes[i];
+    const CfStrided given = strided(frames, i, index);
+    const CfStrided tight = cf_strided_plane(plane);
+    if (given.pixel != tight.pixel || (plane->channels > 1 && given.channel != tight.channel) ||
+        given.row < cf_row_bytes(plane) || given.row > INT32_MAX)
+      return false;
+    plane->data = given.data;
+    plane->stride = given.row;
+  }
+  return true;
+}
+
+static bool place_on_stage(CudaFilters *self, CfStage *stage, CudaFiltersMemory memory,
+                           CfFrame *frame) {
+  CfDevice *device = device_for(self, memory);
+  cf_frame_place(frame, device,
+                 cf_buffer_reserve(device, &stage->buffers[memory], cf_frame_lay_out(frame, NULL),
+                                   "a copy of the frame"));
+  pass_error_on(self);
+  return !self->device->error;
+}
+
+static void rearrange(CudaFilters *self, CudaFiltersMemory memory, CfStrided given,
+                      const CfPlane *plane, bool is_input) {
+  if (((uintptr_t)given.data | given.row | given.pixel | given.channel) %
+          cf_sample_bytes(given.type) !=
+      0)
+    cf_device_fail(self->device, CF_ERROR_SETTINGS,
+                   "A plane's address and strides must be multiples of its samples' %d bytes.",
+                   cf_sample_bytes(given.type));
+  if (self->device->error || plane->width == 0)
+    return;
+  const CfStrided own = cf_strided_plane(plane);
+  CfDevice *device = device_for(self, memory);
+  device->backend->rearrange(device,
+                             &(CfRearrangement){is_input ? given : own, is_input ? own : given,
+                                                plane->width, plane->height, plane->channels});
+  pass_error_on(self);
+}
+
+CfFrame cf_stage_input(CudaFilters *self, const CudaFiltersFrames *in, int index) {
+  CfFrame frame = cf_frames_describe(in);
+  const CfFormat *given = frame.format;
+  if (!in->right && given == self->video.format && use_in_place(&frame, in, index))
+    return frame;
+  frame = cf_frame_describe(&self->video);
+  frame.interlaced = in->is_interlaced;
+  if (!place_on_stage(self, &self->inlet, in->memory, &frame))
+    return frame;
+  for (int i = 0; i < frame.n_planes; i++) {
+    for (int view = 0; view < (in->right ? 2 : 1); view++) {
+      const CfPlane plane = in->right ? cf_half_of(&frame, i, false, view) : frame.planes[i];
+      CfStrided from = strided(view ? in->right : in, i, index);
+      if (given != frame.format)
+        from.data += given->components[cf_format_intensity(given)].channel * from.channel;
+      rearrange(self, in->memory, from, &plane, true);
+    }
+  }
+  return frame;
+}
+
+CfFrame cf_stage_output(CudaFilters *self, const CudaFiltersFrames *out, int index) {
+  CfFrame frame = cf_frames_describe(out);
+  if (!use_in_place(&frame, out, index))
+    place_on_stage(self, &self->outlet, out->memory, &frame);
+  return frame;
+}
+
+void cf_stage_deliver(CudaFilters *self, const CfFrame *written, const CudaFiltersFrames *out,
+                      int index) {
+  if (written->planes[0].data != self->outlet.buffers[out->memory].data)
+    return;
+  if (out->memory == CUDAFILTERS_MEMORY_HOST)
+    self->device->backend->wait(self->device);
+  for (int i = 0; i < written->n_planes; i++)
+    rearrange(self, out->memory, strided(out, i, index), &written->planes[i], false);
+}
+
+void cf_stage_release(CudaFilters *self, CfStage *stage) {
+  cf_buffer_release(self->host, &stage->buffers[CUDAFILTERS_MEMORY_HOST]);
+  cf_buffer_release(self->device, &stage->buffers[CUDAFILTERS_MEMORY_DEVICE]);
+}
