@@ -11,8 +11,6 @@ add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wmissing-prototypes',
 
 gst_version = '>= 1.22'
 glib = dependency('glib-2.0', include_type: 'system')
-gst = dependency('gstreamer-1.0', version: gst_version, include_type: 'system')
-gst_video = dependency('gstreamer-video-1.0', version: gst_version, include_type: 'system')
 libm = cc.find_library('m')
 
 subdir('cuda/toolkit')
@@ -25,6 +23,10 @@ subdir('filters')
 subdir('cpu')
 subdir('cuda')
 subdir('lib')
+subdir('python/cudafilters')
+if get_option('wheel')
+  subdir_done()
+endif
 subdir('plugin')
 if get_option('tests')
   subdir('tests')

@@ -33,7 +33,11 @@ CASES: list[tuple[str, str, Callable[[], object]]] = [
         "fastNlMeansDenoising",
         lambda: cv2.fastNlMeansDenoising(BYTES, None, 10, 7, 21),
     ),
-    ("stereo:GRAY8:1280x480:disparities=64", "StereoSGBM, 3WAY", lambda: MATCHER.compute(LEFT, RIGHT)),
+    (
+        "stereo:GRAY8:1280x480:disparities=64",
+        "StereoSGBM, 3WAY",
+        lambda: MATCHER.compute(LEFT, RIGHT),
+    ),
 ]
 
 

@@ -1,3 +1,6 @@
+gst = dependency('gstreamer-1.0', version: gst_version, include_type: 'system')
+gst_video = dependency('gstreamer-video-1.0', version: gst_version, include_type: 'system')
+
 plugin_sources = files(
   'allocation.c',
   'backend.c',

@@ -21,6 +21,7 @@ tests = executable('cudafilters-tests',
     'flare/flare.c',
     'flare/light.c',
     'flare/psf.c',
+    'lib/frames.c',
     'lib/library.c',
     'median/median.c',
     'plugin/cards.c',
@@ -52,7 +53,7 @@ tests = executable('cudafilters-tests',
   link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped))
 
 suites = ['blur', 'median', 'nlm', 'denoise', 'camera', 'stages', 'flare', 'psf', 'redact', 'privacy', 'cost', 'stereo', 'cameras', 'pack', 'rectify', 'element',
-    'formats', 'time', 'memory', 'neighbours', 'failure', 'storm', 'library']
+    'formats', 'time', 'memory', 'neighbours', 'failure', 'storm', 'library', 'frames']
 foreach suite : suites + (have_cuda ? ['cards'] : [])
   test(suite, tests, args: suite, suite: suite, timeout: 900)
 endforeach
@@ -63,7 +64,7 @@ add_test_setup('usual', exclude_suites: 'soak', is_default: true)
 
 # Python cannot load a plugin that was built with a sanitizer.
 if get_option('b_sanitize') == 'none'
-  foreach suite : ['manual', 'calibrations', 'released', 'layout', 'toolkits']
+  foreach suite : ['manual', 'package', 'calibrations', 'released', 'layout', 'toolkits']
     test(suite, find_program(suite + '.py'), suite: suite, timeout: 900, priority: 1,
       env: {'CUDAFILTERS_BUILD': meson.project_build_root()})
   endforeach

@@ -8,6 +8,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CUDAFILTERS_BUILD", ROOT / "build"))
 os.environ["GST_PLUGIN_PATH"] = str(BUILD / "plugin")
+os.environ["PYTHONPATH"] = str(BUILD / "python")
+sys.path.append(os.environ["PYTHONPATH"])
 
 
 def main():
