@@ -58,6 +58,7 @@ kernel_sources = [
   'median/network.cu',
   'median/small.cu',
   'median/sorted.cu',
+  'median/specks.cu',
   'median/time.cu',
   'redact/cover.cu',
   'stereo/cost.cu',

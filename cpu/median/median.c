@@ -242,4 +242,5 @@ static void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst
   }
 }
 
-const CfMedianOperations cf_cpu_median = {.select_rank = select_rank};
+const CfMedianOperations cf_cpu_median = {.select_rank = select_rank,
+                                          .keep_all_but_specks = cf_cpu_keep_all_but_specks};

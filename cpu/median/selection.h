@@ -16,3 +16,5 @@ void cf_cpu_select_by_network(CfDevice *device, const CfSelection *job);
 
 /* Floats, in any window. */
 void cf_cpu_select_floats(CfDevice *device, const CfSelection *job);
+
+void cf_cpu_keep_all_but_specks(CfDevice *device, const CfSpecks *job);

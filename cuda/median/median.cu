@@ -36,4 +36,5 @@ static void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst
 
 } // namespace cf
 
-extern "C" const CfMedianOperations cf_cuda_median = {.select_rank = cf::select_rank};
+extern "C" const CfMedianOperations cf_cuda_median = {
+    .select_rank = cf::select_rank, .keep_all_but_specks = cf::keep_all_but_specks};

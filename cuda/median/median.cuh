@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/launch.cuh"
-#include "filters/median/keys.h"
+#include "filters/median/operations.h"
 
 namespace cf {
 
@@ -48,5 +48,7 @@ void select_by_column_histograms(CfDevice *device, const Selection &job);
 // For any integers. The cost grows with the samples that a tile of windows covers.
 double cost_from_sorted_tiles(const Selection &job);
 void select_from_sorted_tiles(CfDevice *device, const Selection &job);
+
+void keep_all_but_specks(CfDevice *device, const CfSpecks *job);
 
 } // namespace cf

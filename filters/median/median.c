@@ -7,6 +7,7 @@ typedef struct {
   CfSpan span;
   int percentile;
   int border;
+  double threshold;
 } Settings;
 
 static const CfParam params[] = {
@@ -17,6 +18,10 @@ static const CfParam params[] = {
      "Which of the window's samples to take, in percent: 0 is the least, 50 the median", NULL,
      false},
     CF_BORDER_PARAM(Settings),
+    {"threshold", CF_PARAM_DOUBLE, offsetof(Settings, threshold), 0, 255, 0,
+     "Only replace specks: samples that stand out by this much, in 8-bit code values, in space and "
+     "in time (0 = replace all)",
+     NULL, false},
     {0},
 };
 
@@ -29,17 +34,37 @@ static bool changes_nothing(const void *data) {
   return settings->radius == 0 && settings->span.frames == 1;
 }
 
+static void select_percentile(const CfTask *task, const CfStack *src, const CfPlane *dst,
+                              CfRadius radius) {
+  const int samples = cf_window_area(radius) * src->count;
+  cf_median_operations(task->device)
+      ->select_rank(task->device, src, dst, radius,
+                    ((const Settings *)task->settings)->percentile * (samples - 1) / 100);
+}
+
+/* With no window in space, the median is that of time, which then has nothing more to tell. */
+static void remove_specks(const CfTask *task, const CfPicture *picture, CfRadius radius) {
+  const CfPlane current = cf_stack_plane(&picture->src, picture->src.current);
+  const CfStack alone = cf_stack_of_one(&current);
+  const double threshold = ((const Settings *)task->settings)->threshold;
+  select_percentile(task, radius.x > 0 ? &alone : &picture->src, &picture->dst, radius);
+  cf_median_operations(task->device)
+      ->keep_all_but_specks(task->device,
+                            &(CfSpecks){radius.x > 0 ? picture->src : alone, picture->dst,
+                                        (float)(threshold * cf_max_code(&current) / 255)});
+}
+
 static void run(const CfTask *task) {
   const Settings *settings = task->settings;
   CfPicture pictures[CF_MAX_PICTURES];
   const int count = cf_task_pictures(task, pictures);
   for (const CfPicture *picture = pictures; picture < pictures + count; picture++) {
     const CfRadius radius = cf_picture_radius(picture, settings->radius);
-    const int samples = cf_window_area(radius) * picture->src.count;
     task->device->is_beside = picture > pictures;
-    cf_median_operations(task->device)
-        ->select_rank(task->device, &picture->src, &picture->dst, radius,
-                      settings->percentile * (samples - 1) / 100);
+    if (settings->threshold > 0)
+      remove_specks(task, picture, radius);
+    else
+      select_percentile(task, &picture->src, &picture->dst, radius);
     cf_border_apply(task, picture, settings->border, radius);
   }
 }

@@ -224,6 +224,71 @@ static void large_deep_windows_on_uneven_histograms(void) {
   }
 }
 
+static bool is_alone_in_time(Window window, int c, int x, int y, int side, double threshold) {
+  int alike = 0;
+  for (int frame = 0; frame < window.count; frame++)
+    for (int i = 0; i < 9 && window.frames[frame] != window.current; i++)
+      alike += side * (*picture_at(window.current, c, x, y) -
+                       picture_near(window.frames[frame], c, x, y, i % 3 - 1, i / 3 - 1)) <
+               threshold;
+  return alike < window.count;
+}
+
+static Picture *despeckled_by_definition(Window window, const Case *test, double threshold) {
+  Picture *own = (Picture *)window.current;
+  Picture *out = median_by_definition(test->radius > 0 ? (Window){&own, 1, own} : window, test);
+  threshold *= own->max_code / 255.0;
+  FOR_EACH_SAMPLE (own, c, x, y) {
+    const int lead = *picture_at(own, c, x, y) - *picture_at(out, c, x, y);
+    if (abs(lead) < threshold ||
+        (test->radius > 0 && !is_alone_in_time(window, c, x, y, lead < 0 ? -1 : 1, threshold)))
+      *picture_at(out, c, x, y) = *picture_at(own, c, x, y);
+  }
+  return out;
+}
+
+static void threshold_equals_definition(void) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(16);
+  for (int n = 0; all_formats[n / 2]; n++) {
+    const int threshold = g_rand_int_range(random, 1, 50);
+    Case test = {.radius = n % 2 ? 1 : n / 2 % 4,
+                 .frames = n % 2 ? 3 : 1 + n % 5,
+                 .percentile = 50,
+                 .border = "replicate"};
+    test.lookahead = g_rand_int_range(random, 0, test.frames);
+    test.width = g_rand_int_range(random, 1, 50);
+    g_autoptr(GPtrArray) clip =
+        clip_random(all_formats[n / 2], test.width, g_rand_int_range(random, 1, 20), 5, random);
+    for (guint i = 0; i < clip->len && n % 7 == 0; i++)
+      picture_interlace(clip->pdata[i]);
+    g_autofree char *description =
+        g_strdup_printf("cudamedian3d radius=%d frames=%d lookahead=%d threshold=%d", test.radius,
+                        test.frames, test.lookahead, threshold);
+    g_autoptr(GPtrArray) outputs = filter_clip(description, clip, random);
+    for (guint i = 0; i < clip->len; i++) {
+      g_autoptr(Picture) expected = despeckled_by_definition(
+          window_of(clip, (int)i, test.frames, test.lookahead), &test, threshold);
+      expect_close(outputs->pdata[i], expected, 0, description);
+    }
+  }
+}
+
+/* A runner who is never twice in one place, and a wire that is thinner than the window. */
+static void specks_go_and_things_stay(void) {
+  g_autoptr(GPtrArray) clip = clip_new();
+  g_autoptr(GPtrArray) clean = clip_new();
+  for (int i = 0; i < 2 * 5; i++) {
+    Picture *frame = picture_new("GRAY8", 90, 30);
+    FOR_EACH_PIXEL (frame, 0, x, y)
+      *picture_at(frame, 0, x, y) = x / 12 == i / 2 ? 200 : y == 20 + i / 2 && x >= 70 ? 10 : 90;
+    *picture_at(frame, 0, 70 + 4 * (i / 2), 4) += i % 2 * 55;
+    g_ptr_array_add(i % 2 ? clip : clean, frame);
+  }
+  g_autoptr(GPtrArray) outputs = filter_clip("cudamedian3d lookahead=1 threshold=20", clip, NULL);
+  for (guint i = 0; i < clip->len; i++)
+    expect_close(outputs->pdata[i], clean->pdata[i], 0, "a runner and a wire");
+}
+
 static void the_largest_window_of_all(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(14);
   check_median(&(Case){"GRAY16_LE", 2, 2, 63, 255, 127, 50, "replicate", false, NULL}, random);
@@ -256,6 +321,8 @@ const Test median_tests[] = {
     TEST(small_squares_in_every_format, ON_BOTH),
     TEST(median_on_both_sides_of_each_switch, ON_BOTH),
     TEST(large_deep_windows_on_uneven_histograms, ON_GPU),
+    TEST(threshold_equals_definition, ON_BOTH),
+    TEST(specks_go_and_things_stay, ON_BOTH),
     TEST(the_largest_window_of_all, ON_BOTH),
     TEST(black_and_white_stay_at_every_radius, ON_BOTH),
     TEST(full_range_4k_keeps_its_depth, ON_BOTH),
