@@ -50,6 +50,7 @@ kernel_sources = [
   'flare/flare.cu',
   'flare/light.cu',
   'flare/operations.cu',
+  'flare/exposure.cu',
   'flare/tent.cu',
   'median/bits.cu',
   'median/columns.cu',

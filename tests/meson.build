@@ -18,6 +18,7 @@ tests = executable('cudafilters-tests',
     'denoise/camera.c',
     'denoise/nlm.c',
     'denoise/stages.c',
+    'flare/exposure.c',
     'flare/flare.c',
     'flare/light.c',
     'flare/psf.c',
@@ -52,7 +53,7 @@ tests = executable('cudafilters-tests',
   dependencies: test_dependencies,
   link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped))
 
-suites = ['blur', 'median', 'nlm', 'denoise', 'camera', 'stages', 'flare', 'psf', 'redact', 'privacy', 'cost', 'stereo', 'cameras', 'pack', 'rectify', 'element',
+suites = ['blur', 'median', 'nlm', 'denoise', 'camera', 'stages', 'flare', 'psf', 'exposure', 'redact', 'privacy', 'cost', 'stereo', 'cameras', 'pack', 'rectify', 'element',
     'formats', 'time', 'memory', 'neighbours', 'failure', 'storm', 'library', 'frames']
 foreach suite : suites + (have_cuda ? ['cards'] : [])
   test(suite, tests, args: suite, suite: suite, timeout: 900)

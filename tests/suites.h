@@ -34,7 +34,7 @@ G_NORETURN void fail_test(const char *file, int line, char *message);
 
 /* Each ends with a NULL name. */
 extern const Test blur_tests[], median_tests[], nlm_tests[], denoise_tests[], camera_tests[],
-    stages_tests[], flare_tests[], psf_tests[], redact_tests[], privacy_tests[], cost_tests[],
-    stereo_tests[], cameras_tests[], pack_tests[], rectify_tests[], element_tests[],
+    stages_tests[], flare_tests[], psf_tests[], exposure_tests[], redact_tests[], privacy_tests[],
+    cost_tests[], stereo_tests[], cameras_tests[], pack_tests[], rectify_tests[], element_tests[],
     formats_tests[], time_tests[], memory_tests[], neighbours_tests[], cards_tests[],
     failure_tests[], storm_tests[], library_tests[], frames_tests[], soak_tests[];

@@ -51,18 +51,22 @@ CF_VECTORISED static void extract_rows(const void *data, const CfCpuPart *part) 
   const CfLightCodec codec = *job->codec;
   const CfLight light = *job->light;
   const int count = codes_in_row(job->src);
-  float *codes = part->scratch;
+  CfEmphasis *emphases = part->scratch;
+  float *codes = (float *)(emphases + count);
   for (int y = part->begin; cf_cpu_has(part, y); y++) {
+    for (int x = 0; x < light.width && (y == part->begin || codec.scene || codec.alpha.data); x++)
+      emphases[x] = cf_emphasis_at(&codec, x, y);
     read_codes(&codec, job->src, y, count, codes);
     FOR_EACH_X(codec, light.width,
-               cf_store_light(&light, x, y, cf_bright_part(&codec, triple_at(codes, count, x))))
+               cf_store_light(&light, x, y,
+                              cf_bright_part(&codec, triple_at(codes, count, x), emphases[x])))
   }
 }
 
 void cf_cpu_extract_light(CfDevice *device, const CfLightCodec *codec, const CfFrame *src,
                           const CfLight *bright) {
-  cf_cpu_run(device, bright->height, 3 * sizeof(float) * codes_in_row(src), extract_rows,
-             &(Job){.codec = codec, .src = src, .light = bright});
+  cf_cpu_run(device, bright->height, (sizeof(CfEmphasis) + 3 * sizeof(float)) * codes_in_row(src),
+             extract_rows, &(Job){.codec = codec, .src = src, .light = bright});
 }
 
 CF_FORMULA void write_codes(const CfFrame *frame, int component, int y, const float *codes) {

@@ -1,6 +1,7 @@
 #include "cpu/flare/operations.h"
 
 const CfFlareOperations cf_cpu_flare = {
+    .adapt = cf_cpu_adapt,
     .extract_light = cf_cpu_extract_light,
     .add_light = cf_cpu_add_light,
     .add_ghosts = cf_cpu_add_ghosts,

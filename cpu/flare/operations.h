@@ -4,6 +4,7 @@
 #include "cpu/cpu.h"
 #include "filters/flare/operations.h"
 
+void cf_cpu_adapt(CfDevice *device, const CfAdaptation *job);
 void cf_cpu_extract_light(CfDevice *device, const CfLightCodec *codec, const CfFrame *src,
                           const CfLight *bright);
 void cf_cpu_add_light(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mix,

@@ -26,7 +26,8 @@ __global__ void extract_packed(CfLightCodec codec, CfPlane src, CfLight bright) 
   codec.model = L::CHANNELS == 1 ? CF_GRAY : CF_RGB;
   if (x < bright.width && y < bright.height)
     cf_store_light(&bright, x, y,
-                   cf_bright_part(&codec, codes_of(codec, read_pixel<L>(src, cf_row(&src, y), x))));
+                   cf_bright_part(&codec, codes_of(codec, read_pixel<L>(src, cf_row(&src, y), x)),
+                                  cf_emphasis_at(&codec, x, y)));
 }
 
 template <class L>
@@ -100,8 +101,9 @@ __global__ void extract_planar(CfLightCodec codec, Components src, CfLight brigh
   codec.model = B::MODEL;
   B block(src, chroma);
 #pragma unroll
-  for (CfTriple &codes : block.codes)
-    codes = cf_bright_part(&codec, codes);
+  for (int i = 0; i < B::PIXELS; i++)
+    block.codes[i] = cf_bright_part(&codec, block.codes[i],
+                                    cf_emphasis_at(&codec, block.places[i].x, block.places[i].y));
 #pragma unroll
   for (int i = 0; i < B::PIXELS; i++)
     cf_store_light(&bright, block.places[i].x, block.places[i].y, block.codes[i]);

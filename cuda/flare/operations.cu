@@ -1,6 +1,7 @@
 #include "cuda/flare/operations.cuh"
 
 extern "C" const CfFlareOperations cf_cuda_flare = {
+    .adapt = cf::adapt,
     .extract_light = cf::extract_light,
     .add_light = cf::add_light,
     .add_ghosts = cf::add_ghosts,

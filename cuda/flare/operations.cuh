@@ -6,6 +6,7 @@
 
 namespace cf {
 
+void adapt(CfDevice *device, const CfAdaptation *job);
 void extract_light(CfDevice *device, const CfLightCodec *codec, const CfFrame *src,
                    const CfLight *bright);
 void add_light(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mix,

@@ -56,6 +56,11 @@ typedef struct {
   const CfTransferTables *tables; /* on the device; NULL where the signal is light */
   float brightest, inverse_brightest;
   float threshold, knee_width;
+  CfPlane alpha; /* at its channel; without data where there is none */
+  /* With adaptation, the rest of the light is what the scene's cells give; see exposure.h. */
+  float plain_share;
+  const struct CfExposure *scene;
+  CfPlane weights;
 } CfLightCodec;
 
 typedef struct {
@@ -104,7 +109,7 @@ CF_FORMULA float cf_light_to_signal(const CfLightCodec *codec, float light) {
 }
 
 /* `codes` are R, G, B or Y, U, V; a gray stands in all three. */
-CF_FORMULA CfTriple cf_decode(const CfLightCodec *codec, CfTriple codes) {
+CF_FORMULA CfTriple cf_signal_from(const CfLightCodec *codec, CfTriple codes) {
   CfTriple signal;
   for (int c = 0; c < 3; c++)
     signal.at[c] = (codes.at[c] - codec->offset[c]) * codec->inverse_span[c];
@@ -114,6 +119,11 @@ CF_FORMULA CfTriple cf_decode(const CfLightCodec *codec, CfTriple codes) {
     signal.at[1] = yuv.at[0] + codec->green_per_u * yuv.at[1] + codec->green_per_v * yuv.at[2];
     signal.at[2] = yuv.at[0] + codec->blue_per_u * yuv.at[1];
   }
+  return signal;
+}
+
+CF_FORMULA CfTriple cf_decode(const CfLightCodec *codec, CfTriple codes) {
+  CfTriple signal = cf_signal_from(codec, codes);
   if (codec->tables)
     for (int c = 0; c < 3; c++)
       signal.at[c] = cf_signal_to_light(codec, signal.at[c]);
@@ -123,14 +133,27 @@ CF_FORMULA CfTriple cf_decode(const CfLightCodec *codec, CfTriple codes) {
   return signal;
 }
 
-CF_FORMULA CfTriple cf_bright_part(const CfLightCodec *codec, CfTriple codes) {
+CF_FORMULA float cf_opacity(const CfLightCodec *codec, int x, int y) {
+  const CfPlane *alpha = &codec->alpha;
+  return alpha->data ? cf_quotient(cf_read(alpha, cf_row(alpha, y), x * alpha->channels),
+                                   (float)cf_max_code(alpha))
+                     : 1.0F;
+}
+
+/* How much a pixel's light counts: what passes the threshold, and what lies above the floor. */
+typedef struct {
+  float plain, adapted, floor;
+} CfEmphasis;
+
+CF_FORMULA CfTriple cf_bright_part(const CfLightCodec *codec, CfTriple codes, CfEmphasis emphasis) {
   CfTriple light = cf_decode(codec, codes);
   const float most = cf_maxf(light.at[0], cf_maxf(light.at[1], light.at[2]));
   const float excess = most - codec->threshold;
   const float knee = codec->knee_width;
   const float into_knee = cf_maxf(excess + knee, 0.0F);
   const float kept = excess >= knee ? excess : cf_quotient(into_knee * into_knee, 4.0F * knee);
-  const float share = cf_quotient(kept, most);
+  const float share = cf_quotient(
+      emphasis.plain * kept + emphasis.adapted * cf_maxf(most - emphasis.floor, 0.0F), most);
   for (int c = 0; c < 3; c++)
     light.at[c] *= share;
   return light;

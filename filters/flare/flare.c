@@ -14,12 +14,15 @@ typedef struct {
   int ghosts;
   double ghost_intensity;
   int flare_only;
+  double adapt;
 } Settings;
 
 typedef struct {
   CfBuffer tables, tent, ghost_pyramid, peak;
   CfConvolver flare, ghosts;
   CfGlow glow;
+  CfBuffer scene;
+  int64_t next_adapted; /* the frame that the scene is ready for */
 } State;
 
 enum {
@@ -66,6 +69,9 @@ static const CfParam params[] = {
      "Light in each ghost, as a share of the flare's", NULL, false},
     {"flare-only", CF_PARAM_BOOL, offsetof(Settings, flare_only), 0, 1, false,
      "Put out the flare on black, without the picture", NULL, false},
+    {"adapt", CF_PARAM_DOUBLE, offsetof(Settings, adapt), 0, 1, 0,
+     "How far the flare follows the scene, so that lamps flare at night and daylight is not fogged",
+     NULL, false},
     {0},
 };
 
@@ -78,13 +84,20 @@ static double tint_light(int tint, int channel) {
   return cf_srgb_light((tint >> (16 - 8 * channel) & 0xff) / 255.0);
 }
 
+/* A pixel's width over its height. */
+static float aspect_of(const CfVideo *video) {
+  return video->pixel_width > 0 ? (float)video->pixel_width / (float)video->pixel_height : 1.0F;
+}
+
 /* Leaves out what the kernel does not depend on, so that changing that keeps its spectrum. */
-static CfKernelShape shape_of(const Settings *settings, int kernel, double size, CfRadius reach) {
+static CfKernelShape shape_of(const CfTask *task, int kernel, double size, CfRadius reach) {
+  const Settings *settings = task->settings;
   const bool has_blades = kernel == CF_KERNEL_STAR || kernel == CF_KERNEL_APERTURE;
   return (CfKernelShape){.kernel = kernel,
                          .blades = has_blades ? settings->blades : 0,
                          .angle = has_blades ? (float)(settings->angle * G_PI / 180) : 0.0F,
                          .size = (float)size,
+                         .aspect = aspect_of(task->video),
                          .reach = reach};
 }
 
@@ -108,8 +121,10 @@ static CfGhosts make_ghosts(const CfTask *task, const CfLight *bright) {
   const int height = levels[top].height;
   const double radius = GHOST_RADIUS * bright->height * scale;
   const int reach = 2 * (int)ceil(radius) + 4; /* a triangle's corners, and the soft edge */
-  const CfKernelShape shape = shape_of(settings, CF_KERNEL_APERTURE, radius,
-                                       (CfRadius){MIN(reach, width - 1), MIN(reach, height - 1)});
+  const CfKernelShape shape =
+      shape_of(task, CF_KERNEL_APERTURE, radius,
+               (CfRadius){(int)MIN(ceilf((float)reach / aspect_of(task->video)), width - 1),
+                          MIN(reach, height - 1)});
   if (!cf_convolver_prepare(device, &state->ghosts, width, height, &shape, NULL) ||
       !cf_buffer_hold_planes(device, &state->ghost_pyramid, between, top - 1, "the ghosts"))
     return (CfGhosts){0};
@@ -135,7 +150,7 @@ static Method method_of(const CfTask *task) {
   if (settings->psf_location)
     return BY_FFT;
   if (settings->kernel == CF_KERNEL_GLOW &&
-      cf_glow_halvings(settings->size * task->video->height) > 0)
+      cf_glow_halvings(settings->size * task->video->height, aspect_of(task->video)) > 0)
     return BY_COARSE_FFT;
   return settings->kernel == CF_KERNEL_TENT ? BY_SUMS : BY_FFT;
 }
@@ -156,9 +171,10 @@ static CfLight prepare_light(const CfTask *task, Method method) {
   if (method == BY_SUMS)
     return cf_light_reserve(task->device, &state->tent, width, height);
   if (method == BY_COARSE_FFT)
-    return cf_glow_prepare(task->device, &state->glow, width, height, settings->size * height);
-  const CfKernelShape shape = shape_of(settings, settings->kernel, settings->size * height,
-                                       (CfRadius){width - 1, height - 1});
+    return cf_glow_prepare(task->device, &state->glow, width, height, settings->size * height,
+                           aspect_of(task->video));
+  const CfKernelShape shape =
+      shape_of(task, settings->kernel, settings->size * height, (CfRadius){width - 1, height - 1});
   cf_convolver_prepare(task->device, &state->flare, width, height, &shape, settings->psf_location);
   return state->flare.picture;
 }
@@ -185,13 +201,62 @@ static void spread_light(const CfTask *task, Method method, CfFlareMix *mix) {
   mix->peak = peak;
 }
 
+/* As measured at the median of two panoramas. A PSF may be anything. */
+static float haze_of(const Settings *settings) {
+  static const float hazes[] = {[CF_KERNEL_GLOW] = 0.25F,
+                                [CF_KERNEL_STAR] = 0.17F,
+                                [CF_KERNEL_STREAK] = 0.12F,
+                                [CF_KERNEL_TENT] = 1.0F};
+  return hazes[settings->psf_location ? CF_KERNEL_GLOW : settings->kernel];
+}
+
+/* Leaves the scene's state, and the weight of each cell, where the codec finds them. */
+static void adapt(const CfTask *task, CfLightCodec *codec) {
+  State *state = task->state;
+  CfDevice *device = task->device;
+  const int across = cf_ceil_div(task->video->width, CF_SCENE_CELL);
+  const int down = cf_ceil_div(task->video->height, CF_SCENE_CELL);
+  CfAdaptation job = {
+      *codec,
+      .cells = cf_plane_describe(across, down, sizeof(CfSceneCell) / sizeof(float), CF_F32),
+      .weights = cf_plane_describe(across, down, 1, CF_F32),
+      .amount = (float)((const Settings *)task->settings)->adapt,
+      .haze = haze_of(task->settings),
+      .is_first = task->number == 0 || task->number != state->next_adapted};
+  CfPlane scene = cf_plane_describe(sizeof(CfExposure), 1, 1, CF_U8);
+  if (!cf_buffer_hold_planes(device, &state->scene, (CfPlane *[]){&scene, &job.cells, &job.weights},
+                             3, "the flare"))
+    return;
+  if (job.is_first)
+    device->backend->clear(device, &scene);
+  for (int c = 0; c < 3; c++)
+    job.components[c] = cf_frame_component(&task->in, c);
+  codec->scene = job.scene = (CfExposure *)scene.data;
+  codec->weights = job.weights;
+  codec->plain_share = 1.0F - job.amount;
+  cf_flare_operations(device)->adapt(device, &job);
+  state->next_adapted = task->number + 1;
+}
+
+static CfLightCodec codec_for(const CfTask *task) {
+  const Settings *settings = task->settings;
+  const CfComponent alpha = task->in.format->alpha;
+  CfLightCodec codec = cf_light_codec(task->device, task->video, &((State *)task->state)->tables);
+  codec.threshold = (float)settings->threshold;
+  codec.knee_width = (float)(settings->threshold * settings->knee);
+  codec.plain_share = 1.0F;
+  if (alpha.channel != CF_NO_ALPHA)
+    codec.alpha = cf_plane_at_channel(task->in.planes[alpha.plane], alpha.channel);
+  if (settings->adapt > 0)
+    adapt(task, &codec);
+  return codec;
+}
+
 static void run(const CfTask *task) {
   const Settings *settings = task->settings;
   State *state = task->state;
   CfDevice *device = task->device;
-  CfLightCodec codec = cf_light_codec(device, task->video, &state->tables);
-  codec.threshold = (float)settings->threshold;
-  codec.knee_width = (float)(settings->threshold * settings->knee);
+  const CfLightCodec codec = codec_for(task);
   const Method method = method_of(task);
   CfFlareMix mix = {.flare = prepare_light(task, method), .flare_only = settings->flare_only};
   for (int c = 0; c < 3; c++)
@@ -218,6 +283,7 @@ static void release(CfDevice *device, void *data) {
   cf_buffer_release(device, &state->tent);
   cf_buffer_release(device, &state->ghost_pyramid);
   cf_buffer_release(device, &state->peak);
+  cf_buffer_release(device, &state->scene);
 }
 
 const CfFilterClass cf_flare = {

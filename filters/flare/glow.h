@@ -11,10 +11,11 @@ typedef struct {
 } CfGlow;
 
 /* For a size in pixels. With 0, the glow is too narrow for all this. */
-int cf_glow_halvings(double size);
+int cf_glow_halvings(double size, float aspect);
 
 /* Returns where the bright part goes. The picture's size must stay until cf_glow_release(). */
-CfLight cf_glow_prepare(CfDevice *device, CfGlow *self, int width, int height, double size);
+CfLight cf_glow_prepare(CfDevice *device, CfGlow *self, int width, int height, double size,
+                        float aspect);
 
 /* Returns the flare. */
 CfLight cf_glow_run(CfDevice *device, const CfGlow *self);

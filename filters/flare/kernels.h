@@ -17,8 +17,9 @@ typedef enum {
 typedef struct {
   int kernel;
   int blades;
-  float angle; /* radians, anticlockwise */
-  float size;  /* pixels */
+  float angle;  /* radians, anticlockwise */
+  float size;   /* rows */
+  float aspect; /* a pixel's width, in rows */
   CfRadius reach;
   /* A wide glow is drawn for a picture that was halved so often. Its size and these stay those of
    * the frame. */
@@ -53,14 +54,19 @@ CF_FORMULA float cf_glow_core(float size, int channel) {
 
 /* The way down and up the pyramid blurs with a variance of 2 fine pixels for each level. Taking
  * half that times the Laplacian from the kernel undoes it, to first order. */
-CF_FORMULA float cf_coarse_glow(const CfKernelShape *shape, float squared_steps, int channel) {
+CF_FORMULA float cf_coarse_glow(const CfKernelShape *shape, float across, float down, int channel) {
+  const float squared_steps = across * across + down * down;
   const float area = (float)(1 << 2 * shape->halvings);
   const float half_variance = (area - 1.0F) / 3.0F;
   const float core = cf_glow_core(shape->size, channel);
   const float squared_core = core * core + CF_LEAST_VARIANCE;
   const float out = squared_steps * area / squared_core;
-  const float curvature = 4.0F * CF_GLOW_TAIL * (CF_GLOW_TAIL * out - 1.0F) /
-                          (squared_core * (1.0F + out) * (1.0F + out));
+  const float stretch = shape->aspect * shape->aspect;
+  const float outwards =
+      (stretch * across * across + down * down) * area / (squared_core * (1.0F + out));
+  const float curvature = 2.0F * CF_GLOW_TAIL *
+                          (2.0F * (CF_GLOW_TAIL + 1.0F) * outwards - stretch - 1.0F) /
+                          (squared_core * (1.0F + out));
   return shape->gain * area * cf_glare(squared_steps * area, core, CF_GLOW_TAIL) *
          (1.0F - half_variance * curvature);
 }
@@ -132,13 +138,14 @@ CF_FORMULA float cf_kernel_at(const CfKernelShape *shape, const CfLight *canvas,
   const int dy = y <= shape->reach.y ? y : y - canvas->height;
   if (dx < -shape->reach.x || dy < -shape->reach.y)
     return 0.0F;
-  const float along = (float)dx * cosf(shape->angle) - (float)dy * sinf(shape->angle);
-  const float across = (float)dx * sinf(shape->angle) + (float)dy * cosf(shape->angle);
-  const float squared_distance = (float)(dx * dx + dy * dy);
+  const float right = (float)dx * shape->aspect;
+  const float along = right * cosf(shape->angle) - (float)dy * sinf(shape->angle);
+  const float across = right * sinf(shape->angle) + (float)dy * cosf(shape->angle);
+  const float squared_distance = right * right + (float)(dy * dy);
   switch (shape->kernel) {
   case CF_KERNEL_GLOW:
     return shape->halvings > 0
-               ? cf_coarse_glow(shape, squared_distance, channel)
+               ? cf_coarse_glow(shape, right, (float)dy, channel)
                : cf_glare(squared_distance, cf_glow_core(shape->size, channel), CF_GLOW_TAIL);
   case CF_KERNEL_STAR:
     return cf_star(shape, along, across, cf_wavelength(channel));

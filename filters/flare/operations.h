@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/filter.h"
+#include "filters/flare/exposure.h"
 #include "filters/flare/ghosts.h"
 #include "filters/flare/kernels.h"
 #include "filters/flare/spectrum.h"
@@ -9,6 +10,7 @@
 G_BEGIN_DECLS
 
 typedef struct {
+  void (*adapt)(CfDevice *device, const CfAdaptation *job);
   void (*extract_light)(CfDevice *device, const CfLightCodec *codec, const CfFrame *src,
                         const CfLight *bright);
   void (*add_light)(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mix,

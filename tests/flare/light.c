@@ -100,8 +100,11 @@ Picture *flare_by_definition(const Picture *in, const Flare *flare) {
   const int width = in->width[0];
   g_autofree Rgb *bright = g_new0(Rgb, (size_t)width * in->height[0]);
   g_autofree Rgb *changes = g_new0(Rgb, (size_t)width * in->height[0]);
-  FOR_EACH_PIXEL (in, 0, x, y)
+  FOR_EACH_PIXEL (in, 0, x, y) {
     bright[y * width + x] = bright_part(light_at(in, &coding, x, y), flare);
+    for (int c = 0; c < 3 && in->components == 4; c++)
+      bright[y * width + x].at[c] *= (double)*picture_at(in, 3, x, y) / in->max_code;
+  }
   FOR_EACH_PIXEL (in, 0, x, y) {
     const Rgb base = flare->flare_only ? (Rgb){{0}} : light_at(in, &coding, x, y);
     Rgb *change = &changes[y * width + x];
