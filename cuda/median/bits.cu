@@ -6,6 +6,7 @@
 // several lanes. Bound by integer instructions.
 #include "cuda/median/bit-planes.cuh"
 
+#include <array>
 #include <iterator>
 #include <numeric>
 #include <utility>
@@ -20,7 +21,7 @@ constexpr int MOST_THREADS = 512;
 
 // A lane's candidates stay in registers, so there is a kernel for each of these counts of words.
 #define WORD_BOUNDS 2, 3, 5, 6, 8, 10, 12, 14, 16, 19, 22, 26, 32, 40
-constexpr int MOST_WORDS = 40;
+constexpr int MOST_WORDS = 40, MOST_SIMPLE_WORDS = 16;
 
 struct Plan {
   int column_samples;
@@ -29,7 +30,9 @@ struct Plan {
   int spacing;      // between the windows of a warp; so many warps take turns
   int columns;      // of a block
 
-  __host__ __device__ int plane_words() const { return columns * column_bytes / 4; }
+  // Then a block has a thread for each column and window, and its kernel knows all the strides.
+  bool is_simple() const { return column_bytes <= 4 && words <= MOST_SIMPLE_WORDS; }
+  int plane_words() const { return is_simple() ? MOST_COLUMNS : columns * column_bytes / 4; }
   int windows_of_turn() const { return WARP / lanes * spacing; }
 
   // A lane reads past its words, up to their bound.
@@ -67,7 +70,8 @@ Plan plan_with(CfDevice *device, const Selection &job, int column_bytes, bool is
     lanes *= 2;
   Plan plan = {(2 * job.radius.y + 1) * job.src.count,     column_bytes,          lanes,
                cf_ceil_div(words, lanes) | int(is_spaced), is_spaced ? lanes : 1, MOST_COLUMNS};
-  while (RESIDENT * plan.shared_bytes(job.dst) > size_t(gpu(device).shared_limit) &&
+  while (!plan.is_simple() &&
+         RESIDENT * plan.shared_bytes(job.dst) > size_t(gpu(device).shared_limit) &&
          plan.columns / 2 >= std::max(4 * job.radius.x, WARP))
     plan.columns /= 2;
   return plan;
@@ -84,11 +88,6 @@ Plan plan_for(CfDevice *device, const Selection &job) {
     best = other.effort(job) < best.effort(job) ? other : best;
   }
   return best;
-}
-
-// A division by a power of two.
-__device__ int shared_out(unsigned count, int among) {
-  return int(count >> (31 - __clz(among)));
 }
 
 // Up to 32 samples of a column, as a word for each bit.
@@ -123,68 +122,92 @@ __device__ void read_group(const Selection &job, const Plan &plan, int x, int y,
 }
 
 template <class T>
-__device__ void write_planes(const Selection &job, const Plan &plan, int left, int y) {
+__device__ void write_group(const Selection &job, const Plan &plan, int pitch, int left, int y,
+                            int column, int group) {
   constexpr int BITS = 8 * sizeof(T);
-  const int column = int(threadIdx.x) & (plan.columns - 1);
-  for (int group = shared_out(threadIdx.x, plan.columns); 4 * group < plan.column_bytes;
-       group += shared_out(blockDim.x, plan.columns)) {
-    uint32_t words[BITS] = {};
-    read_group<T>(job, plan, left + column, y, group, words);
-    const uint32_t filling = ~bit_range(0, plan.column_samples - group * GROUP);
-    const auto store_as = [&](auto unit) {
-      constexpr int SIZE = sizeof unit;
-      uint8_t *to = dynamic_shared<uint8_t>() + column * plan.column_bytes + 4 * group;
+  uint32_t words[BITS] = {};
+  read_group<T>(job, plan, left - job.radius.x + column, y, group, words);
+  const uint32_t filling = ~bit_range(0, plan.column_samples - group * GROUP);
+  const auto store_as = [&](auto unit) {
+    constexpr int SIZE = sizeof unit;
+    uint8_t *to = dynamic_shared<uint8_t>() + column * plan.column_bytes + 4 * group;
 #pragma unroll
-      for (int byte = 0; byte < 4; byte += SIZE) {
-        if (byte > 0 && 4 * group + byte >= plan.column_bytes)
-          break;
+    for (int byte = 0; byte < 4; byte += SIZE) {
+      if (byte > 0 && 4 * group + byte >= plan.column_bytes)
+        break;
 #pragma unroll
-        for (int bit = 0; bit < BITS; bit++)
-          *reinterpret_cast<decltype(unit) *>(to + byte + bit * 4 * plan.plane_words()) =
-              (words[bit] | filling) >> 8 * byte;
-      }
-    };
-    if (plan.column_bytes % 4 == 0)
-      store_as(uint32_t{});
-    else if (plan.column_bytes % 2 == 0)
-      store_as(uint16_t{});
-    else
-      store_as(uint8_t{});
+      for (int bit = 0; bit < BITS; bit++)
+        *reinterpret_cast<decltype(unit) *>(to + byte + bit * 4 * pitch) =
+            (words[bit] | filling) >> 8 * byte;
+    }
+  };
+  if (plan.column_bytes % 4 == 0)
+    store_as(uint32_t{});
+  else if (plan.column_bytes % 2 == 0)
+    store_as(uint16_t{});
+  else
+    store_as(uint8_t{});
+}
+
+// From window x of the strip, of which this lane has part `part`.
+template <class T, int WORDS>
+__device__ T select_window(const Selection &job, const Plan &plan, int pitch, unsigned x, int part,
+                           int lanes) {
+  const int skipped = part * plan.words;
+  const int begin = int(x * plan.column_bytes % 4 * 8) - skipped * GROUP;
+  const int end = min(begin + (2 * job.radius.x + 1) * plan.column_bytes * 8, plan.words * GROUP);
+  const uint32_t *planes = dynamic_shared<uint32_t>() + x * plan.column_bytes / 4 + skipped;
+  uint32_t candidates[WORDS];
+#pragma unroll
+  for (int i = 0; i < WORDS; i++)
+    candidates[i] = bit_range(i == 0 ? begin : 0, end - i * GROUP);
+  return T(select_from_planes<T>(
+      job, candidates, [&](int bit, int i) { return planes[bit * pitch + i]; }, lanes));
+}
+
+template <class T, int WORDS, bool IS_SIMPLE>
+__global__ void __launch_bounds__(IS_SIMPLE ? MOST_COLUMNS : MOST_THREADS)
+    bit_plane_kernel(Selection job, Plan plan, int pitch, int first_row) {
+  const int left = int(blockIdx.x) * (plan.columns - 2 * job.radius.x);
+  const int width = min(plan.columns - 2 * job.radius.x, job.dst.width - left);
+  const int y = first_row + int(blockIdx.y);
+  const auto output = [&](int x) {
+    return reinterpret_cast<T *>(cf_row(&job.dst, y)) + (left + x) * job.dst.channels + blockIdx.z;
+  };
+  const int thread = int(threadIdx.x);
+  if constexpr (IS_SIMPLE) {
+    write_group<T>(job, plan, MOST_COLUMNS, left, y, thread, 0);
+    __syncthreads();
+    if (thread < width)
+      *output(thread) = select_window<T, WORDS>(job, plan, MOST_COLUMNS, thread, 0, 1);
+  } else {
+    const int first_group =
+        __shfl_sync(ALL_LANES, thread / plan.columns, 0); // shows it to be uniform
+    for (int group = first_group; 4 * group < plan.column_bytes;
+         group += int(blockDim.x) / plan.columns)
+      write_group<T>(job, plan, pitch, left, y, thread % plan.columns, group);
+    __syncthreads();
+
+    const int lanes = 2 * WORDS > MOST_WORDS ? plan.lanes : 1;
+    const int spacing = 2 * WORDS > MOST_WORDS ? plan.spacing : 1;
+    for (int warp = __shfl_sync(ALL_LANES, thread / WARP, 0);; warp += int(blockDim.x / WARP)) {
+      const int first = warp / spacing * (WARP / lanes * spacing);
+      if (first >= width)
+        return;
+      // Spare lanes repeat the last window.
+      const int x = first + warp % spacing + lane_index() / lanes * spacing;
+      const T result =
+          select_window<T, WORDS>(job, plan, pitch, min(x, width - 1), lane_index() % lanes, lanes);
+      if (x < width && lane_index() % lanes == 0)
+        *output(x) = result;
+    }
   }
 }
 
 template <class T, int WORDS>
-__global__ void __launch_bounds__(MOST_THREADS)
-    bit_plane_kernel(Selection job, Plan plan, int first_row) {
-  const int lanes = 2 * WORDS > MOST_WORDS ? plan.lanes : 1;
-  const int left = int(blockIdx.x) * (plan.columns - 2 * job.radius.x);
-  const int width = min(plan.columns - 2 * job.radius.x, job.dst.width - left);
-  const int y = first_row + int(blockIdx.y);
-  write_planes<T>(job, plan, left - job.radius.x, y);
-  __syncthreads();
-
-  const int spacing = 2 * WORDS > MOST_WORDS ? plan.spacing : 1;
-  for (int warp = int(threadIdx.x / WARP);; warp += int(blockDim.x / WARP)) {
-    const int first = warp / spacing * (WARP / lanes * spacing);
-    if (first >= width)
-      return;
-    const int own = first + warp % spacing + lane_index() / lanes * spacing;
-    const int x = min(own, width - 1); // spare lanes repeat the last window
-    const int skipped = lane_index() % lanes * plan.words;
-    const int begin = x * plan.column_bytes % 4 * 8 - skipped * GROUP;
-    const int end = min(begin + (2 * job.radius.x + 1) * plan.column_bytes * 8, plan.words * GROUP);
-    const uint32_t *planes = dynamic_shared<uint32_t>() + x * plan.column_bytes / 4 + skipped;
-    uint32_t candidates[WORDS];
-#pragma unroll
-    for (int i = 0; i < WORDS; i++)
-      candidates[i] = bit_range(i == 0 ? begin : 0, end - i * GROUP);
-    const uint32_t result = select_from_planes<T>(
-        job, candidates, [&](int bit, int i) { return planes[bit * plan.plane_words() + i]; },
-        lanes);
-    if (own == x && skipped == 0)
-      reinterpret_cast<T *>(cf_row(&job.dst, y))[(left + x) * job.dst.channels + blockIdx.z] =
-          T(result);
-  }
+auto kernel_for(const Plan &plan) {
+  return plan.is_simple() ? bit_plane_kernel<T, WORDS, WORDS <= MOST_SIMPLE_WORDS>
+                          : bit_plane_kernel<T, WORDS, false>;
 }
 
 } // namespace
@@ -211,9 +234,8 @@ void select_by_bit_planes(CfDevice *device, const Selection &job) {
                                       plan.lanes > 2 ? MOST_THREADS : MOST_THREADS / 2);
   with_bound<WORD_BOUNDS>(device, plan.words, [&](auto bound) {
     constexpr int WORDS = bound.value;
-    const decltype(&bit_plane_kernel<uint8_t, WORDS>) kernels[] = {
-        bit_plane_kernel<uint8_t, WORDS>, bit_plane_kernel<uint16_t, WORDS>,
-        bit_plane_kernel<uint32_t, WORDS>};
+    const std::array kernels = {kernel_for<uint8_t, WORDS>(plan), kernel_for<uint16_t, WORDS>(plan),
+                                kernel_for<uint32_t, WORDS>(plan)};
     cf_device_chose(
         device, plan.lanes == 1 ? "bit planes of %d words" : "bit planes of %d words in %d lanes",
         WORDS, plan.lanes);
@@ -221,7 +243,7 @@ void select_by_bit_planes(CfDevice *device, const Selection &job) {
               [&](Rows rows) {
                 launch(device, kernels[dst.type],
                        {dim3(strips, rows.count(), dst.channels), threads, plan.shared_bytes(dst)},
-                       job, plan, rows.begin);
+                       job, plan, plan.plane_words(), rows.begin);
               });
   });
 }
