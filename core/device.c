@@ -75,6 +75,7 @@ uint8_t *cf_buffer_reserve(CfDevice *device, CfBuffer *buffer, size_t size, cons
   cf_buffer_release(device, buffer);
   if (size <= device->backend->available_memory(device) && !device->error)
     buffer->data = device->backend->allocate(device, MAX(size, 1));
+  device->buffers += buffer->data != NULL;
   if (buffer->data)
     buffer->size = size;
   else
@@ -85,6 +86,7 @@ uint8_t *cf_buffer_reserve(CfDevice *device, CfBuffer *buffer, size_t size, cons
 void cf_buffer_release(CfDevice *device, CfBuffer *buffer) {
   if (buffer->data)
     device->backend->release(device, buffer->data);
+  device->buffers -= buffer->data != NULL;
   *buffer = (CfBuffer){0};
 }
 

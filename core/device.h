@@ -40,6 +40,7 @@ typedef struct CfDevice {
    * that they may overlap. */
   bool is_beside;
   GError *error;
+  int buffers;      /* how many it has allocated */
   float *readings;  /* CF_READINGS figures on the host, which operations can write */
   CfBuffer scratch; /* a back end's own, valid for one operation */
   char algorithms[CF_ALGORITHMS_SIZE]; /* those of the latest frame, apart by "; " */

@@ -28,6 +28,19 @@ static CfFrame placed_in(CfDevice *device, CfBuffer *buffer, CfFrame frame, cons
   return frame;
 }
 
+/* Where each plane of both frames goes on below the one before, as in NV12, one launch copies all.
+ */
+static bool join_planes(const CfFrame *frame, CfPlane *joined) {
+  *joined = frame->planes[0];
+  for (const CfPlane *next = frame->planes + 1; next < frame->planes + frame->n_planes; next++) {
+    if (next->data != cf_row(joined, joined->height) || next->stride != joined->stride ||
+        cf_row_bytes(next) != cf_row_bytes(joined))
+      return false;
+    joined->height += next->height;
+  }
+  return true;
+}
+
 static void move(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
   const CfBackend *backend = device->backend;
   if (device->error)
@@ -38,10 +51,12 @@ static void move(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
     backend->download(device, src, dst);
   } else {
     const bool is_aligned = is_in_reach(device, src) && is_in_reach(device, dst);
-    for (int i = 0; i < src->n_planes; i++) {
+    CfPlane from, to;
+    const bool is_joined = join_planes(src, &from) && join_planes(dst, &to);
+    for (int i = 0; i < (is_joined ? 1 : src->n_planes); i++) {
       device->is_beside = i > 0;
-      (is_aligned ? backend->copy_aligned : backend->copy)(device, &src->planes[i],
-                                                           &dst->planes[i]);
+      (is_aligned ? backend->copy_aligned : backend->copy)(
+          device, is_joined ? &from : &src->planes[i], is_joined ? &to : &dst->planes[i]);
     }
     device->is_beside = false;
   }

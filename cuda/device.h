@@ -37,7 +37,9 @@ void *cf_cuda_pinned_new(size_t size, CfFence **fence);
 void cf_cuda_pinned_free(void *data, CfFence *fence);
 bool cf_cuda_fence_wait(CfFence *fence);
 
-/* Waits for what is queued on a cudaStream_t so far, without spinning. */
-bool cf_cuda_stream_sleep(void *stream, GError **error);
+/* Waits for what is queued on a cudaStream_t so far, without spinning. The mark starts as NULL, and
+ * is kept for the next time. */
+bool cf_cuda_stream_sleep(void *stream, void **mark, GError **error);
+void cf_cuda_mark_free(void *mark);
 
 G_END_DECLS

@@ -21,10 +21,11 @@ struct Gpu : CfDevice {
 
   struct Uplink *uplink;
   cudaStream_t download_stream;
-  cudaEvent_t handover;   // orders one stream after another
-  cudaEvent_t visited;    // the end of the latest visit to a stream
-  cudaEvent_t downloaded; // the end of the latest download
-  CfBuffer staging;       // pinned
+  cudaEvent_t handover;          // orders one stream after another
+  cudaEvent_t visited;           // the end of the latest visit to a stream
+  unsigned long long visited_id; // of that stream
+  cudaEvent_t downloaded;        // the end of the latest download
+  CfBuffer staging;              // pinned
 
   // Tables on their way take turns in the parts of one pinned buffer.
   CfBuffer tables;

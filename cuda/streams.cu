@@ -14,15 +14,26 @@ void cf_cuda_device_use_stream(CfDevice *device, void *stream) {
   cf::gpu(device).stream = static_cast<cudaStream_t>(stream);
 }
 
+static unsigned long long id_of_stream(CfDevice *device) {
+  unsigned long long id = 0;
+  cf::succeeded(device, cudaStreamGetId(cf::gpu(device).stream, &id), "use the stream");
+  return id;
+}
+
+// One visit need only wait for another if the device has memory that both could use.
 void cf_cuda_device_visit(CfDevice *device, void *stream) {
   cf::Gpu &self = cf::gpu(device);
   self.stream = static_cast<cudaStream_t>(stream);
-  cf::succeeded(device, cudaStreamWaitEvent(self.stream, self.visited), "use the stream");
+  if (self.buffers > 0 && id_of_stream(device) != self.visited_id)
+    cf::succeeded(device, cudaStreamWaitEvent(self.stream, self.visited), "use the stream");
 }
 
 void cf_cuda_device_leave(CfDevice *device) {
   cf::Gpu &self = cf::gpu(device);
-  cf::succeeded(device, cudaEventRecord(self.visited, self.stream), "use the stream");
+  if (self.buffers > 0) {
+    self.visited_id = id_of_stream(device);
+    cf::succeeded(device, cudaEventRecord(self.visited, self.stream), "use the stream");
+  }
   self.stream = self.own_stream;
 }
 
@@ -30,16 +41,25 @@ void cf_cuda_device_follow(CfDevice *device, void *stream) {
   cf::order(device, static_cast<cudaStream_t>(stream), cf::gpu(device).stream);
 }
 
-bool cf_cuda_stream_sleep(void *stream, GError **error) {
+// It looks seldom, since every call into the driver holds up the threads that launch, and an event
+// that wakes its waiter does so for much longer.
+bool cf_cuda_stream_sleep(void *stream, void **mark, GError **error) {
+  constexpr int NAP_US = 300;
+  auto *end = reinterpret_cast<cudaEvent_t *>(mark);
   CfDevice witness = {};
-  cudaEvent_t end = nullptr;
-  if (cf::succeeded(&witness,
-                    cudaEventCreateWithFlags(&end, cudaEventDisableTiming | cudaEventBlockingSync),
-                    "create an event")) {
-    cf::succeeded(&witness, cudaEventRecord(end, static_cast<cudaStream_t>(stream)),
-                  "finish its work");
-    cf::succeeded(&witness, cudaEventSynchronize(end), "finish its work");
-    cudaEventDestroy(end);
+  if (!*end)
+    cf::succeeded(&witness, cudaEventCreateWithFlags(end, cudaEventDisableTiming),
+                  "create an event");
+  if (*end && cf::succeeded(&witness, cudaEventRecord(*end, static_cast<cudaStream_t>(stream)),
+                            "finish its work")) {
+    do
+      g_usleep(NAP_US);
+    while (cudaEventQuery(*end) == cudaErrorNotReady);
+    cf::succeeded(&witness, cudaEventSynchronize(*end), "finish its work");
   }
   return cf_device_check(&witness, error);
+}
+
+void cf_cuda_mark_free(void *mark) {
+  cudaEventDestroy(static_cast<cudaEvent_t>(mark));
 }

@@ -1,7 +1,7 @@
 #include "plugin/backlog.h"
 
-/* Half of it keeps the GPU busy while two threads wake up, even with the lightest filter. */
-enum { CAPACITY = 8 };
+/* Enough of the lightest frames to keep the GPU busy while the thread sleeps. */
+enum { CAPACITY = 16 };
 
 struct CfBacklog {
   CfGpu *gpu;
@@ -9,6 +9,7 @@ struct CfBacklog {
   CfDoneFunc done;
   void *data;
   GThread *thread;
+  void *mark;
   int has_failed; /* atomic */
 
   GMutex lock;
@@ -21,7 +22,7 @@ struct CfBacklog {
 static void retire_up_to(CfBacklog *self, guint64 end) {
   GError *error = NULL;
   cf_gpu_enter(self->gpu, self->gpu);
-  cf_gpu_sleep_on(self->stream, self->has_failed ? NULL : &error);
+  cf_gpu_sleep_on(self->stream, &self->mark, self->has_failed ? NULL : &error);
   cf_gpu_leave(self->gpu);
   for (guint64 i = self->retired; i < end; i++) {
     gst_clear_buffer(&self->inputs[i % CAPACITY][0]);
@@ -63,6 +64,7 @@ static void *retire_all(void *data) {
 }
 
 static void destroy(CfBacklog *self) {
+  g_clear_pointer(&self->mark, cf_gpu_mark_free);
   gst_mini_object_unref(self->stream);
   g_cond_clear(&self->changed);
   g_mutex_clear(&self->lock);

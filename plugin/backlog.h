@@ -15,7 +15,7 @@ typedef void (*CfDoneFunc)(void *data, GError *error);
 CfBacklog *cf_backlog_new(CfGpu *gpu, CfStream *stream, CfDoneFunc done, void *data,
                           GError **error);
 
-/* Waits for its frames. */
+/* Waits for its frames. The context must be current. */
 void cf_backlog_free(CfBacklog *self);
 CfStream *cf_backlog_stream(const CfBacklog *self);
 

@@ -29,5 +29,6 @@ CfStream *cf_gpu_stream_of(CfGpu *gpu UNUSED, GstBuffer *buffer UNUSED) { return
 void cf_gpu_use_stream(CfDevice *device UNUSED, CfStream *stream UNUSED) {}
 void cf_gpu_follow_buffer(CfDevice *device UNUSED, GstBuffer *buffer UNUSED) {}
 struct CfFence *cf_gpu_arm_fence(CfGpu *gpu UNUSED, GstBuffer *buffer UNUSED) { return NULL; }
-bool cf_gpu_sleep_on(CfStream *stream UNUSED, GError **error UNUSED) { return true; }
+bool cf_gpu_sleep_on(CfStream *stream UNUSED, void **mark UNUSED, GError **error UNUSED) { return true; }
+void cf_gpu_mark_free(void *mark UNUSED) {}
 /* clang-format on */

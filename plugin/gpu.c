@@ -214,8 +214,12 @@ void cf_gpu_use_stream(CfDevice *device, CfStream *stream) {
                             stream ? streams.handle(stream) : cf_cuda_device_stream(device));
 }
 
-bool cf_gpu_sleep_on(CfStream *stream, GError **error) {
-  return cf_cuda_stream_sleep(streams.handle(stream), error);
+bool cf_gpu_sleep_on(CfStream *stream, void **mark, GError **error) {
+  return cf_cuda_stream_sleep(streams.handle(stream), mark, error);
+}
+
+void cf_gpu_mark_free(void *mark) {
+  cf_cuda_mark_free(mark);
 }
 
 void cf_gpu_follow_buffer(CfDevice *device, GstBuffer *buffer) {

@@ -45,8 +45,9 @@ CfStream *cf_gpu_stream_of(CfGpu *gpu, GstBuffer *buffer);
 /* NULL is the device's own. */
 void cf_gpu_use_stream(CfDevice *device, CfStream *stream);
 
-/* Waits for what is queued there so far. */
-bool cf_gpu_sleep_on(CfStream *stream, GError **error);
+/* Waits for what is queued there so far. The mark starts as NULL, and is kept for the next time. */
+bool cf_gpu_sleep_on(CfStream *stream, void **mark, GError **error);
+void cf_gpu_mark_free(void *mark);
 
 /* Orders the device's work after what is queued for a buffer of CUDAMemory. That must be mapped
  * already, since mapping may itself queue an upload. */
