@@ -23,6 +23,17 @@ class Form(NamedTuple):
     gpu: int | None
 
 
+# Type, shape, strides, their unit in bytes, and GPU: as its library gives them, which is quick.
+Traits = tuple[object, Shape, Shape, int, int | None]
+
+
+def form_of(traits: Traits) -> Form:
+    dtype, shape, strides, unit, gpu = traits
+    return Form(
+        str(dtype).removeprefix("torch."), tuple(shape), tuple(unit * s for s in strides), gpu
+    )
+
+
 def tight_strides(shape: Shape, sample_bytes: int) -> Shape:
     return tuple(sample_bytes * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
@@ -30,20 +41,20 @@ def tight_strides(shape: Shape, sample_bytes: int) -> Shape:
 class Kind:
     """NumPy's arrays, and what the other kinds have in common with them."""
 
-    def read(self, array: Any) -> tuple[Form, int, object]:
-        """Its form, its address, and what must live while that is used."""
+    def read(self, array: Any) -> tuple[Traits, int, object]:
+        """Its traits, its address, and what must live while that is used."""
         if not array.flags.aligned or not array.dtype.isnative:
             array = array.astype(array.dtype.newbyteorder("="))
-        return (
-            Form(type_name(array.dtype), array.shape, array.strides, None),
-            array.ctypes.data,
-            array,
-        )
+        return (array.dtype, array.shape, array.strides, 1, None), array.ctypes.data, array
 
     def make(self, like: Any, shape: Shape, type: str) -> tuple[Any, int]:
         """An array without gaps, and its address."""
         array = np.empty(shape, type)
         return array, array.ctypes.data
+
+    def make_twin(self, like: Any, shape: Shape, type: str) -> tuple[Any, int]:
+        """The same, where `like` has that shape and type, and no gaps."""
+        return self.make(like, shape, type)
 
     def stream(self, gpu: int) -> int:
         return WAIT
@@ -52,54 +63,41 @@ class Kind:
         return made
 
 
-@functools.cache
-def type_name(dtype: object) -> str:
-    return str(dtype).removeprefix("torch.")
-
-
 class Torch(Kind):
     def __init__(self) -> None:
         self.torch = sys.modules["torch"]
 
-    def read(self, array: Any) -> tuple[Form, int, object]:
-        if not (array.is_cuda or array.is_cpu):
+    def read(self, array: Any) -> tuple[Traits, int, object]:
+        gpu = array.get_device() if array.is_cuda else None
+        if gpu is None and not array.is_cpu:
             raise ValueError(f"The array must be on the CPU or a CUDA device, not {array.device}.")
-        size = array.element_size()
-        strides = tuple([size * stride for stride in array.stride()])
-        return (
-            Form(
-                type_name(array.dtype),
-                array.shape,
-                strides,
-                array.get_device() if array.is_cuda else None,
-            ),
-            array.data_ptr(),
-            None,
-        )
+        dtype = array.dtype
+        return (dtype, array.shape, array.stride(), dtype.itemsize, gpu), array.data_ptr(), None
 
     def make(self, like: Any, shape: Shape, type: str) -> tuple[Any, int]:
         array = like.new_empty(shape, dtype=getattr(self.torch, type))
         return array, array.data_ptr()
 
+    def make_twin(self, like: Any, shape: Shape, type: str) -> tuple[Any, int]:
+        array = self.torch.empty_like(like)
+        return array, array.data_ptr()
+
     def stream(self, gpu: int) -> int:
-        return int(self.torch.cuda.current_stream(gpu).cuda_stream)
+        """As PyTorch's own compiler does: the public way takes longer than a light filter."""
+        return int(self.torch._C._cuda_getCurrentRawStream(gpu))
 
 
 class CuPy(Kind):
     def __init__(self) -> None:
         self.cupy = sys.modules["cupy"]
 
-    def read(self, array: Any) -> tuple[Form, int, object]:
+    def read(self, array: Any) -> tuple[Traits, int, object]:
         data = array.data
-        return (
-            Form(type_name(array.dtype), array.shape, array.strides, data.device_id),
-            data.ptr,
-            None,
-        )
+        return (array.dtype, array.shape, array.strides, 1, data.device_id), data.ptr, None
 
     def make(self, like: Any, shape: Shape, type: str) -> tuple[Any, int]:
         with like.device:
-            array = self.cupy.empty(shape, type)
+            array = self.cupy.ndarray(shape, type)
         return array, array.data.ptr
 
     def stream(self, gpu: int) -> int:
@@ -109,7 +107,7 @@ class CuPy(Kind):
 class Exported(Kind):
     """Any other with DLPack. That tells no stream, so the work is waited for."""
 
-    def read(self, array: Any) -> tuple[Form, int, object]:
+    def read(self, array: Any) -> tuple[Traits, int, object]:
         device, number = array.__dlpack_device__()
         on_gpu = device in (_dlpack.CUDA, _dlpack.MANAGED)
         if not on_gpu and device not in (_dlpack.CPU, _dlpack.PINNED):
@@ -124,7 +122,7 @@ class Exported(Kind):
         )
         type = f"{_dlpack.TYPE_CODES.get(tensor.code, 'other')}{tensor.bits}"
         return (
-            Form(type, shape, strides, number if on_gpu else None),
+            (type, shape, strides, 1, number if on_gpu else None),
             (tensor.data or 0) + tensor.byte_offset,
             capsule,
         )

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar, overload
 
-from ._arrays import Form, Kind, kind_of
+from ._arrays import Kind, Traits, kind_of
 from ._job import Job, Options, place_of
 from ._library import WAIT, Handle, Value, check, lib, parameters_of
 
@@ -41,17 +41,17 @@ def release_memory() -> None:
 os.register_at_fork(after_in_child=release_memory)
 
 
-def read(arrays: tuple[Any, ...]) -> tuple[Kind, tuple[Form, ...], list[int], object]:
+def read(arrays: tuple[Any, ...]) -> tuple[Kind, tuple[Traits, ...], list[int], object]:
     kind = kind_of(arrays[0].__class__)
     if len(arrays) == 1:
-        form, address, held = kind.read(arrays[0])
-        return kind, (form,), [address], held
+        own, address, held = kind.read(arrays[0])
+        return kind, (own,), [address], held
     if type(kind_of(arrays[1].__class__)) is not type(kind):
         raise TypeError(
             f"Both views must be of one kind, not {' and '.join(type(a).__name__ for a in arrays)}."
         )
-    forms, addresses, both = zip(*map(kind.read, arrays), strict=True)
-    return kind, forms, list(addresses), both
+    traits, addresses, both = zip(*map(kind.read, arrays), strict=True)
+    return kind, traits, list(addresses), both
 
 
 def run(
@@ -61,21 +61,23 @@ def run(
     parameters: dict[str, Value],
     boxes: Boxes = None,
 ) -> Any:
-    kind, forms, addresses, _held = read(arrays)
-    jobs, key = recent.jobs, (name, forms, options)
-    job = jobs.pop(key, None) or Job(name, forms, options)
-    jobs[key] = job
-    if len(jobs) > JOBS_KEPT:
-        del jobs[next(iter(jobs))]
+    kind, traits, addresses, _held = read(arrays)
+    jobs, key = recent.jobs, (name, traits, options)
+    if not (job := jobs.get(key)):
+        job = jobs[key] = Job(name, traits, options)
+        if len(jobs) > JOBS_KEPT:
+            del jobs[next(iter(jobs))]
     if "T" not in job.axes and name in ("median", "denoise"):
         parameters.setdefault("frames", 1)
     if parameters != job.parameters:
         job.configure(parameters)
     if name == "redact":
         job.set_boxes(boxes)
-    result, address = kind.make(arrays[0], job.shape, job.type)
-    gpu = forms[0].gpu
-    job.apply([*addresses, address], WAIT if gpu is None else kind.stream(gpu))
+    make = kind.make_twin if job.makes_twin else kind.make
+    result, address = make(arrays[0], job.shape, job.type)
+    gpu = job.form.gpu
+    addresses.append(address)
+    job.apply(addresses, WAIT if gpu is None else kind.stream(gpu))
     return kind.finish(arrays[0], result)
 
 
@@ -104,7 +106,7 @@ def blur(
     image: Array, *, layout: str | None = None, backend: str = "auto", **parameters: Value
 ) -> Array:
     """A box or a Gaussian blur. Of four integer channels, the last is straight alpha."""
-    result: Array = run("blur", (image,), Options(layout, backend, None), parameters)
+    result: Array = run("blur", (image,), (layout, backend, None), parameters)
     return result
 
 
@@ -113,7 +115,7 @@ def median(
     image: Array, *, layout: str | None = None, backend: str = "auto", **parameters: Value
 ) -> Array:
     """The exact median or any percentile, also in time if the layout has a T. NaN sorts last."""
-    result: Array = run("median", (image,), Options(layout, backend, None), parameters)
+    result: Array = run("median", (image,), (layout, backend, None), parameters)
     return result
 
 
@@ -122,7 +124,7 @@ def nlm(
     image: Array, *, layout: str | None = None, backend: str = "auto", **parameters: Value
 ) -> Array:
     """Non-local means: quicker than denoise(), and not as good."""
-    result: Array = run("nlm", (image,), Options(layout, backend, None), parameters)
+    result: Array = run("nlm", (image,), (layout, backend, None), parameters)
     return result
 
 
@@ -131,7 +133,7 @@ def denoise(
     image: Array, *, layout: str | None = None, backend: str = "auto", **parameters: Value
 ) -> Array:
     """Measures a camera's noise and removes it, following motion if the layout has a T."""
-    result: Array = run("denoise", (image,), Options(layout, backend, None), parameters)
+    result: Array = run("denoise", (image,), (layout, backend, None), parameters)
     return result
 
 
@@ -149,7 +151,7 @@ def flare(
     transfer: How samples stand for light: "linear", "srgb", "bt709", "pq" or "hlg".
         Without it, floats are linear and integers sRGB.
     """
-    result: Array = run("flare", (image,), Options(layout, backend, transfer), parameters)
+    result: Array = run("flare", (image,), (layout, backend, transfer), parameters)
     return result
 
 
@@ -164,7 +166,7 @@ def redact(
     **parameters: Value,
 ) -> Array:
     """Hides zones, and boxes of (x, y, width, height) in pixels, in every frame of the array."""
-    result: Array = run("redact", (image,), Options(layout, backend, transfer), parameters, boxes)
+    result: Array = run("redact", (image,), (layout, backend, transfer), parameters, boxes)
     return result
 
 
@@ -205,7 +207,7 @@ def rectify(
     result = run(
         "rectify",
         (image,) if right is None else (image, right),
-        Options(layout, backend, None),
+        (layout, backend, None),
         parameters,
     )
     return result if right is None else halves(result, layout)
@@ -224,7 +226,7 @@ def stereo(
 
     Depth and confidence, from 0 to 1, are float32 too. Views of floats range from 0 to 1.
     """
-    result: Array = run("stereo", (left, right), Options(layout, backend, None), parameters)
+    result: Array = run("stereo", (left, right), (layout, backend, None), parameters)
     return result
 
 
@@ -238,7 +240,7 @@ def cost_volume(
     **parameters: Value,
 ) -> Array:
     """The cost of each disparity at each pixel of the left view, as uint8 of shape (D, H, W)."""
-    result: Array = run("stereocost", (left, right), Options(layout, backend, None), parameters)
+    result: Array = run("stereocost", (left, right), (layout, backend, None), parameters)
     return result
 
 
@@ -258,10 +260,10 @@ class Filter(Generic[Array]):
         **parameters: Value,
     ) -> None:
         self._name = "stereocost" if name == "cost_volume" else name
-        self._options = Options(layout, backend, transfer)
+        self._options = (layout, backend, transfer)
         self._parameters: dict[str, Value] = {}
         self._job: Job | None = None
-        self._forms: tuple[Form, ...] = ()
+        self._traits: tuple[Traits, ...] = ()
         self._like: Any = None
         self._lock = threading.Lock()
         self.set(**parameters)
@@ -277,14 +279,14 @@ class Filter(Generic[Array]):
         self, frame: Array, right: Array | None = None, *, boxes: Boxes = None
     ) -> Array | None:
         """Takes the next frame, and returns the one `lookahead` frames back, or None till then."""
-        kind, forms, addresses, _held = read((frame,) if right is None else (frame, right))
+        kind, traits, addresses, _held = read((frame,) if right is None else (frame, right))
         with self._lock:
-            job = self._job_for(forms)
+            job = self._job_for(traits)
             job.set_boxes(boxes)
             for side, address in zip(job.inputs, addresses, strict=True):
                 side.point_at(address)
             result = self._feed(job, kind, frame, job.inputs[0].address)
-            self._job, self._forms, self._like = job, forms, frame
+            self._job, self._traits, self._like = job, traits, frame
             return result
 
     def flush(self) -> list[Array]:
@@ -309,15 +311,15 @@ class Filter(Generic[Array]):
             check(lib.cudafilters_reading(handle.pointer, name.encode(), ctypes.byref(value)))
         return value.value
 
-    def _job_for(self, forms: tuple[Form, ...]) -> Job:
+    def _job_for(self, traits: tuple[Traits, ...]) -> Job:
         job = self._job
-        if job and forms[0].gpu != job.form.gpu:
+        if job and traits[0][-1] != job.form.gpu:
             raise ValueError("A Filter's frames must all be on one device, that of its first.")
-        if not job or forms != self._forms:
+        if not job or traits != self._traits:
             handle = (
-                job.handle if job else Handle(self._name, place_of(forms[0], self._options.backend))
+                job.handle if job else Handle(self._name, place_of(traits[0][-1], self._options[1]))
             )
-            job = Job(self._name, forms, self._options, handle)
+            job = Job(self._name, traits, self._options, handle)
         if job.parameters is not self._parameters:
             job.configure(self._parameters)
         return job

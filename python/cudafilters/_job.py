@@ -3,11 +3,11 @@
 import ctypes
 import itertools
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ._arrays import Form, Shape, tight_strides
+from ._arrays import Form, Shape, Traits, form_of, tight_strides
 from ._library import BACKENDS, TRANSFERS, Frames, Handle, Plane, Value, check, index_of, lib
 
 SAMPLE_BYTES = {"uint8": 1, "uint16": 2, "float32": 4}
@@ -26,10 +26,7 @@ SAMPLES_OF = {name: samples for samples, name in FORMATS.items()}
 MOST_FRAMES = 2**31 - 1
 
 
-class Options(NamedTuple):
-    layout: str | None
-    backend: str
-    transfer: str | None
+Options = tuple[str | None, str, str | None]  # layout, backend and transfer
 
 
 def axes_of(form: Form, layout: str | None) -> str:
@@ -52,11 +49,11 @@ def axes_of(form: Form, layout: str | None) -> str:
     return axes
 
 
-def place_of(form: Form, backend: str) -> int | str:
+def place_of(gpu: int | None, backend: str) -> int | str:
     index_of("backend", backend, BACKENDS)
-    if form.gpu is not None and backend == "cpu":
+    if gpu is not None and backend == "cpu":
         raise ValueError("backend='cpu' cannot reach an array on the GPU. Use 'auto' or 'cuda'.")
-    return backend if form.gpu is None else form.gpu
+    return backend if gpu is None else gpu
 
 
 class Side:
@@ -95,8 +92,10 @@ class Job:
     """A filter for inputs of these forms: one picture, or a left and a right view."""
 
     def __init__(
-        self, name: str, forms: tuple[Form, ...], options: Options, handle: Handle | None = None
+        self, name: str, traits: tuple[Traits, ...], options: Options, handle: Handle | None = None
     ) -> None:
+        layout, backend, transfer = options
+        forms = [form_of(each) for each in traits]
         form = self.form = forms[0]
         if form.type not in SAMPLE_BYTES:
             raise TypeError(f"Samples must be uint8, uint16 or float32, not {form.type}.")
@@ -106,7 +105,7 @@ class Job:
                 for f in forms
             )
             raise ValueError(f"Both views must have one type, shape and device, not {found}.")
-        self.axes = axes_of(form, options.layout)
+        self.axes = axes_of(form, layout)
         sizes = self.sizes = dict(zip(self.axes, form.shape, strict=True))
         if handle and set("NT") & set(self.axes):
             raise ValueError(
@@ -129,12 +128,12 @@ class Job:
         self.along = "T" if "T" in sizes else max(self.others, key=sizes.__getitem__, default="")
         self.others.pop(self.along, None)
 
-        place = place_of(form, options.backend)
+        place = place_of(form.gpu, backend)
         self.handle = handle or Handle(name, place)
         self.inputs = [Side(each, self.axes, self.along, self.channels) for each in forms]
         first = self.inputs[0].frames
         first.is_clip = "T" in sizes
-        first.transfer = index_of("transfer", options.transfer, TRANSFERS)
+        first.transfer = index_of("transfer", transfer, TRANSFERS)
         first.right = self.inputs[1].address if len(forms) > 1 else None
         self.parameters: Mapping[str, Value] | None = None
 
@@ -168,8 +167,16 @@ class Job:
                 self.sizes["H"],
                 made.width,
             )
+        self.makes_twin = (self.type, self.shape, strides) == self.form[:3]
         self.sides = [*self.inputs, self.output]
-        self.offsets = list(zip(*(side.offsets(self.others) for side in self.sides), strict=True))
+        self.calls = [
+            [
+                (plane, i, offset + inside)
+                for i, offset in enumerate(offsets)
+                for plane, inside in self.sides[i].planes
+            ]
+            for offsets in zip(*(side.offsets(self.others) for side in self.sides), strict=True)
+        ]
 
     def set_boxes(self, boxes: Any) -> None:
         listed = boxes.tolist() if hasattr(boxes, "tolist") else boxes
@@ -183,9 +190,9 @@ class Job:
 
     def apply(self, addresses: list[int], stream: int) -> None:
         """The addresses are those of the inputs and the output."""
-        for offsets in self.offsets:
-            for side, address, offset in zip(self.sides, addresses, offsets, strict=False):
-                side.point_at(address + offset)
+        for planes in self.calls:
+            for plane, side, offset in planes:
+                plane.data = addresses[side] + offset
             check(
                 lib.cudafilters_apply(
                     self.handle.pointer, self.inputs[0].address, self.output.address, stream
