@@ -30,14 +30,6 @@ CudaFiltersStatus cf_refuse(const char *message) {
   return cf_report(g_error_new_literal(CF_ERROR, CF_ERROR_SETTINGS, message));
 }
 
-bool cf_fault(GError **error, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  g_propagate_error(error, g_error_new_valist(CF_ERROR, CF_ERROR_SETTINGS, format, arguments));
-  va_end(arguments);
-  return false;
-}
-
 #ifdef CF_HAVE_CUDA
 static int switch_card(int card, GError **error) {
   return card == CF_CURRENT_CARD ? card : cf_cuda_switch_card(card, error);
@@ -89,7 +81,8 @@ static CudaFiltersStatus open_handle(CudaFilters **handle, const char *filter,
     g_autoptr(GString) names = g_string_new(NULL);
     for (int i = 0; cudafilters_filter_name(i); i++)
       g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", cudafilters_filter_name(i));
-    cf_fault(&error, "The filter must be one of %s, not '%s'.", names->str, filter ? filter : "");
+    g_set_error(&error, CF_ERROR, CF_ERROR_SETTINGS, "The filter must be one of %s, not '%s'.",
+                names->str, filter ? filter : "");
     return cf_report(error);
   }
   if (backend > CUDAFILTERS_BACKEND_CPU || card < CF_CURRENT_CARD)

@@ -32,8 +32,8 @@ struct CudaFilters {
 CudaFiltersStatus cf_report(GError *error);
 CudaFiltersStatus cf_refuse(const char *message);
 
-/* Sets an error about an argument, and returns false. */
-bool cf_fault(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Sets an error about an argument, and is false. */
+#define cf_fault(error, ...) (g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS, __VA_ARGS__), false)
 
 /* Work happens between these two. The first returns what the second takes. */
 int cf_handle_enter(CudaFilters *self, void *stream);

@@ -85,7 +85,7 @@ CudaFiltersStatus cudafilters_reading(CudaFilters *handle, const char *name, dou
     g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", report->fields[i]);
   }
   GError *error = NULL;
-  cf_fault(&error, "%s has no reading '%s'. It has %s.", handle->klass->name, name,
-           names->len ? names->str : "none");
+  g_set_error(&error, CF_ERROR, CF_ERROR_SETTINGS, "%s has no reading '%s'. It has %s.",
+              handle->klass->name, name, names->len ? names->str : "none");
   return cf_report(error);
 }

@@ -35,6 +35,7 @@ CF_FORMULA CfTriple triple_at(const float *codes, int count, int x) {
 }
 
 /* The loop only vectorises once the compiler knows whether it has tables to look into. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a statement takes none. */
 #define FOR_EACH_X(codec, width, statement)                                                        \
   if ((codec).tables) {                                                                            \
     CF_INDEPENDENT                                                                                 \
@@ -45,6 +46,7 @@ CF_FORMULA CfTriple triple_at(const float *codes, int count, int x) {
     for (int x = 0; x < (width); x++)                                                              \
       statement;                                                                                   \
   }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 CF_VECTORISED static void extract_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;

@@ -45,7 +45,7 @@ CF_FORMULA uint8_t least(uint8_t a, uint8_t b) {
 CF_FORMULA void step(int cells, CfPenalties penalties, const State *restrict from,
                      State *restrict to, const uint8_t *restrict costs, uint8_t *restrict rises,
                      uint8_t kept) {
-  const uint8_t *levels = from->levels;
+  const uint8_t *levels = (const uint8_t *)from + offsetof(State, levels);
   const uint8_t floor = from->minimum;
   const uint8_t p1 = (uint8_t)penalties.p1;
   const uint8_t beyond_p1 = (uint8_t)(penalties.p2 - penalties.p1);

@@ -118,6 +118,7 @@ bool cf_bitmap_feather(const CfBitmap *bitmap, int feather, bool inverts) {
       for (int i = 0; i < width; i++) {
         const int x = way > 0 ? i : width - 1 - i;
         const ptrdiff_t y = way > 0 ? j : height - 1 - j;
+        /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): there is a margin all round. */
         uint16_t *own = &distances[(y + 1) * pitch + x + 1];
         uint8_t *share = &bitmap->shares[y * width + x];
         const uint16_t *behind = own - way * pitch;

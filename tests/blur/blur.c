@@ -214,9 +214,10 @@ static void gaussians_with_alpha_on_both_sides_of_each_switch(void) {
     g_autoptr(Picture) in = picture_random(i % 2 ? "ARGB" : "BGRA", 301, 45, random);
     FOR_EACH_PIXEL (in, 3, x, y) /* nearly transparent, where errors are divided by least */
       *picture_at(in, 3, x, y) = 1 + *picture_at(in, 3, x, y) % (x < 100 ? 3 : 255);
+    const int taps = switches[i / 2].taps;
     for (int above = 0; above <= 1; above++) {
       g_autofree char *description =
-          g_strdup_printf("cudablur sigma=%g", switches[i / 2].taps / 3.5 + (above ? 0.01 : -0.01));
+          g_strdup_printf("cudablur sigma=%g", taps / 3.5 + (above ? 0.01 : -0.01));
       g_autoptr(Rig) rig = rig_new(description);
       g_autoptr(Picture) out = rig_filter(rig, in);
       expect_algorithm(rig, above ? switches[i / 2].beyond : switches[i / 2].at);
