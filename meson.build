@@ -28,6 +28,7 @@ if get_option('wheel')
   subdir_done()
 endif
 subdir('plugin')
+subdir('pipelines')
 if get_option('tests')
   subdir('tests')
   subdir('bench')

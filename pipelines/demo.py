@@ -47,15 +47,15 @@ def plan(left: list[Image], right: list[Image]) -> list[Step]:
     noisy = [scene.with_grain(frame, random) for frame in left]
     specks = [random.random(f.shape[:2])[:, :, None] for f in left]
     speckled = [
-        np.where(s < 0.04, 0, np.where(s > 0.96, 255, f)).astype(np.uint8)
+        np.where(s < 0.01, 0, np.where(s > 0.99, 255, f)).astype(np.uint8)
         for f, s in zip(left, specks, strict=True)
     ]
     pairs = [np.hstack(views) for views in zip(left, right, strict=True)]
-    flare = {"kernel": "star", "threshold": 0.7, "intensity": 24, "size": 0.3, "ghosts": 4}
+    flare = {"kernel": "star", "adapt": 1, "size": 0.3, "ghosts": 4}
     stereo: dict[str, object] = {"disparities": DISPARITIES}
     return [
         Step("cudablur", {"sigma": 6}, "input", left),
-        Step("cudamedian3d", {"lookahead": 1}, "with specks", speckled),
+        Step("cudamedian3d", {"lookahead": 1, "threshold": 20}, "with specks", speckled),
         Step("cudanlm", {}, "with a camera's noise", noisy),
         Step("cudadenoise", {"lookahead": 2}, "with a camera's noise", noisy),
         Step("cudaflare", flare, "input", left),

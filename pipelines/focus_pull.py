@@ -7,7 +7,7 @@ Starts out of focus and sharpens over two seconds: a blur animated while playing
 import sys
 from pathlib import Path
 
-from recipe import Gst, GstController, open_file, wait_for_end
+from recipe import Gst, GstController, open_file, replacing, run_program, wait_for_end
 
 
 def main() -> None:
@@ -18,20 +18,16 @@ def main() -> None:
         "cudablur name=blur ! videoconvert ! x264enc pass=qual quantizer=18 ! mp4mux ! "
         "filesink name=output",
     )
-    draft = Path(f"{sys.argv[2]}.part")
-    pipeline.get_by_name("output").set_property("location", str(draft))
     blur = pipeline.get_by_name("blur")
     sigma = GstController.InterpolationControlSource(mode=GstController.InterpolationMode.LINEAR)
     sigma.set(0, 16)
     sigma.set(2 * Gst.SECOND, 0)
     blur.add_control_binding(GstController.DirectControlBinding.new_absolute(blur, "sigma", sigma))
-    try:
+    with replacing(Path(sys.argv[2])) as draft:
+        pipeline.get_by_name("output").set_property("location", str(draft))
         wait_for_end(pipeline)
         pipeline.set_state(Gst.State.NULL)
-        draft.replace(sys.argv[2])
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 if __name__ == "__main__":
-    main()
+    run_program(main)

@@ -1,19 +1,31 @@
 """What the Python recipes share."""
 
 import os
-import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import gi
+from command.elements import set_property
+from command.output import replacing, run_program
+from command.report import Failure
 
 gi.require_version("Gst", "1.0")
 gi.require_version("GstController", "1.0")
 from gi.repository import Gst, GstController
 
-__all__ = ["Gst", "GstController", "open_file", "pull_samples", "set_property", "wait_for_end"]
+__all__ = [
+    "Failure",
+    "Gst",
+    "GstController",
+    "open_file",
+    "pull_samples",
+    "replacing",
+    "run_program",
+    "set_property",
+    "wait_for_end",
+]
 
 os.environ.setdefault("GST_PLUGIN_PATH", str(Path(__file__).parent.parent / "build" / "plugin"))
 Gst.init(None)
@@ -24,18 +36,6 @@ def open_file(path: str, rest: str) -> Any:
     pipeline = Gst.parse_launch(f"filesrc name=file ! decodebin ! videoconvert ! {rest}")
     pipeline.get_by_name("file").set_property("location", path)
     return pipeline
-
-
-def set_property(elements: Sequence[Any], name: str, text: str) -> None:
-    """On each of the elements that has it. A name or a value that is wrong ends the program."""
-    owners = [element for element in elements if element.find_property(name)]
-    for element in owners or sys.exit(f'There is no property "{name}".'):
-        spec = element.find_property(name)
-        if hasattr(spec, "minimum") and not (
-            re.fullmatch(r"-?\d*\.?\d+", text) and spec.minimum <= float(text) <= spec.maximum
-        ):
-            sys.exit(f'"{name}" takes a number from {spec.minimum:g} to {spec.maximum:g}.')
-        Gst.util_set_object_arg(element, name, text)
 
 
 def _culprit(pipeline: Any, source: Any) -> str | None:

@@ -64,11 +64,6 @@ def count_frames(name):
     return int(streams[0]["nb_read_frames"])
 
 
-def sound_packets(name):
-    options = ["-select_streams", "a", "-show_packets", "-show_data_hash", "md5"]
-    return [packet["data_hash"] for packet in probe(name, *options)["packets"]]
-
-
 def setUpModule():
     for name in ("pipelines", "examples"):
         (Path(folder.name) / name).symlink_to(ROOT / name)
@@ -144,23 +139,6 @@ class Manual(unittest.TestCase):
 
 
 class Recipes(unittest.TestCase):
-    def test_denoising_keeps_the_sound_under_any_name(self):
-        run("pipelines/denoise", AWKWARD, f"out {AWKWARD}")
-        self.assertEqual(count_frames(f"out {AWKWARD}"), FRAMES)
-        # The demuxer leaves out the encoder's priming and padding, a packet at each end.
-        inner = sound_packets(AWKWARD)[1:-1]
-        self.assertIn(" ".join(inner), " ".join(sound_packets(f"out {AWKWARD}")))
-
-    def test_hdr10_keeps_its_colorimetry_and_mastering_data(self):
-        run("pipelines/flare-hdr10", "hdr10.mp4", "flared.mp4")
-        before, after = (probe(n, "-show_frames")["frames"][0] for n in ("hdr10.mp4", "flared.mp4"))
-        for key in ("pix_fmt", "color_transfer", "color_primaries", "color_space"):
-            self.assertEqual(after[key], before[key])
-        hdr_data = [d for d in before["side_data_list"] if "metadata" in d["side_data_type"]]
-        self.assertEqual(len(hdr_data), 2)
-        for data in hdr_data:
-            self.assertIn(data, after["side_data_list"])
-
     def test_depth_is_saved_in_millimetres(self):
         run("pipelines/stereo-depth", "stereo.mp4", "mm.png", "focal-length=700", "baseline=60")
         depth = np.asarray(PIL.Image.open(Path(folder.name) / "mm.png"))

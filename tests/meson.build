@@ -65,7 +65,7 @@ add_test_setup('usual', exclude_suites: 'soak', is_default: true)
 
 # Python cannot load a plugin that was built with a sanitizer.
 if get_option('b_sanitize') == 'none'
-  foreach suite : ['manual', 'package', 'calibrations', 'released', 'layout', 'toolkits']
+  foreach suite : ['manual', 'command', 'package', 'calibrations', 'released', 'layout', 'toolkits']
     test(suite, find_program(suite + '.py'), suite: suite, timeout: 900, priority: 1,
       env: {'CUDAFILTERS_BUILD': meson.project_build_root()})
   endforeach

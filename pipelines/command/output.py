@@ -1,0 +1,61 @@
+"""Writing a file so that a failure, or Ctrl-C, leaves what was there."""
+
+import contextlib
+import os
+import shutil
+import signal
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from .report import Failure, note
+
+
+@contextlib.contextmanager
+def replacing(output: Path, suffix: str | None = None) -> Iterator[Path]:
+    """Yields a draft with a plain name, alone in its folder. It becomes the output on success."""
+    try:
+        if output.is_dir():
+            raise Failure(f'"{output}" is a folder. Name a file in it.')
+        is_file = output.is_file() or not output.exists()  # not a FIFO or a device
+        target = Path(os.path.realpath(output)) if is_file else output
+        if target.exists() and not os.access(target, os.W_OK):
+            raise Failure(f'"{output}" is write-protected.')
+        with tempfile.TemporaryDirectory(
+            prefix=".cudafilters-", dir=target.parent if is_file else None
+        ) as folder:
+            draft = Path(folder, "draft" + (suffix or output.suffix).lower())
+            yield draft
+            with draft.open("rb") as finished:
+                if is_file:
+                    os.fsync(finished.fileno())
+                    take_place_of(draft, target)
+                else:
+                    with target.open("wb") as stream:
+                        shutil.copyfileobj(finished, stream)
+    except OSError as error:
+        raise Failure(f'Cannot write "{output}": {error.strerror or error}.') from error
+
+
+def take_place_of(draft: Path, target: Path) -> None:
+    if target.exists():
+        with contextlib.suppress(PermissionError):
+            os.chown(draft, target.stat().st_uid, target.stat().st_gid)
+        shutil.copymode(target, draft)
+    draft.replace(target)
+
+
+def run_program(main: Callable[[], None]) -> None:
+    """Turns failures into messages, and lets a signal unwind, so that drafts are removed."""
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        main()
+    except Failure as failure:
+        note(str(failure))
+        sys.exit(1)
+    except KeyboardInterrupt:
+        note("Interrupted. Nothing was written.")
+        sys.exit(128 + signal.SIGINT)
