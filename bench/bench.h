@@ -60,6 +60,9 @@ double time_work(const Work *work, CfDevice *device, Yardstick yardstick, double
 /* cliffs.c: of the filters whose names start so. */
 void run_cliffs(CfDevice *device, const char *filter);
 
+/* Those of its walks that plot_sweep.py draws. */
+void run_sweep(CfDevice *device);
+
 /* The rest needs CUDA. */
 CfDevice *gpu_open(void);
 double gpu_time_batch(Stage *stage, StepFunc step, void *data, int first, int count);

@@ -16,13 +16,15 @@ typedef struct {
 #define HD "1920x1080"
 #define GRAYS "GRAY8", "GRAY16_LE"
 
+enum { PLOTTED = 3 }; /* the first ones */
+
 static const Walk walks[] = {
     {"blur", "3840x2160", "", "radius", 1, 1024, 1, {GRAYS, "GRAY_F32"}},
+    {"blur", "3840x2160", "", "sigma", 1, 3584, 1 / 3.5, {GRAYS, "GRAY_F32"}},
+    {"median", HD, "frames=1,", "radius", 1, 63, 1, {GRAYS, "GRAY_F32"}},
     {"blur", HD, "", "radius", 1, 1024, 1, {"RGBA", "RGBA64_LE", "RGBA_F32"}},
     {"blur", "3840x2160", "", "radius", 1, 1024, 1, {"NV12", "P016_LE"}},
-    {"blur", "3840x2160", "", "sigma", 1, 3584, 1 / 3.5, {GRAYS, "GRAY_F32"}},
     {"blur", HD, "", "sigma", 1, 3584, 1 / 3.5, {"RGBA", "RGBA64_LE", "RGBA_F32"}},
-    {"median", HD, "frames=1,", "radius", 1, 63, 1, {GRAYS}},
     {"median", HD, "frames=3,", "radius", 1, 63, 1, {GRAYS}},
     {"median", HD, "frames=10,", "radius", 1, 63, 1, {GRAYS}},
     {"median", HD, "radius=0,", "frames", 1, 255, 1, {GRAYS}},
@@ -127,16 +129,23 @@ static void compare_depths(const Walk *walk, const double *bytes, const double *
   g_printerr("%5.2f times 8 bits:          %s\n", deep[worst] / bytes[worst], description);
 }
 
+static void run_walk(const Walk *walk, CfDevice *device) {
+  double *times[MOST_FORMATS] = {NULL};
+  for (int i = 0; i < MOST_FORMATS && walk->formats[i]; i++)
+    times[i] = follow(walk, walk->formats[i], device);
+  if (times[0] && times[1])
+    compare_depths(walk, times[0], times[1]);
+  for (int i = 0; i < MOST_FORMATS; i++)
+    g_free(times[i]);
+}
+
 void run_cliffs(CfDevice *device, const char *filter) {
-  for (const Walk *walk = walks; walk < walks + G_N_ELEMENTS(walks); walk++) {
-    if (!g_str_has_prefix(walk->filter, filter))
-      continue;
-    double *times[MOST_FORMATS] = {NULL};
-    for (int i = 0; i < MOST_FORMATS && walk->formats[i]; i++)
-      times[i] = follow(walk, walk->formats[i], device);
-    if (times[0] && times[1])
-      compare_depths(walk, times[0], times[1]);
-    for (int i = 0; i < MOST_FORMATS; i++)
-      g_free(times[i]);
-  }
+  for (const Walk *walk = walks; walk < walks + G_N_ELEMENTS(walks); walk++)
+    if (g_str_has_prefix(walk->filter, filter))
+      run_walk(walk, device);
+}
+
+void run_sweep(CfDevice *device) {
+  for (int i = 0; i < PLOTTED; i++)
+    run_walk(&walks[i], device);
 }

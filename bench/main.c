@@ -97,46 +97,6 @@ static void run_work(const char *name, const char *description, Yardstick yardst
   work_clear(&work);
 }
 
-/* Every radius at first, then both sides of each switch between algorithms. A Gaussian's radius is
- * 3 sigma. */
-static void run_sweep(void) {
-  static const struct {
-    const char *name, *work;
-    double per_radius;
-    int every_up_to;
-    int more[16];
-  } sweeps[] = {
-      {"box", "blur:RGBx:3840x2160:radius", 1, 8, {15, 31, 47, 48, 127, 255, 511, 1024}},
-      {"gauss", "blur:RGBx:3840x2160:sigma", 1 / 3.0, 15, {20, 21, 27, 28, 60, 150, 600, 3072}},
-      {"median", "median:GRAY8:1920x1080:frames=1,radius", 1, 8, {11, 12, 16, 17, 26, 27, 45, 63}},
-      {"box-deep",
-       "blur:RGBA64_LE:3840x2160:radius",
-       1,
-       2,
-       {4, 8, 15, 31, 47, 48, 127, 255, 511, 1024}},
-      {"gauss-deep",
-       "blur:RGBA64_LE:3840x2160:sigma",
-       1 / 3.0,
-       4,
-       {6, 7, 9, 10, 13, 14, 28, 60, 150, 600, 3072}},
-      {"median-deep",
-       "median:GRAY16_LE:1920x1080:frames=1,radius",
-       1,
-       8,
-       {11, 12, 15, 16, 23, 31, 45, 63}},
-  };
-  for (size_t i = 0; i < G_N_ELEMENTS(sweeps); i++) {
-    const int *more = sweeps[i].more;
-    for (int radius = 1; radius > 0;
-         radius = radius < sweeps[i].every_up_to ? radius + 1 : *more++) {
-      g_autofree char *name = g_strdup_printf("%s@%d", sweeps[i].name, radius);
-      g_autofree char *work =
-          g_strdup_printf("%s=%.9g", sweeps[i].work, radius * sweeps[i].per_radius);
-      run_work(name, work, strstr(name, "deep") ? NO_YARDSTICK : NPP);
-    }
-  }
-}
-
 static void run_pipeline(const char *name) {
 #ifdef CF_HAVE_CUDA
   if (!on_cpu) {
@@ -160,7 +120,7 @@ static void run_case(const char *name) {
     for (const char *const *pipeline = pipelines; *pipeline; pipeline++)
       run_pipeline(*pipeline);
   else if (g_str_equal(name, "sweep"))
-    run_sweep();
+    run_sweep(device);
   else if (g_str_has_prefix(name, "cliffs"))
     run_cliffs(device, strchr(name, ':') ? strchr(name, ':') + 1 : "");
   else

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """cudafilters-bench sweep | plot_sweep.py OUTPUT.png
 
-Draws time against radius, ours beside NPP's.
+Draws time against size, for each type of sample.
 """
 
 import csv
@@ -9,34 +9,26 @@ import sys
 
 import matplotlib.pyplot as plt
 
-TITLES = {
-    "box": "Box, 4K RGBx and RGBA64",
-    "gauss": "Gaussian, the same (radius = 3 sigma)",
-    "median": "Median, 1080p gray",
-}
-CURVES = [
-    ("", "us", "cudafilters", "C2"),
-    ("-deep", "us", "cudafilters, 16 bits", "C0"),
-    ("", "yardstick_us", "NPP", "C7"),
+PANELS = [
+    ("Box, 4K gray", "blur:{}:3840x2160:", "radius"),
+    ("Gaussian, 4K gray", "blur:{}:3840x2160:", "sigma"),
+    ("Median, 1080p gray", "median:{}:1920x1080:frames=1,", "radius"),
 ]
+CURVES = {"GRAY8": "8 bits", "GRAY16_LE": "16 bits", "GRAY_F32": "float"}
 
 
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    rows = list(csv.DictReader(sys.stdin))
-    figure, panels = plt.subplots(1, len(TITLES), figsize=(12, 3.6), sharey=True, layout="tight")
-    for panel, (name, title) in zip(panels, TITLES.items(), strict=True):
-        for suffix, column, label, color in CURVES:
-            points = [
-                (int(row["case"].partition("@")[2]), float(row[column]))
-                for row in rows
-                if row["case"].startswith(f"{name}{suffix}@") and row[column]
-            ]
-            panel.loglog(*zip(*points, strict=True), ".-", color=color, label=label)
-        panel.set(title=title, xlabel="radius")
-        panel.grid(alpha=0.3)
-    panels[0].set_ylabel("µs a frame")
+    rows = [(*row["case"].rsplit("=", 1), row["us"]) for row in csv.DictReader(sys.stdin)]
+    figure, panels = plt.subplots(1, len(PANELS), figsize=(12, 3.6), layout="tight")
+    for panel, (title, work, parameter) in zip(panels, PANELS, strict=True):
+        for name, label in CURVES.items():
+            walk = work.format(name) + parameter
+            points = sorted((float(size), float(us)) for case, size, us in rows if case == walk)
+            panel.loglog(*zip(*points, strict=True), ".-", label=label)
+        panel.set(title=title, xlabel=parameter, ylabel="µs a frame")
+        panel.grid(alpha=0.3, which="both")
     panels[0].legend()
     figure.savefig(sys.argv[1], dpi=90)
 
