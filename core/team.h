@@ -7,7 +7,9 @@
 
 #ifdef __CUDACC__
 #define CF_TEAMWORK static __device__ __forceinline__
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument names a variable. */
 #define CF_TEAM_FOR(i, count) for (int i = int(threadIdx.x); i < (count); i += int(blockDim.x))
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define cf_team_meet __syncthreads
 #define cf_team_add atomicAdd
 #define cf_team_max atomicMax

@@ -95,6 +95,7 @@ CF_FORMULA uint16_t cf_mend(const CfMendRows *rows, int x, int width) {
     const bool counts =
         (value != 0) & ((CfMapValue)(rows->guides[i / 5][column] - darkest) <= 2 * SIMILAR);
     values[i] = counts ? value : filler;
+    /* NOLINTNEXTLINE(readability-redundant-casting): on the CPU it narrows. */
     filler = counts ? filler : (CfMapValue)~filler;
     valid += value != 0;
     if (i % 5 == 4)
@@ -113,6 +114,7 @@ CF_FORMULA uint16_t cf_background(const uint16_t nearest[4]) {
   for (int i = 0; i < 5; i++) {
     const bool counts = i < 4 && nearest[i] != 0;
     values[i] = counts ? nearest[i] : filler;
+    /* NOLINTNEXTLINE(readability-redundant-casting): on the CPU it narrows. */
     filler = counts ? filler : (CfMapValue)~filler;
   }
   cf_map_sort5(values);

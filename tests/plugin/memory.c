@@ -30,7 +30,9 @@ static void cuda_memory_gives_the_same_pixels(void) {
       if (!context)
         context = gst_element_get_context(pipeline, "gst.cuda.context");
       /* In system memory it redacts on the CPU, whose blur rounds otherwise. */
-      expect_same_clip(actual, expected, strstr(*element, "method=blur") ? 1 : 0, *element);
+      expect_same_clip(actual, expected,
+                       strstr(*element, "method=blur") ? picture_tolerance(expected->pdata[0]) : 0,
+                       *element);
     }
   }
 }
