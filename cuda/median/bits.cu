@@ -16,7 +16,7 @@ namespace {
 
 constexpr int GROUP = 32;
 constexpr int CHUNK = 8; // samples that are read or skipped together
-constexpr int MOST_COLUMNS = 128;
+constexpr int USUAL_COLUMNS = 128;
 constexpr int MOST_THREADS = 512;
 
 // A lane's candidates stay in registers, so there is a kernel for each of these counts of words.
@@ -32,7 +32,7 @@ struct Plan {
 
   // Then a block has a thread for each column and window, and its kernel knows all the strides.
   bool is_simple() const { return column_bytes <= 4 && words <= MOST_SIMPLE_WORDS; }
-  int plane_words() const { return is_simple() ? MOST_COLUMNS : columns * column_bytes / 4; }
+  int plane_words() const { return is_simple() ? USUAL_COLUMNS : columns * column_bytes / 4; }
   int windows_of_turn() const { return WARP / lanes * spacing; }
 
   // A lane reads past its words, up to their bound.
@@ -68,8 +68,12 @@ Plan plan_with(CfDevice *device, const Selection &job, int column_bytes, bool is
   int lanes = 1;
   while (lanes < WARP && words > lanes * MOST_WORDS)
     lanes *= 2;
-  Plan plan = {(2 * job.radius.y + 1) * job.src.count,     column_bytes,          lanes,
-               cf_ceil_div(words, lanes) | int(is_spaced), is_spaced ? lanes : 1, MOST_COLUMNS};
+  Plan plan = {(2 * job.radius.y + 1) * job.src.count,
+               column_bytes,
+               lanes,
+               cf_ceil_div(words, lanes) | int(is_spaced),
+               is_spaced ? lanes : 1,
+               4 * job.radius.x > USUAL_COLUMNS ? 2 * USUAL_COLUMNS : USUAL_COLUMNS};
   while (!plan.is_simple() &&
          RESIDENT * plan.shared_bytes(job.dst) > size_t(gpu(device).shared_limit) &&
          plan.columns / 2 >= std::max(4 * job.radius.x, WARP))
@@ -166,7 +170,7 @@ __device__ T select_window(const Selection &job, const Plan &plan, int pitch, un
 }
 
 template <class T, int WORDS, bool IS_SIMPLE>
-__global__ void __launch_bounds__(IS_SIMPLE ? MOST_COLUMNS : MOST_THREADS)
+__global__ void __launch_bounds__(IS_SIMPLE ? USUAL_COLUMNS : MOST_THREADS)
     bit_plane_kernel(Selection job, Plan plan, int pitch, int first_row) {
   const int left = int(blockIdx.x) * (plan.columns - 2 * job.radius.x);
   const int width = min(plan.columns - 2 * job.radius.x, job.dst.width - left);
@@ -176,10 +180,10 @@ __global__ void __launch_bounds__(IS_SIMPLE ? MOST_COLUMNS : MOST_THREADS)
   };
   const int thread = int(threadIdx.x);
   if constexpr (IS_SIMPLE) {
-    write_group<T>(job, plan, MOST_COLUMNS, left, y, thread, 0);
+    write_group<T>(job, plan, USUAL_COLUMNS, left, y, thread, 0);
     __syncthreads();
     if (thread < width)
-      *output(thread) = select_window<T, WORDS>(job, plan, MOST_COLUMNS, thread, 0, 1);
+      *output(thread) = select_window<T, WORDS>(job, plan, USUAL_COLUMNS, thread, 0, 1);
   } else {
     const int first_group =
         __shfl_sync(ALL_LANES, thread / plan.columns, 0); // shows it to be uniform
@@ -214,7 +218,7 @@ auto kernel_for(const Plan &plan) {
 
 double cost_by_bit_planes(CfDevice *device, const Selection &job) {
   const size_t span = job.src.slots * job.src.slot_bytes + cf_plane_bytes(&job.src.plane);
-  if (4 * job.radius.x > MOST_COLUMNS || span / CF_ROW_ALIGNMENT > UINT32_MAX)
+  if (span / CF_ROW_ALIGNMENT > UINT32_MAX)
     return INFINITY;
   const Plan plan = plan_for(device, job);
   if (plan.words > MOST_WORDS || plan.shared_bytes(job.dst) > size_t(gpu(device).shared_limit))
@@ -230,7 +234,7 @@ void select_by_bit_planes(CfDevice *device, const Selection &job) {
   const CfPlane &dst = job.dst;
   const Plan plan = plan_for(device, job);
   const int strips = cf_ceil_div(dst.width, plan.columns - 2 * job.radius.x);
-  const unsigned threads = std::clamp(plan.columns * plan.lanes, MOST_COLUMNS,
+  const unsigned threads = std::clamp(plan.columns * plan.lanes, USUAL_COLUMNS,
                                       plan.lanes > 2 ? MOST_THREADS : MOST_THREADS / 2);
   with_bound<WORD_BOUNDS>(device, plan.words, [&](auto bound) {
     constexpr int WORDS = bound.value;

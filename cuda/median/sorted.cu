@@ -335,31 +335,30 @@ void select_from_sorted_tiles(CfDevice *device, const Selection &job) {
   cf_device_chose(device, "sorted tiles");
   constexpr double NS_PER_SAMPLE = 8; // for a block that shares its multiprocessor
   constexpr int RESIDENT = 4;
-  constexpr size_t LEAST_LIST_BYTES = 128
-                                      << 20; // beyond that, the lists take no more than the ring
   const CfPlane &dst = job.dst;
   Plan plan = {.across = cf_ceil_div(dst.width, SIDE), .covered = sorted_tile_samples(job)};
   plan.tiles = plan.across * cf_ceil_div(dst.height, SIDE);
   const int tiles = plan.tiles * dst.channels;
   const size_t list_bytes = sizeof(Entry) * plan.covered;
-  const size_t affordable =
-      std::max(LEAST_LIST_BYTES, job.src.count * cf_plane_bytes(&dst)) / list_bytes;
+  // The lists may take as much as so many frames. Bytes only come here on a card with little shared
+  // memory, and must take no more than on any other.
+  const int frames = dst.type == CF_U8 ? 8 : std::max(job.src.count, 32);
+  const size_t affordable = std::max<size_t>(frames * cf_plane_bytes(&dst) / list_bytes, 1);
   const int blocks =
       int(std::min<size_t>(std::min(tiles, RESIDENT * gpu(device).multiprocessors), affordable));
   plan.lists = reinterpret_cast<Entry *>(cf_device_scratch(device, blocks * list_bytes));
 
   const int per_launch =
       blocks * std::max(int(LAUNCH_BUDGET_NS / (NS_PER_SAMPLE * plan.covered)), 1);
-  with_bound<2, 3, 4, MAX_SEGMENTS>(device, cf_ceil_div(SIDE + 2 * job.radius.x, WARP),
-                                    [&](auto n) {
-                                      for (; plan.end < tiles; plan.begin = plan.end) {
-                                        plan.end = std::min(plan.begin + per_launch, tiles);
-                                        launch(device,
-                                               dst.type == CF_U8 ? sorted_kernel<uint8_t, n.value>
-                                                                 : sorted_kernel<uint16_t, n.value>,
-                                               {dim3(blocks), THREADS}, job, plan);
-                                      }
-                                    });
+  const int segments = cf_ceil_div(SIDE + 2 * job.radius.x, WARP);
+  with_bound<2, 3, 4, MAX_SEGMENTS>(device, segments, [&](auto n) {
+    for (; plan.end < tiles; plan.begin = plan.end) {
+      plan.end = std::min(plan.begin + per_launch, tiles);
+      launch(device,
+             dst.type == CF_U8 ? sorted_kernel<uint8_t, n.value> : sorted_kernel<uint16_t, n.value>,
+             {dim3(blocks), THREADS}, job, plan);
+    }
+  });
 }
 
 } // namespace cf

@@ -118,7 +118,8 @@ static void the_float_median_is_exact_by_each_algorithm(void) {
       {140, 19, 1, 7, 1, 50, "bit planes of 8 words"},
       {50, 4, 1, 7, 10, 93, NULL},
       {70, 3, 1, 32, 1, 50, NULL},
-      {70, 3, 1, 33, 1, 50, "radix selection"},
+      {270, 2, 1, 33, 1, 50, NULL},
+      {140, 1, 1, 63, 1, 50, NULL},
       {3, 2, 3, 63, 3, 10, "radix selection"},
   };
   const float odd_ones[] = {NAN, -NAN, INFINITY, -INFINITY, 0, FLT_MIN / 4, -FLT_MAX, 1};
