@@ -40,7 +40,8 @@ static void write_v210_row(const Picture *picture, int y, guint8 *row) {
       const int x = i / 4 * (c == 0 ? 6 : 3) + name[1] - '0';
       word |= (x < picture->width[c] ? *picture_at(picture, c, x, y) : 0x2a5) << 10 * n;
     }
-    GST_WRITE_UINT32_LE(row + (ptrdiff_t)4 * i, word);
+    word = GUINT32_TO_LE(word);
+    memcpy(row + (ptrdiff_t)4 * i, &word, sizeof word); /* rows may start anywhere */
   }
 }
 
