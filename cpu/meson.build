@@ -39,7 +39,8 @@ cpu_library = static_library('cf-cpu',
   ),
   # Nothing reads errno or the exception flags, and minding them keeps loops from vectorising.
   c_args: ['-fno-math-errno', '-fno-trapping-math', '-ffp-contract=fast'],
-  override_options: ['optimization=3'],
+  # Sanitized loops do not vectorise, and GCC would spend minutes trying.
+  override_options: [get_option('b_sanitize') == 'none' ? 'optimization=3' : 'optimization=1'],
   include_directories: root,
   dependencies: [glib, libm, dependency('kissfft-float', include_type: 'system')],
   gnu_symbol_visibility: 'hidden',
