@@ -10,7 +10,7 @@ from pathlib import Path
 
 from scripted import ROOT, main
 
-sys.path.append(str(ROOT / "pipelines"))
+sys.path.insert(0, str(ROOT / "pipelines"))
 
 import cv2
 import numpy as np

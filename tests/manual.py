@@ -12,7 +12,7 @@ from pathlib import Path
 
 from scripted import BUILD, ROOT, main
 
-sys.path.append(str(ROOT / "pipelines"))
+sys.path.insert(0, str(ROOT / "pipelines"))
 
 import numpy as np
 import PIL.Image
