@@ -64,6 +64,7 @@ static void drift_is_measured_and_removed(void) {
     expect(fabs(error - 1.3) < 0.2 && (!aligns || fabs(matched - 0.93) < 0.02),
            "row-error %g, matched %g", error, matched);
   }
+  gst_bus_set_flushing(bus, TRUE); /* a waiting message would keep the element alive */
   if (on_gpu())
     expect_same_on_cpu("cudastereo output=all focal-length=500 baseline=70", in, 0);
 }
