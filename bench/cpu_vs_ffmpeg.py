@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 BENCH = Path(__file__).parent.parent / "build" / "bench" / "cudafilters-bench"
+TWO_STAGE_BM3D = "split[a][b];[a]bm3d=20[c];[b][c]bm3d=20:estim=final:ref=1"
 
 # Ours, theirs, and how many frames FFmpeg is timed over.
 CASES = [
@@ -19,6 +20,7 @@ CASES = [
     ("median:GRAY8:1920x1080:frames=1,radius=63", "median=63", 20),
     ("median:GRAY16_LE:1920x1080:frames=1,radius=7", "median=7", 3),
     ("nlm:GRAY8:1920x1080:sigma-r=100,search-radius=10,patch-radius=3", "nlmeans=14:p=7:r=21", 2),
+    ("denoise:GRAY8:1920x1080:", TWO_STAGE_BM3D, 1),
 ]
 FORMATS = {"NV12": "yuv420p", "GRAY8": "gray", "GRAY16_LE": "gray16le"}
 
