@@ -75,7 +75,8 @@ CF_FORMULA void select_row(const CfSelection *job, int height, uint8_t *sorted, 
   else
     key_sort_columns(rows, height, cf_row_samples(&dst), (uint32_t *)sorted, pitch / 4);
   for (int i = 0; i < height; i++)
-    cf_cpu_continue_row(sorted + i * pitch, dst.width, (size_t)dst.channels << dst.type, side / 2);
+    cf_cpu_continue_row(sorted + i * pitch, dst.width,
+                        (size_t)dst.channels * cf_sample_bytes(dst.type), side / 2);
   if (dst.type == CF_U8)
     byte_select(sorted, pitch, height, &dst, cf_row(&dst, y));
   else if (dst.type == CF_U16)

@@ -100,9 +100,12 @@ typedef struct {
   int right_pitch;
 } Rows;
 
+static int right_key_pitch(const CfVolumes *volumes) {
+  return cf_round_up(volumes->views.pair.width + 2 * volumes->cells, CF_CHUNK);
+}
+
 static size_t right_key_bytes(const CfVolumes *volumes) {
-  return sizeof(uint16_t) * cf_round_up(volumes->views.pair.width + 2 * volumes->cells, CF_CHUNK) *
-         (volumes->cells / CF_CHUNK);
+  return sizeof(uint16_t) * right_key_pitch(volumes) * (volumes->cells / CF_CHUNK);
 }
 
 static size_t bytes_of_rows(const CfVolumes *volumes) {
@@ -114,8 +117,7 @@ static size_t bytes_of_rows(const CfVolumes *volumes) {
 static Rows lay_out_rows(const CfVolumes *volumes, uint8_t *memory) {
   const size_t cells = cf_volume_cell(volumes, 0, 1);
   Rows rows = {(uint16_t *)memory, (uint16_t *)(memory + right_key_bytes(volumes)),
-               .right_pitch =
-                   cf_round_up(volumes->views.pair.width + 2 * volumes->cells, CF_CHUNK)};
+               .right_pitch = right_key_pitch(volumes)};
   memory = (uint8_t *)(rows.keys + cells);
   for (int i = 0; i < 2 * TURNS; i++, memory += cells)
     rows.rises[i / 2][i % 2] = memory;
