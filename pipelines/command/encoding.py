@@ -278,7 +278,7 @@ def plan_tracks(source: Media, draft: Path) -> Plan:
         plan.tracks += ["-video_track_timescale", str(Fraction(time_base).denominator)]
         if any("." in key for key in source.format.get("tags", {})):  # a phone's
             plan.tracks += ["-movflags", "+use_metadata_tags"]
-    if source.format["format_name"] in ("mpegts", "mpeg"):  # whose clock is a broadcaster's
+    if source.has_broadcast_clock:
         plan.tracks += ["-output_ts_offset", str(-float(source.format["start_time"]))]
     return plan
 
@@ -298,11 +298,7 @@ def plan_encoding(
         if options is None or (rehearsed and not encoder):
             continue
         plan = dataclasses.replace(tracks, pictures=[*options, *picture_options(wanted, working)])
-        ending = (
-            ["-t", str(source.start + 1)]
-            if source.format["format_name"] not in ("mpegts", "mpeg")
-            else ["-shortest"]
-        )
+        ending = ["-shortest"] if source.has_broadcast_clock else ["-t", str(source.start + 1)]
         done = subprocess.run(
             plan.command(FIRST_FRAME, draft, *ending), cwd=draft.parent, capture_output=True
         )

@@ -78,6 +78,11 @@ class Media:
         return float(self.get("start_time") or 0)
 
     @property
+    def has_broadcast_clock(self) -> bool:
+        """Its times start anywhere."""
+        return self.format["format_name"] in ("mpegts", "mpeg")
+
+    @property
     def duration(self) -> float | None:
         return float(self.get("duration") or self.format.get("duration", 0)) or None
 
