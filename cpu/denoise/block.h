@@ -103,7 +103,7 @@ CF_FORMULA void cf_add_block(const CfSums *sums, int x, int y, const CfLanes rem
     *(CfWords *)(cf_float_row(&sums->removed, y + i) + x) +=
         (CfWords)(removed[i] * cf_block_window(i) * across + CF_ROUNDER) -
         (uint32_t)cf_float_bits(CF_ROUNDER);
-  cf_float_row(&sums->weights, y)[x] += weight;
+  cf_u16_row(&sums->weights, y)[x] += (uint16_t)weight;
 }
 
 /* Calls `filter_row` for each of `rows` rows of blocks, never two at once that add to the same

@@ -13,4 +13,5 @@ const CfDenoiseOperations cf_cpu_denoise = {
     .resolve = cf_cpu_resolve,
     .add_coarse_change = cf_cpu_add_coarse_change,
     .deliver = cf_cpu_deliver,
+    .recolour = cf_cpu_recolour,
 };

@@ -16,3 +16,4 @@ void cf_cpu_filter_groups(CfDevice *device, const CfGroupFilter *job);
 void cf_cpu_resolve(CfDevice *device, const CfResolution *job);
 void cf_cpu_add_coarse_change(CfDevice *device, const CfCoarseChange *job);
 void cf_cpu_deliver(CfDevice *device, const CfDelivery *job);
+void cf_cpu_recolour(CfDevice *device, const CfRecolouring *job);

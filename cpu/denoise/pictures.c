@@ -79,10 +79,10 @@ CF_VECTORISED static void resolve_rows(const void *data, const CfCpuPart *part) 
   for (int y = part->begin; cf_cpu_has(part, y); y++) {
     memset(down - CF_BLOCK, 0, sizeof *down * (width + CF_BLOCK));
     for (int i = 0; i < CF_BLOCK && i <= y; i++) {
-      const float *weights = cf_float_row(&job->sums.weights, y - i);
+      const uint16_t *weights = cf_u16_row(&job->sums.weights, y - i);
       const float window = cf_block_window(i);
       for (int x = 0; x < width; x++)
-        down[x] += window * weights[x];
+        down[x] += window * (float)weights[x];
     }
     const int32_t *removed = (const int32_t *)cf_row(&job->sums.removed, y);
     const float *src = cf_float_row(&job->src, y);
@@ -118,11 +118,21 @@ void cf_cpu_add_coarse_change(CfDevice *device, const CfCoarseChange *job) {
 CF_VECTORISED static void deliver_rows(const void *data, const CfCpuPart *part) {
   const CfDelivery job = *(const CfDelivery *)data;
   for (int y = part->begin; cf_cpu_has(part, y); y++)
-    for (int component = 0; component < job.count; component++)
-      for (int x = 0; x < job.dst[0].width; x++)
-        cf_deliver(&job, component, x, y);
+    for (int x = 0; x < job.dst.width; x++)
+      cf_deliver(&job, x, y);
 }
 
 void cf_cpu_deliver(CfDevice *device, const CfDelivery *job) {
-  cf_cpu_run(device, job->dst[0].height, 0, deliver_rows, job);
+  cf_cpu_run(device, job->dst.height, 0, deliver_rows, job);
+}
+
+CF_VECTORISED static void recolour_rows(const void *data, const CfCpuPart *part) {
+  const CfRecolouring job = *(const CfRecolouring *)data;
+  for (int y = part->begin; cf_cpu_has(part, y); y++)
+    for (int x = 0; x < job.dst[0].width; x++)
+      cf_recolour(&job, x, y);
+}
+
+void cf_cpu_recolour(CfDevice *device, const CfRecolouring *job) {
+  cf_cpu_run(device, job->dst[0].height, 0, recolour_rows, job);
 }

@@ -134,8 +134,10 @@ __global__ void __launch_bounds__(TILE_THREADS, WIENER ? 3 : 4)
 #pragma unroll
     for (int i = 0; i < CF_GROUP; i++)
       sums.add(group.left(i), group.top(i), blocks[i], weight * scale);
-    atomicAdd(cf_float_row(&job.sums.weights, group.top(block_lane())) + group.left(block_lane()),
-              weight);
+    const int x = group.left(block_lane());
+    atomicAdd(reinterpret_cast<uint32_t *>(cf_row(&job.sums.weights, group.top(block_lane()))) +
+                  x / 2,
+              uint32_t(weight) << x % 2 * 16);
   }
   sums.flush(job.sums);
 }

@@ -61,7 +61,7 @@ __global__ void __launch_bounds__(TILE_THREADS, 6)
     sums.add(x, y, removed, factor);
     if (block_lane() == 0) {
       cf_float_row(&variances, row)[column] = variance * left;
-      cf_float_row(&job.sums.weights, y)[x] = CF_FULL_WEIGHT;
+      cf_u16_row(&job.sums.weights, y)[x] = CF_FULL_WEIGHT;
     }
   }
   sums.flush(job.sums);

@@ -13,4 +13,5 @@ extern "C" const CfDenoiseOperations cf_cuda_denoise = {
     .resolve = cf::resolve,
     .add_coarse_change = cf::add_coarse_change,
     .deliver = cf::deliver,
+    .recolour = cf::recolour,
 };

@@ -18,5 +18,6 @@ void filter_groups(CfDevice *device, const CfGroupFilter *job);
 void resolve(CfDevice *device, const CfResolution *job);
 void add_coarse_change(CfDevice *device, const CfCoarseChange *job);
 void deliver(CfDevice *device, const CfDelivery *job);
+void recolour(CfDevice *device, const CfRecolouring *job);
 
 } // namespace cf

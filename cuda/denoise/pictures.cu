@@ -47,18 +47,18 @@ __global__ void resolve_kernel(const CfResolution job) {
   float weights[RESOLVED_ROWS][4] = {};
 #pragma unroll
   for (int y = 1 - CF_BLOCK; y < RESOLVED_ROWS; y++) {
-    Vector<float, 4> near[3] = {};
+    Vector<uint16_t, 4> near[3] = {};
 #pragma unroll
     for (int i = 0; i < 3; i++)
       if (quad + i >= 2 && top + y >= 0 && top + y < job.dst.height)
-        near[i] = reinterpret_cast<const Vector<float, 4> *>(
+        near[i] = reinterpret_cast<const Vector<uint16_t, 4> *>(
             cf_row(&job.sums.weights, top + y))[quad + i - 2];
 #pragma unroll
     for (int x = 0; x < 4; x++) {
       float across = 0.0F;
 #pragma unroll
       for (int i = 0; i < CF_BLOCK; i++)
-        across += cf_block_window(i) * near[(CF_BLOCK + x - i) / 4][(CF_BLOCK + x - i) % 4];
+        across += cf_block_window(i) * float(near[(CF_BLOCK + x - i) / 4][(CF_BLOCK + x - i) % 4]);
 #pragma unroll
       for (int i = 0; i < CF_BLOCK; i++)
         if (y + i >= 0 && y + i < RESOLVED_ROWS)
@@ -97,9 +97,13 @@ __global__ void coarse_change_kernel(const CfCoarseChange job) {
 }
 
 __global__ void deliver_kernel(const __grid_constant__ CfDelivery job) {
+  if (thread_x() < job.dst.width && thread_y() < job.dst.height)
+    cf_deliver(&job, thread_x(), thread_y());
+}
+
+__global__ void recolour_kernel(const __grid_constant__ CfRecolouring job) {
   if (thread_x() < job.dst[0].width && thread_y() < job.dst[0].height)
-    for (int component = 0; component < job.count; component++)
-      cf_deliver(&job, component, thread_x(), thread_y());
+    cf_recolour(&job, thread_x(), thread_y());
 }
 
 } // namespace
@@ -124,7 +128,11 @@ void add_coarse_change(CfDevice *device, const CfCoarseChange *job) {
 }
 
 void deliver(CfDevice *device, const CfDelivery *job) {
-  launch(device, deliver_kernel, cover(job->dst[0].width, job->dst[0].height), *job);
+  launch(device, deliver_kernel, cover(job->dst.width, job->dst.height), *job);
+}
+
+void recolour(CfDevice *device, const CfRecolouring *job) {
+  launch(device, recolour_kernel, cover(job->dst[0].width, job->dst[0].height), *job);
 }
 
 } // namespace cf

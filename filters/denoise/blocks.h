@@ -28,7 +28,7 @@ typedef struct {
 /* Both have the size of the picture, and begin as 0. */
 typedef struct {
   CfPlane removed; /* of 32-bit integers */
-  CfPlane weights; /* whole numbers, each at its block's first sample */
+  CfPlane weights; /* of 16 bits, each at its block's first sample */
 } CfSums;
 
 /* Blocks fade towards their edges by BM3D's Kaiser window, of beta = 2. */
@@ -91,26 +91,51 @@ CF_FORMULA float cf_coarse_change_at(const CfCoarseChange *job, int x, int y) {
   return job->spectrum->coarse_share * (upper + (cf_coarse_position(y) - row) * (lower - upper));
 }
 
-/* From one working picture to its component, or from three of opponent colours to RGB. */
+/* dst = zero + unit * the finished picture, or * what was removed from `noisy` if that has parts.
+ */
 typedef struct {
-  int count;
-  CfPlane pictures[3];
-  CfPlane src[3], dst[3]; /* each with its data at its channel */
-  bool shows_removed;
+  CfPlane picture;
+  CfSignal noisy;
+  float zero, unit;
+  CfPlane dst; /* with its data at its channel */
 } CfDelivery;
 
-CF_FORMULA void cf_deliver(const CfDelivery *job, int component, int x, int y) {
-  const CfPlane *src = &job->src[component];
-  const CfPlane *dst = &job->dst[component];
-  float value = cf_float_row(&job->pictures[0], y)[x];
-  if (job->count == 3)
-    value = cf_opponent_weight(0, component) * value +
-            cf_opponent_weight(1, component) * cf_float_row(&job->pictures[1], y)[x] +
-            cf_opponent_weight(2, component) * cf_float_row(&job->pictures[2], y)[x];
-  value *= cf_code_unit(dst);
-  if (job->shows_removed) {
-    const float gray = dst->type == CF_F32 ? 0.5F : (float)(1 << (dst->depth - 1));
-    value = gray + cf_read(src, cf_row(src, y), x * src->channels) - value;
+CF_FORMULA void cf_deliver(const CfDelivery *job, int x, int y) {
+  const CfSignal *noisy = &job->noisy;
+  const float clean = cf_float_row(&job->picture, y)[x];
+  const float value =
+      noisy->count > 0 ? cf_signal_at(noisy, cf_signal_current(noisy), x, y) - clean : clean;
+  cf_write(&job->dst, cf_row(&job->dst, y), x * job->dst.channels, job->zero + job->unit * value);
+}
+
+CF_FORMULA float cf_mid_gray(const CfPlane *plane) {
+  return plane->type == CF_F32 ? 0.5F : (float)(1 << (plane->depth - 1));
+}
+
+/* Takes from red, green and blue what was removed from each opponent colour. Those deliveries may
+ * have gone to `dst` itself. */
+typedef struct {
+  CfPlane removed[3], src[3], dst[3]; /* each with its data at its channel */
+  float zero, unit;                   /* of `removed` */
+  bool shows_removed;
+} CfRecolouring;
+
+CF_FORMULA void cf_recolour(const CfRecolouring *job, int x, int y) {
+  float removed[3];
+  CF_UNROLL
+  for (int i = 0; i < 3; i++) {
+    const CfPlane *from = &job->removed[i];
+    removed[i] = (cf_read(from, cf_row(from, y), x * from->channels) - job->zero) *
+                 (cf_code_unit(job->dst) / job->unit);
   }
-  cf_write(dst, cf_row(dst, y), x * dst->channels, value);
+  CF_UNROLL
+  for (int i = 0; i < 3; i++) {
+    const CfPlane *src = &job->src[i];
+    const CfPlane *dst = &job->dst[i];
+    const float own = cf_opponent_weight(0, i) * removed[0] +
+                      cf_opponent_weight(1, i) * removed[1] + cf_opponent_weight(2, i) * removed[2];
+    cf_write(dst, cf_row(dst, y), x * dst->channels,
+             job->shows_removed ? cf_mid_gray(dst) + own
+                                : cf_read(src, cf_row(src, y), x * src->channels) - own);
+  }
 }

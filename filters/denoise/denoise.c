@@ -31,8 +31,8 @@ typedef struct {
   const CfTask *task;
   const CfSurvey *survey;
   int field;
-  CfPlane pictures[CF_NOISE_CHANNELS]; /* in YUV, both chromas take turns in the second */
-  CfPlane pilot, sums, coarse_result;
+  CfPlane pilot, sums;
+  CfPlane removed[3]; /* of RGB, from each opponent colour */
   Layer layers[CF_SCALES];
   bool has_groups;
 } Workshop;
@@ -56,26 +56,38 @@ static CfPlane placed(CfPlane shape, const CfPlane *memory) {
   return shape;
 }
 
+/* What is removed waits in 16 bits or in floats, and so in the output if that has as many. */
+static CfPlane waiting_place(CfPlane dst) {
+  if (dst.type == CF_U8)
+    return cf_plane_describe(dst.width, dst.height, 1, CF_U16);
+  if (dst.type == CF_U16)
+    dst.depth = 16, dst.shift = 0;
+  return dst;
+}
+
 static bool furnish(Workshop *shop, CfBuffer *memory) {
   const CfTask *task = shop->task;
-  const CfColorModel model = task->in.format->model;
   const CfPlane luma = cf_task_component(task, 0, shop->field).dst;
-  const CfPlane chroma = cf_task_component(task, 1, shop->field).dst;
   Layer *fine = &shop->layers[CF_FINE];
   Layer *coarse = &shop->layers[CF_COARSE];
   *fine = describe_layer(luma.width, luma.height, CF_FINE);
   *coarse = describe_layer(luma.width, luma.height, CF_COARSE);
-  shop->pictures[0] = shop->pilot = shop->sums = fine->picture;
-  shop->pictures[1] = shop->pictures[2] = working_plane(chroma.width, chroma.height);
-  shop->sums.height *= 2;
-  shop->coarse_result = coarse->picture;
-  CfPlane *planes[] = {&shop->pilot,       &shop->sums,       &shop->coarse_result,
-                       &fine->variances,   &fine->groups,     &coarse->picture,
-                       &coarse->variances, &coarse->groups,   &shop->pictures[0],
-                       &shop->pictures[1], &shop->pictures[2]};
-  const int unused = model == CF_RGB ? 0 : model == CF_YUV ? 1 : 2;
-  return cf_buffer_hold_planes(task->device, memory, planes, (int)G_N_ELEMENTS(planes) - unused,
-                               "the working pictures");
+  shop->pilot = shop->sums = fine->picture;
+  shop->sums.height += shop->sums.height / 2;
+  /* The coarse picture is done with before the fine pilot is made, and lies behind its own. */
+  shop->pilot.height = MAX(shop->pilot.height, 2 * coarse->picture.height);
+  const bool is_rgb = task->in.format->model == CF_RGB;
+  for (int i = 0; i < 3 && is_rgb; i++)
+    shop->removed[i] = waiting_place(cf_task_component(task, i, shop->field).dst);
+  CfPlane *planes[] = {&shop->pilot,      &shop->sums,        &fine->picture,  &fine->variances,
+                       &fine->groups,     &coarse->variances, &coarse->groups, &shop->removed[0],
+                       &shop->removed[1], &shop->removed[2]};
+  const int unused = is_rgb && luma.type == CF_U8 ? 0 : 3;
+  if (!cf_buffer_hold_planes(task->device, memory, planes, (int)G_N_ELEMENTS(planes) - unused,
+                             "the working pictures"))
+    return false;
+  coarse->picture.data = shop->pilot.data + cf_plane_bytes(&coarse->picture);
+  return true;
 }
 
 static Layer layer_of(const Workshop *shop, const CfPlane *picture, CfScale scale) {
@@ -105,8 +117,10 @@ static CfSums fresh_sums(const Workshop *shop, const CfPlane *picture) {
   CfDevice *device = shop->task->device;
   CfPlane both = placed(*picture, &shop->sums);
   CfSums sums = {both, both};
+  sums.weights = cf_plane_describe(both.width, both.height, 1, CF_U16);
+  sums.weights.stride = both.stride / 2;
   sums.weights.data = cf_row(&both, both.height);
-  both.height *= 2;
+  both.height += both.height / 2;
   device->backend->clear(device, &both);
   return sums;
 }
@@ -161,11 +175,11 @@ static void filter_in_space(const Workshop *shop, const Layer *layer, CfBlockNoi
   filter_groups(shop, layer, noise, pilot, dst);
 }
 
-/* Chroma shows too little to find similar blocks by, so both take theirs from the finished luma. */
-static void match_by_luma(Workshop *shop, const Layer *fine, const Layer *coarse, CfShift shift) {
+/* Chroma shows too little to find similar blocks by, so both take theirs from the finished luma,
+ * which waits in the pilot's plane. */
+static void match_by_luma(Workshop *shop, const Layer *fine, const Layer *coarse) {
   const CfPlane guide = placed(fine->picture, &shop->pilot);
-  const CfPlane coarse_guide = placed(coarse->picture, &shop->coarse_result);
-  reduce(shop->task->device, &shop->pictures[0], shift, &guide);
+  const CfPlane coarse_guide = placed(coarse->picture, &shop->sums);
   reduce(shop->task->device, &guide, (CfShift){CF_COARSE_SHIFT, CF_COARSE_SHIFT}, &coarse_guide);
   match(shop, fine, &guide, CLEAN_OVERLAP_COST);
   match(shop, coarse, &coarse_guide, CLEAN_OVERLAP_COST);
@@ -180,7 +194,7 @@ static void denoise_channel(Workshop *shop, int channel, const CfPlane *picture,
   const CfShift to_coarse = {CF_COARSE_SHIFT, CF_COARSE_SHIFT};
   const Layer fine = layer_of(shop, picture, CF_FINE);
   const Layer coarse = layer_of(shop, picture, CF_COARSE);
-  const CfPlane coarse_result = placed(coarse.picture, &shop->coarse_result);
+  const CfPlane coarse_result = placed(coarse.picture, &shop->pilot);
   const CfNoiseSpectrum *spectrum = &shop->survey->model->spectra[channel];
   const CfBlockNoise noise = {fine.variances, spectrum, CF_FINE, strength};
 
@@ -189,10 +203,10 @@ static void denoise_channel(Workshop *shop, int channel, const CfPlane *picture,
                                                   subsampling, CF_STEP, fine.variances});
   if (shop->survey->scenes)
     merge_in_time(shop, channel, picture, noise);
-  reduce(device, picture, to_coarse, &coarse.picture);
   reduce(device, &fine.variances, to_coarse, &coarse.variances);
   if (channel == 1)
-    match_by_luma(shop, &fine, &coarse, subsampling);
+    match_by_luma(shop, &fine, &coarse);
+  reduce(device, picture, to_coarse, &coarse.picture);
   filter_in_space(shop, &coarse, (CfBlockNoise){coarse.variances, spectrum, CF_COARSE, strength},
                   &coarse_result);
   operations->add_coarse_change(
@@ -200,16 +214,37 @@ static void denoise_channel(Workshop *shop, int channel, const CfPlane *picture,
   filter_in_space(shop, &fine, noise, picture);
 }
 
-static void deliver(const Workshop *shop, int first, int count, const CfPlane *pictures) {
+static void deliver(const Workshop *shop, int channel, const CfPlane *picture) {
   const CfTask *task = shop->task;
-  CfDelivery job = {count, .shows_removed = ((const Settings *)task->settings)->shows_removed};
-  for (int i = 0; i < count; i++) {
-    const CfPicture component = cf_task_component(task, first + i, shop->field);
-    job.pictures[i] = pictures[i];
+  const CfPlane dst = cf_task_component(task, channel, shop->field).dst;
+  CfDelivery job = {*picture, .unit = cf_code_unit(&dst), .dst = dst};
+  if (((const Settings *)task->settings)->shows_removed) {
+    job.noisy = cf_survey_signal(task, channel, shop->field);
+    job.zero = cf_mid_gray(&dst);
+  }
+  cf_denoise_operations(task->device)->deliver(task->device, &job);
+}
+
+/* Red, green and blue need all three channels, so each is put by until the last. */
+static void deliver_opponent(const Workshop *shop, int channel, const CfPlane *picture) {
+  const CfTask *task = shop->task;
+  const CfDenoiseOperations *operations = cf_denoise_operations(task->device);
+  /* 16 bits then span a change from black to white, either way. */
+  const float zero = shop->removed->type == CF_F32 ? 0.0F : cf_mid_gray(shop->removed);
+  const float unit = shop->removed->type == CF_F32 ? 1.0F : zero / 256;
+  operations->deliver(task->device,
+                      &(CfDelivery){*picture, cf_survey_signal(task, channel, shop->field), zero,
+                                    unit, shop->removed[channel]});
+  if (channel < 2)
+    return;
+  CfRecolouring job = {.zero = zero, unit, ((const Settings *)task->settings)->shows_removed};
+  for (int i = 0; i < 3; i++) {
+    const CfPicture component = cf_task_component(task, i, shop->field);
+    job.removed[i] = shop->removed[i];
     job.src[i] = cf_stack_plane(&component.src, component.src.current);
     job.dst[i] = component.dst;
   }
-  cf_denoise_operations(task->device)->deliver(task->device, &job);
+  operations->recolour(task->device, &job);
 }
 
 static bool touches(const Settings *settings, CfPlaneRole role) {
@@ -221,22 +256,25 @@ static void denoise_field(Workshop *shop) {
   const CfTask *task = shop->task;
   const Settings *settings = task->settings;
   const CfFormat *format = task->in.format;
-  const bool is_rgb = format->model == CF_RGB;
   for (int channel = 0; channel < cf_survey_channels(task); channel++) {
     const int plane = format->components[channel].plane;
     const CfPlaneRole role = format->planes[plane].role;
     if (shop->field >= cf_task_fields(task, plane) || (channel > 0 && !touches(settings, role)))
       return;
-    const CfPlane *picture = &shop->pictures[is_rgb ? channel : MIN(channel, 1)];
+    const CfPicture component = cf_task_component(task, channel, shop->field);
+    const CfPlane *latest = &shop->layers[CF_FINE].picture;
+    const CfPlane picture =
+        placed(working_plane(component.dst.width, component.dst.height), latest);
+    const CfPlane guide = placed(picture, &shop->pilot);
     const float strength = cf_denoising_strength(&settings->denoising, role);
-    extract_current(task->device, cf_survey_signal(task, channel, shop->field), picture);
+    if (channel == 1)
+      reduce(task->device, latest, component.shift, &guide);
+    extract_current(task->device, cf_survey_signal(task, channel, shop->field), &picture);
     if (strength > 0)
-      denoise_channel(shop, channel, picture, strength);
-    if (!is_rgb && touches(settings, role))
-      deliver(shop, channel, 1, picture);
+      denoise_channel(shop, channel, &picture, strength);
+    if (touches(settings, role))
+      (format->model == CF_RGB ? deliver_opponent : deliver)(shop, channel, &picture);
   }
-  if (is_rgb)
-    deliver(shop, 0, 3, shop->pictures);
 }
 
 static void run(const CfTask *task) {

@@ -5,7 +5,11 @@
 
 #include "filters/denoise/blocks.h"
 
-enum { CF_MATCH_REACH = 7 };
+#include <assert.h>
+
+enum { CF_MATCH_REACH = 7, CF_GROUPS_IN_REACH = 2 * CF_MATCH_REACH / CF_STEP + 1 /* each way */ };
+static_assert(CF_GROUPS_IN_REACH * CF_GROUPS_IN_REACH * CF_FULL_WEIGHT <= UINT16_MAX,
+              "a block's weights fit");
 
 /* The members' offsets, each in two nibbles. The first is the block itself. */
 typedef struct {

@@ -24,6 +24,7 @@ typedef struct {
   void (*resolve)(CfDevice *device, const CfResolution *job);
   void (*add_coarse_change)(CfDevice *device, const CfCoarseChange *job);
   void (*deliver)(CfDevice *device, const CfDelivery *job);
+  void (*recolour)(CfDevice *device, const CfRecolouring *job);
 } CfDenoiseOperations;
 
 extern const CfFilterClass cf_nlm, cf_denoise;

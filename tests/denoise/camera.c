@@ -281,7 +281,8 @@ static void the_noise_is_reported(void) {
 }
 
 static void a_pixel_takes_at_most_64_bytes(void) {
-  static const char *const formats[] = {"NV12", "P010_10LE", "v210", "Y444_16LE", "RGBA", NULL};
+  static const char *const formats[] = {"NV12", "P010_10LE", "v210", "Y444_16LE",
+                                        "RGBA", "RGBA64_LE", NULL};
   for (const char *const *format = formats; *format; format++) {
     g_autoptr(Picture) in = picture_new(*format, 1280, 720);
     const size_t before = take_usage().live_bytes;

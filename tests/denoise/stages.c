@@ -104,7 +104,7 @@ static void remove_block(Case *c, int x, int y, const double coefficients[AREA],
 }
 
 static CfSums no_sums(const Case *c) {
-  return (CfSums){lab_plane(c->lab, NULL, W, H, CF_F32), lab_plane(c->lab, NULL, W, H, CF_F32)};
+  return (CfSums){lab_plane(c->lab, NULL, W, H, CF_F32), lab_plane(c->lab, NULL, W, H, CF_U16)};
 }
 
 static void expect_resolved(const Case *c, CfSums sums, double tolerance) {
