@@ -242,5 +242,10 @@ static void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst
   }
 }
 
+static void replace_specks(CfDevice *device, const CfSpecks *job) {
+  select_rank(device, &job->window, &job->dst, job->radius, job->rank);
+  cf_cpu_keep_all_but_specks(device, job);
+}
+
 const CfMedianOperations cf_cpu_median = {.select_rank = select_rank,
-                                          .keep_all_but_specks = cf_cpu_keep_all_but_specks};
+                                          .replace_specks = replace_specks};

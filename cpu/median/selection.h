@@ -17,4 +17,5 @@ void cf_cpu_select_by_network(CfDevice *device, const CfSelection *job);
 /* Floats, in any window. */
 void cf_cpu_select_floats(CfDevice *device, const CfSelection *job);
 
+/* Once `dst` holds the medians. */
 void cf_cpu_keep_all_but_specks(CfDevice *device, const CfSpecks *job);

@@ -20,7 +20,7 @@ static void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst
   const Selection job = {*src, *dst, radius, rank};
   if (cf_has_network(src->count, radius, rank)) {
     cf_device_chose(device, "sorting network");
-    (dst->type == CF_F32 ? select_floats_by_network : select_by_network)(device, job);
+    dst->type == CF_F32 ? select_floats_by_network(device, job) : select_by_network(device, job);
   } else if (dst->type == CF_F32) {
     (std::isfinite(cost_by_bit_planes(device, job)) ? select_by_bit_planes
                                                     : select_floats_by_radix)(device, job);
@@ -34,7 +34,18 @@ static void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst
   }
 }
 
+static void replace_specks(CfDevice *device, const CfSpecks *job) {
+  // With no other frame to ask, a second pass would cost as much as the network.
+  if (job->src.count == 1 && job->dst.type != CF_F32 && cf_has_network(1, job->radius, job->rank)) {
+    cf_device_chose(device, "sorting network with a threshold");
+    return select_by_network(device, {job->window, job->dst, job->radius, job->rank},
+                             int(ceilf(job->threshold)));
+  }
+  select_rank(device, &job->window, &job->dst, job->radius, job->rank);
+  keep_all_but_specks(device, job);
+}
+
 } // namespace cf
 
-extern "C" const CfMedianOperations cf_cuda_median = {
-    .select_rank = cf::select_rank, .keep_all_but_specks = cf::keep_all_but_specks};
+extern "C" const CfMedianOperations cf_cuda_median = {.select_rank = cf::select_rank,
+                                                      .replace_specks = cf::replace_specks};

@@ -20,8 +20,8 @@ __device__ inline uint32_t bit_range(int begin, int end) {
   return __funnelshift_lc(~0U, 0, max(end, 0)) & ~__funnelshift_lc(~0U, 0, max(begin, 0));
 }
 
-// Where cf_has_network().
-void select_by_network(CfDevice *device, const Selection &job);
+// Where cf_has_network(). In one frame, a sample stays unless its median is `threshold` codes away.
+void select_by_network(CfDevice *device, const Selection &job, int threshold = 0);
 void select_floats_by_network(CfDevice *device, const Selection &job);
 
 // Any window of floats, but slowly.
@@ -49,6 +49,7 @@ void select_by_column_histograms(CfDevice *device, const Selection &job);
 double cost_from_sorted_tiles(const Selection &job);
 void select_from_sorted_tiles(CfDevice *device, const Selection &job);
 
+// Once `dst` holds the medians.
 void keep_all_but_specks(CfDevice *device, const CfSpecks *job);
 
 } // namespace cf

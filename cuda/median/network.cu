@@ -98,8 +98,14 @@ __device__ Pair pair_at(const Packed<T, RUN> *vectors, int index) {
     return index % 2 ? straddle(low, high) : low;
 }
 
-template <class T, int C, int R>
-__global__ void network_kernel(Turn turn, CfPlane src, CfPlane dst) {
+// The median in the lanes where it is at least `threshold` away, and else the sample.
+__device__ Pair median_if_far(Pair sample, Pair median, Pair threshold) {
+  const Pair is_far = __vcmpgeu2(__vmaxu2(sample, median) - __vminu2(sample, median), threshold);
+  return (median & is_far) | (sample & ~is_far);
+}
+
+template <class T, int C, int R, bool HAS_THRESHOLD>
+__global__ void network_kernel(Turn turn, CfPlane src, CfPlane dst, Pair threshold) {
   const InTurn in_turn(turn);
   constexpr int N = 2 * R + 1;
   constexpr int SIDE = (R * C + RUN - 1) / RUN; // vectors on each side
@@ -138,7 +144,10 @@ __global__ void network_kernel(Turn turn, CfPlane src, CfPlane dst) {
     }
 #pragma unroll
     for (int i = 0; i < ROWS; i++) {
-      const Pair median = within_depth<T>(src, median_of_sorted_rows<N>(rows + i));
+      Pair median = within_depth<T>(src, median_of_sorted_rows<N>(rows + i));
+      if constexpr (HAS_THRESHOLD)
+        median = median_if_far(within_depth<T>(src, pair_at(in[i + R], SIDE * RUN + s)), median,
+                               threshold);
       stored[i][s] = median;
       stored[i][s + 1] = median >> 16;
     }
@@ -227,7 +236,7 @@ __global__ void __launch_bounds__(128, 4) cube_kernel(Turn turn, CfStack src, Cf
 
 } // namespace
 
-void select_by_network(CfDevice *device, const Selection &job) {
+void select_by_network(CfDevice *device, const Selection &job, int threshold) {
   const bool is_cube = job.src.count > 1;
   const Grid grid = cover(cf_ceil_div(cf_row_samples(&job.dst), RUN),
                           cf_ceil_div(job.dst.height, is_cube ? CUBE_ROWS : ROWS), {32, 4});
@@ -235,10 +244,13 @@ void select_by_network(CfDevice *device, const Selection &job) {
     using T = typename decltype(layout)::Sample;
     constexpr int C = decltype(layout)::CHANNELS;
     if (is_cube)
-      launch(device, cube_kernel<T, C>, grid, turn_of(device), job.src, job.dst);
-    else
-      launch(device, job.radius.x == 1 ? network_kernel<T, C, 1> : network_kernel<T, C, 2>, grid,
-             turn_of(device), cf_stack_plane(&job.src, 0), job.dst);
+      return launch(device, cube_kernel<T, C>, grid, turn_of(device), job.src, job.dst);
+    const decltype(&network_kernel<T, C, 1, false>) kernels[2][2] = {
+        {network_kernel<T, C, 1, false>, network_kernel<T, C, 1, true>},
+        {network_kernel<T, C, 2, false>, network_kernel<T, C, 2, true>}};
+    launch(device, kernels[job.radius.x - 1][threshold > 0], grid, turn_of(device),
+           cf_stack_plane(&job.src, 0), job.dst,
+           Pair(threshold << job.dst.shift) * (sizeof(T) == 1 ? 0x01010101 : 0x10001));
   });
 }
 

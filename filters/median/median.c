@@ -34,24 +34,24 @@ static bool changes_nothing(const void *data) {
   return settings->radius == 0 && settings->span.frames == 1;
 }
 
-static void select_percentile(const CfTask *task, const CfStack *src, const CfPlane *dst,
-                              CfRadius radius) {
-  const int samples = cf_window_area(radius) * src->count;
-  cf_median_operations(task->device)
-      ->select_rank(task->device, src, dst, radius,
-                    ((const Settings *)task->settings)->percentile * (samples - 1) / 100);
+static int rank_in(const CfTask *task, const CfStack *window, CfRadius radius) {
+  return ((const Settings *)task->settings)->percentile *
+         (cf_window_area(radius) * window->count - 1) / 100;
 }
 
 /* With no window in space, the median is that of time, which then has nothing more to tell. */
-static void remove_specks(const CfTask *task, const CfPicture *picture, CfRadius radius) {
+static void replace_specks(const CfTask *task, const CfPicture *picture, CfRadius radius) {
   const CfPlane current = cf_stack_plane(&picture->src, picture->src.current);
   const CfStack alone = cf_stack_of_one(&current);
   const double threshold = ((const Settings *)task->settings)->threshold;
-  select_percentile(task, radius.x > 0 ? &alone : &picture->src, &picture->dst, radius);
-  cf_median_operations(task->device)
-      ->keep_all_but_specks(task->device,
-                            &(CfSpecks){radius.x > 0 ? picture->src : alone, picture->dst,
-                                        (float)(threshold * cf_max_code(&current) / 255)});
+  const CfStack *window = radius.x > 0 ? &alone : &picture->src;
+  const CfSpecks job = {radius.x > 0 ? picture->src : alone,
+                        picture->dst,
+                        *window,
+                        radius,
+                        rank_in(task, window, radius),
+                        (float)(threshold * cf_max_code(&current) / 255)};
+  cf_median_operations(task->device)->replace_specks(task->device, &job);
 }
 
 static void run(const CfTask *task) {
@@ -62,9 +62,11 @@ static void run(const CfTask *task) {
     const CfRadius radius = cf_picture_radius(picture, settings->radius);
     task->device->is_beside = picture > pictures;
     if (settings->threshold > 0)
-      remove_specks(task, picture, radius);
+      replace_specks(task, picture, radius);
     else
-      select_percentile(task, &picture->src, &picture->dst, radius);
+      cf_median_operations(task->device)
+          ->select_rank(task->device, &picture->src, &picture->dst, radius,
+                        rank_in(task, &picture->src, radius));
     cf_border_apply(task, picture, settings->border, radius);
   }
 }

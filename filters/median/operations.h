@@ -11,7 +11,7 @@ typedef struct {
   /* Of each window's samples in rising order, the one at index `rank`. */
   void (*select_rank)(CfDevice *device, const CfStack *src, const CfPlane *dst, CfRadius radius,
                       int rank);
-  void (*keep_all_but_specks)(CfDevice *device, const CfSpecks *job);
+  void (*replace_specks)(CfDevice *device, const CfSpecks *job);
 } CfMedianOperations;
 
 /* Whether it is the median of 3x3, 5x5 or 3x3x3, for which there are networks. */

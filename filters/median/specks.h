@@ -9,8 +9,12 @@
 #include "core/plane.h"
 
 typedef struct {
-  CfStack src;     /* the frames that bear witness, and the current one */
-  CfPlane dst;     /* holds the medians, and keeps those of the specks alone */
+  CfStack src; /* the frames that bear witness, and the current one */
+  CfPlane dst;
+  /* What gives the medians, as in select_rank(). */
+  CfStack window;
+  CfRadius radius;
+  int rank;
   float threshold; /* in codes */
 } CfSpecks;
 

@@ -249,16 +249,20 @@ static Picture *despeckled_by_definition(Window window, const Case *test, double
 
 static void threshold_equals_definition(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(16);
-  for (int n = 0; all_formats[n / 2]; n++) {
+  for (int n = 0; all_formats[n / 3]; n++) {
     const int threshold = g_rand_int_range(random, 1, 50);
-    Case test = {.radius = n % 2 ? 1 : n / 2 % 4,
-                 .frames = n % 2 ? 3 : 1 + n % 5,
+    Case test = {.radius = n % 3 == 0   ? n / 3 % 4
+                           : n % 3 == 1 ? 1
+                                        : 1 + n % 2,
+                 .frames = n % 3 == 0   ? 1 + n % 5
+                           : n % 3 == 1 ? 3
+                                        : 1,
                  .percentile = 50,
                  .border = "replicate"};
     test.lookahead = g_rand_int_range(random, 0, test.frames);
     test.width = g_rand_int_range(random, 1, 50);
     g_autoptr(GPtrArray) clip =
-        clip_random(all_formats[n / 2], test.width, g_rand_int_range(random, 1, 20), 5, random);
+        clip_random(all_formats[n / 3], test.width, g_rand_int_range(random, 1, 20), 5, random);
     for (guint i = 0; i < clip->len && n % 7 == 0; i++)
       picture_interlace(clip->pdata[i]);
     g_autofree char *description =
