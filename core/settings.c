@@ -1,4 +1,5 @@
 #include "core/filter.h"
+#include "core/names.h"
 
 #include <string.h>
 
@@ -34,11 +35,11 @@ static const CfParam *find_param(const CfFilterClass *klass, const char *name, G
   for (const CfParam *param = klass->params; param->name; param++)
     if (strcmp(param->name, name) == 0)
       return param;
-  g_autoptr(GString) names = g_string_new(NULL);
+  g_autofree char *names = NULL;
   for (const CfParam *param = klass->params; param->name; param++)
-    g_string_append_printf(names, "%s%s", names->len ? ", " : "", param->name);
+    cf_names_add(&names, param->name);
   g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS, "%s has no parameter '%s'. It has %s.",
-              klass->name, name, names->str);
+              klass->name, name, names);
   return NULL;
 }
 
@@ -79,15 +80,15 @@ bool cf_settings_set_text(const CfFilterClass *klass, void *settings, const char
     cf_param_set_text(param, settings, text);
     return true;
   }
-  g_autoptr(GString) names = g_string_new(NULL);
+  g_autofree char *names = NULL;
   for (int i = 0; param->choices[i].name; i++) {
     if (g_strcmp0(param->choices[i].name, text) == 0) {
       cf_param_set(param, settings, i);
       return true;
     }
-    g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", param->choices[i].name);
+    cf_names_add(&names, param->choices[i].name);
   }
-  g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS, "'%s' is one of %s, not '%s'.", name, names->str,
+  g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS, "'%s' is one of %s, not '%s'.", name, names,
               text ? text : "");
   return false;
 }

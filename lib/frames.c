@@ -1,4 +1,5 @@
 /* Reading and checking a caller's frames. */
+#include "core/names.h"
 #include "lib/handle.h"
 
 #define SIZE_THROUGH(type, member) (offsetof(type, member) + sizeof(((type *)NULL)->member))
@@ -20,10 +21,10 @@ bool cf_frames_read(const CudaFiltersFrames *given, CudaFiltersFrames *frames, G
   if (!copy_struct(given, frames, error))
     return false;
   if (!frames->format || !cf_format_find(frames->format)) {
-    g_autoptr(GString) names = g_string_new(NULL);
+    g_autofree char *names = NULL;
     for (const CfFormat *format = cf_formats; format->name; format++)
-      g_string_append_printf(names, "%s%s", names->len ? ", " : "", format->name);
-    return cf_fault(error, "The format must be one of %s, not '%s'.", names->str,
+      cf_names_add(&names, format->name);
+    return cf_fault(error, "The format must be one of %s, not '%s'.", names,
                     frames->format ? frames->format : "");
   }
   /* A cost volume is as high as all its slices. */

@@ -1,6 +1,7 @@
 /* A handle's life, and the errors of the public library. */
 #include "lib/handle.h"
 
+#include "core/names.h"
 #include "cuda/device.h"
 
 static GPrivate last_error = G_PRIVATE_INIT(g_free);
@@ -78,11 +79,11 @@ static CudaFiltersStatus open_handle(CudaFilters **handle, const char *filter,
   GError *error = NULL;
   const CfFilterClass *klass = cf_filter_find(filter);
   if (!klass || klass->takes_pair) {
-    g_autoptr(GString) names = g_string_new(NULL);
+    g_autofree char *names = NULL;
     for (int i = 0; cudafilters_filter_name(i); i++)
-      g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", cudafilters_filter_name(i));
+      cf_names_add(&names, cudafilters_filter_name(i));
     g_set_error(&error, CF_ERROR, CF_ERROR_SETTINGS, "The filter must be one of %s, not '%s'.",
-                names->str, filter ? filter : "");
+                names, filter ? filter : "");
     return cf_report(error);
   }
   if (backend > CUDAFILTERS_BACKEND_CPU || card < CF_CURRENT_CARD)

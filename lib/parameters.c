@@ -1,4 +1,5 @@
 /* The filters' parameters and readings, by name. */
+#include "core/names.h"
 #include "lib/handle.h"
 
 CudaFiltersStatus cudafilters_set(CudaFilters *handle, const char *name, double value) {
@@ -74,7 +75,7 @@ CudaFiltersStatus cudafilters_reading(CudaFilters *handle, const char *name, dou
   if (!handle || !name || !value)
     return cf_refuse("The handle, the name or the value is NULL.");
   const CfReport *report = handle->klass->report;
-  g_autoptr(GString) names = g_string_new(NULL);
+  g_autofree char *names = NULL;
   for (int i = 0; report && i < CF_READINGS && report->fields[i]; i++) {
     if (g_str_equal(report->fields[i], name)) {
       const CudaFiltersStatus status =
@@ -82,10 +83,10 @@ CudaFiltersStatus cudafilters_reading(CudaFilters *handle, const char *name, dou
       *value = handle->filter ? handle->device->readings[i] : NAN;
       return status;
     }
-    g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", report->fields[i]);
+    cf_names_add(&names, report->fields[i]);
   }
   GError *error = NULL;
   g_set_error(&error, CF_ERROR, CF_ERROR_SETTINGS, "%s has no reading '%s'. It has %s.",
-              handle->klass->name, name, names->len ? names->str : "none");
+              handle->klass->name, name, names ? names : "none");
   return cf_report(error);
 }
