@@ -4,7 +4,10 @@
 #include "core/parallel.h"
 #include "cpu/cpu.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { CACHE_LINE = 64 };
 
@@ -54,14 +57,18 @@ static size_t available_memory(CfDevice *device G_GNUC_UNUSED) {
 
 static void *allocate(CfDevice *device, size_t size) {
   const size_t step = 1 << 24; /* between looks for an interruption */
-  uint8_t *data = g_try_malloc(size);
+  /* Whole pages, so that no vector straddles two cache lines, and huge ones where there are any. */
+  const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+  uint8_t *data = aligned_alloc(page, (size + page - 1) / page * page);
+  if (data)
+    madvise(data, size, MADV_HUGEPAGE);
   for (size_t done = 0; data && done < size && !cf_device_is_interrupted(device); done += step)
     cf_host_memory_claim(data + done, MIN(step, size - done));
   return data;
 }
 
 static void release(CfDevice *device G_GNUC_UNUSED, void *data) {
-  g_free(data);
+  free(data);
 }
 
 static void clear(CfDevice *device, const CfPlane *plane) {

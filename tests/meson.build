@@ -1,4 +1,4 @@
-wrapped = ['g_try_malloc', 'g_free']
+wrapped = ['g_try_malloc', 'g_free', 'aligned_alloc', 'free']
 if have_cuda
   wrapped += ['cudaMalloc', 'cudaFree', 'cudaHostAlloc', 'cudaFreeHost', 'cudaStreamCreate',
     'cudaLaunchKernelExC', 'cudaEventSynchronize',

@@ -127,6 +127,17 @@ WRAP(void, g_free, void *data) {
   __real_g_free(data);
 }
 
+WRAP(void *, aligned_alloc, size_t alignment, size_t size) {
+  void *data = must_fail() ? NULL : __real_aligned_alloc(alignment, size);
+  note_allocation(data, size);
+  return data;
+}
+
+WRAP(void, free, void *data) {
+  note_release(data);
+  __real_free(data);
+}
+
 #ifdef CF_HAVE_CUDA
 #include <cuda_runtime_api.h>
 #include <cufft.h>
