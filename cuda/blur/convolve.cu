@@ -162,7 +162,7 @@ void convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const Cf
       with_bound<1, 2, 4, 7, 11, CF_USUAL_TAPS, CF_WIDEST_FLOAT_BOX, CF_MAX_TAPS>(device, radius,
                                                                                   with_radius);
     else if constexpr (std::is_same_v<typename L::Sample, float>)
-      with_bound<2, 4, 7, 11, CF_USUAL_TAPS, CF_WIDEST_FLOAT_BOX>(device, radius, with_radius);
+      with_bound<2, 4, 8, 11, CF_USUAL_TAPS, CF_WIDEST_FLOAT_BOX>(device, radius, with_radius);
     else
       with_bound<2, 4, 7, 11, CF_USUAL_TAPS>(device, radius, with_radius);
   });
