@@ -5,6 +5,7 @@
 // hold the median, and the compiler drops the comparisons that lead elsewhere. No shared memory.
 // 3x3 is bound by the launch, the others by the comparisons.
 #include "cuda/median/median.cuh"
+#include "cuda/network.cuh"
 #include "cuda/samples.cuh"
 #include "filters/median/cube.h"
 
@@ -14,30 +15,6 @@ namespace {
 constexpr int RUN = 4;
 constexpr int ROWS = 4;
 constexpr int CUBE_ROWS = 8;
-
-using Pair = uint32_t;
-
-__device__ void order(Pair &low, Pair &high) {
-  const Pair least = __vminu2(low, high);
-  high = __vmaxu2(low, high);
-  low = least;
-}
-
-__device__ void sort(Pair (&v)[3]) {
-  const Pair least = __vimin3_u16x2(v[0], v[1], v[2]);
-  const Pair most = __vimax3_u16x2(v[0], v[1], v[2]);
-  v[1] ^= v[0] ^ v[2] ^ least ^ most;
-  v[0] = least;
-  v[2] = most;
-}
-
-__device__ void sort(Pair (&v)[5]) {
-  order(v[0], v[3]), order(v[1], v[4]);
-  order(v[0], v[2]), order(v[1], v[3]);
-  order(v[0], v[1]), order(v[2], v[4]);
-  order(v[1], v[2]), order(v[3], v[4]);
-  order(v[2], v[3]);
-}
 
 __device__ Pair pair_min(Pair a, Pair b) {
   return __vminu2(a, b);
@@ -58,31 +35,6 @@ template <class T>
 __device__ Pair within_depth(const CfPlane &plane, Pair pair) {
   const Pair largest = uint32_t(cf_max_code(&plane) << plane.shift) * 0x10001U;
   return sizeof(T) == 1 ? pair : __vminu2(pair, largest) & largest;
-}
-
-template <int N>
-__device__ Pair median_of_sorted_rows(const Pair (*rows)[N]) {
-  Pair columns[N][N];
-  Pair diagonal[N];
-#pragma unroll
-  for (int i = 0; i < N; i++) {
-#pragma unroll
-    for (int j = 0; j < N; j++)
-      columns[i][j] = rows[j][i];
-    sort(columns[i]);
-    diagonal[i] = columns[i][N - 1 - i];
-  }
-  sort(diagonal);
-  if constexpr (N == 3) {
-    return diagonal[1];
-  } else {
-    Pair finalists[3] = {
-        __vmaxu2(__vimax3_u16x2(columns[0][3], columns[1][2], columns[2][1]), columns[3][0]),
-        diagonal[2],
-        __vminu2(__vimin3_u16x2(columns[1][4], columns[2][3], columns[3][2]), columns[4][1])};
-    sort(finalists);
-    return finalists[1];
-  }
 }
 
 // Samples `index` and `index + 1` of consecutive vectors.
