@@ -126,7 +126,7 @@ __host__ __device__ int pitch_of(int columns, bool grouped) {
 
 template <bool GROUPED, bool IS_HUGE>
 __global__ void __launch_bounds__(MAX_THREADS)
-    column_kernel(Selection job, Rows rows, int band_height) {
+    column_kernel(Turn turn, Selection job, Rows rows, int band_height) {
   constexpr int BATCH = 8; // loads in flight
   const int columns = int(blockDim.x);
   const int thread = int(threadIdx.x);
@@ -135,6 +135,7 @@ __global__ void __launch_bounds__(MAX_THREADS)
   for (int i = thread; i < OCTETS * histograms.pitch; i += columns)
     histograms.octets[i] = {};
   __syncthreads();
+  const InTurn in_turn(turn);
 
   const CfPlane &src = job.src.plane;
   const CfRadius radius = job.radius;
@@ -148,7 +149,7 @@ __global__ void __launch_bounds__(MAX_THREADS)
   };
 
   for (int frame = 0; frame < frames; frame++)
-    in_batches<BATCH>(
+    in_batches<2 * BATCH>(
         top - radius.y - 1, top + radius.y, 1, [&](int y) { return read(frame, y); },
         [&](int /*y*/, unsigned code) { histograms.count(code, 1); });
 
@@ -228,7 +229,7 @@ void select_by_column_histograms(CfDevice *device, const Selection &job) {
     const int band_height = cf_ceil_div(rows.count(), bands);
     const dim3 blocks(strips, cf_ceil_div(rows.count(), band_height), dst.channels);
     launch(device, kernels[is_huge][shape.grouped],
-           {blocks, dim3(shape.columns), shape.shared_bytes()}, job, rows, band_height);
+           {blocks, dim3(shape.columns), shape.shared_bytes()}, Turn{}, job, rows, band_height);
   });
 }
 
