@@ -1,28 +1,36 @@
 // Removes small islands from a disparity map, by union-find.
 //
-// A thread for each pixel. A warp's pixels start as runs, so only the ends of runs, and the places
-// where runs first touch the row above, need joining. Which pixel becomes a root depends on timing,
-// but the sizes do not. No shared memory. Bound by the latency of following parents.
+// A block first joins the pixels of a tile in shared memory, where a warp's start as runs. Most
+// surfaces prove large there, and share one root from then on, so that few joins across the tiles'
+// edges are left to make. Which pixel becomes another root depends on timing, but the sizes do not.
+// Bound by the latency of following parents.
 #include "cuda/stereo/operations.cuh"
 
 namespace cf {
 namespace {
 
-struct Forest {
-  CfPlane map;
-  int *parents, *sizes;
+constexpr int SIDE = WARP; // of a tile
+constexpr int ROWS = 4;    // of a thread
+constexpr int STAYS = -1;  // the root of what is large, or invalid anyway
 
-  __device__ int value(int x, int y) const {
-    return x >= 0 && x < map.width && y >= 0 && y < map.height ? cf_u16_row(&map, y)[x] : 0;
+struct Forest {
+  int *parents;
+  int *sizes; // of the pixels that began under each node; a root then adds its tree's
+  int largest;
+
+  // Within a tile, racecheck can vouch for atomics alone. Beyond it they would queue up at a root.
+  __device__ int parent_of(int node) const {
+    return node == STAYS         ? node
+           : __isShared(parents) ? atomicOr(&parents[node], 0)
+                                 : __ldcv(&parents[node]);
   }
 
   // Parents only ever move towards the root, so halving the path on the way is safe in a race.
   __device__ int root(int node) const {
-    volatile int *shared_parents = parents;
-    for (int parent = shared_parents[node]; parent != node;) {
-      const int grandparent = shared_parents[parent];
+    for (int parent = parent_of(node); parent != node;) {
+      const int grandparent = parent_of(parent);
       if (grandparent != parent)
-        shared_parents[node] = grandparent;
+        atomicMin(&parents[node], grandparent);
       node = parent;
       parent = grandparent;
     }
@@ -40,78 +48,132 @@ struct Forest {
     }
   }
 
-  // A bit for each lane of the warp that starts a run.
-  __device__ unsigned run_starts(int x, int y) const {
-    return __ballot_sync(ALL_LANES, !cf_disparities_join(value(x - 1, y), value(x, y))) | 1;
+  // Once all is joined, and while nothing halves.
+  __device__ int final_root(int node) const {
+    while (node != STAYS && parents[node] != node)
+      node = parents[node];
+    return node;
   }
+
+  __device__ void count(int node, int size, int top) const {
+    if (size > 0 && top != node && top != STAYS)
+      atomicAdd(&sizes[top], size);
+  }
+
+  __device__ bool is_small(int top) const { return top != STAYS && sizes[top] <= largest; }
 };
 
-__global__ void plant_runs(Forest forest) {
-  const int x = thread_x();
-  const int y = thread_y();
-  const int behind = __clz(int(forest.run_starts(x, y) << (WARP - 1 - lane_index())));
-  if (x >= forest.map.width || y >= forest.map.height)
-    return;
-  const int node = y * forest.map.width + x;
-  forest.parents[node] = node - behind;
-  forest.sizes[node] = 0;
+__device__ int value_at(const CfPlane &map, int x, int y) {
+  return unsigned(x) < unsigned(map.width) && unsigned(y) < unsigned(map.height)
+             ? cf_u16_row(&map, y)[x]
+             : 0;
 }
 
-__global__ void join_runs(Forest forest) {
-  const int x = thread_x();
-  const int y = thread_y();
-  const int node = y * forest.map.width + x;
-  const int own = forest.value(x, y);
-  const int left = forest.value(x - 1, y);
-  const int above = forest.value(x, y - 1);
-  const int corner = forest.value(x - 1, y - 1);
-  const bool joins_left = cf_disparities_join(own, left);
-  if (joins_left && lane_index() == 0)
-    forest.join(node, node - 1);
-  const bool joined_already =
-      joins_left && cf_disparities_join(left, corner) && cf_disparities_join(corner, above);
-  if (cf_disparities_join(own, above) && !joined_already)
-    forest.join(node, node - forest.map.width);
+__global__ void __launch_bounds__(SIDE *SIDE / ROWS)
+    join_within_tiles(Turn turn, CfPlane map, Forest whole) {
+  __shared__ int parents[SIDE * SIDE], sizes[SIDE * SIDE];
+  const InTurn in_turn(turn);
+  const Forest tile = {parents, sizes, whole.largest};
+  const int lane = int(threadIdx.x);
+  const int first = int(threadIdx.y) * ROWS * SIDE + lane;
+  int values[ROWS + 1], lengths[ROWS], roots[ROWS];
+  bool joins_left[ROWS + 1];
+#pragma unroll
+  for (int i = 0; i <= ROWS; i++)
+    values[i] = threadIdx.y + i > 0 ? value_at(map, thread_x(), thread_y() * ROWS + i - 1) : 0;
+#pragma unroll
+  for (int i = 0; i <= ROWS; i++)
+    joins_left[i] =
+        cf_disparities_join(__shfl_up_sync(ALL_LANES, values[i], 1), values[i]) && lane > 0;
+
+  int stacked = 0; // the lengths of the runs that this thread's latest pixels join
+#pragma unroll
+  for (int i = 0, node = first; i < ROWS; i++, node += SIDE) {
+    const unsigned starts = __ballot_sync(ALL_LANES, !joins_left[i + 1]);
+    const int behind = __clz(int(starts << (WARP - 1 - lane)));
+    const int length = behind + __ffs(int(starts >> lane >> 1 | 1U << (WARP - 1 - lane)));
+    stacked = length + (cf_disparities_join(values[i + 1], values[i]) ? stacked : 0);
+    const unsigned run = ALL_LANES >> (WARP - length) << (lane - behind);
+    const bool is_large = __ballot_sync(ALL_LANES, stacked > tile.largest) & run;
+    stacked = is_large ? tile.largest : stacked;
+    parents[node] = roots[i] = values[i + 1] == 0 || is_large ? STAYS : node - behind;
+    sizes[node] = lengths[i] = behind == 0 ? length : 0;
+  }
+  __syncthreads();
+#pragma unroll
+  for (int i = 0, node = first; i < ROWS; i++, node += SIDE) {
+    const bool joins_above = cf_disparities_join(values[i + 1], values[i]);
+    const bool left_does = __shfl_up_sync(ALL_LANES, int(joins_above), 1);
+    if (joins_above && !(left_does && joins_left[i] && joins_left[i + 1]))
+      tile.join(roots[i], i > 0 ? roots[i - 1] : node - SIDE);
+  }
+  __syncthreads();
+#pragma unroll
+  for (int i = 0; i < ROWS; i++)
+    tile.count(first + i * SIDE, lengths[i], roots[i] = tile.final_root(roots[i]));
+  __syncthreads();
+
+  const auto in_whole = [&](int node) {
+    return (int(blockIdx.y) * SIDE + node / SIDE) * map.width + int(blockIdx.x) * SIDE +
+           node % SIDE;
+  };
+#pragma unroll
+  for (int i = 0, node = first; i < ROWS; i++, node += SIDE) {
+    if (thread_x() >= map.width || thread_y() * ROWS + i >= map.height)
+      return;
+    const bool is_small = tile.is_small(roots[i]);
+    whole.parents[in_whole(node)] = is_small ? in_whole(roots[i]) : STAYS;
+    whole.sizes[in_whole(node)] = is_small && roots[i] == node ? sizes[node] : 0;
+  }
 }
 
-// Counting stops once a surface is known to be large, which spares its root most of the atomics.
-__global__ void measure_surfaces(Forest forest, int largest) {
-  const int x = thread_x();
-  const int y = thread_y();
-  const unsigned from_here = forest.run_starts(x, y) >> lane_index();
-  if (forest.value(x, y) == 0 || !(from_here & 1))
-    return;
-  const int length = from_here > 1 ? __ffs(int(from_here >> 1)) : WARP - lane_index();
-  int *size = &forest.sizes[forest.root(y * forest.map.width + x)];
-  if (__ldcg(size) <= largest)
-    atomicAdd(size, length);
+// A warp takes a tile's top edge, and another its left.
+__global__ void join_across_tiles(Turn turn, CfPlane map, Forest forest) {
+  const InTurn in_turn(turn);
+  const int2 back = {int(threadIdx.y), 1 - int(threadIdx.y)};
+  const int x = int(blockIdx.x) * SIDE + int(threadIdx.x) * back.y;
+  const int y = int(blockIdx.y) * SIDE + int(threadIdx.x) * back.x;
+  if (cf_disparities_join(value_at(map, x, y), value_at(map, x - back.x, y - back.y)))
+    forest.join(y * map.width + x, (y - back.y) * map.width + x - back.x);
 }
 
-__global__ void erase_small(Forest forest, int largest) {
-  const int x = thread_x();
-  const int y = thread_y();
-  if (forest.value(x, y) == 0)
-    return;
-  int node = y * forest.map.width + x;
-  while (forest.parents[node] != node)
-    node = forest.parents[node];
-  if (forest.sizes[node] <= largest)
-    cf_u16_row(&forest.map, y)[x] = 0;
+__global__ void measure_surfaces(Turn turn, Forest forest, int nodes) {
+  const InTurn in_turn(turn);
+  in_batches<ROWS>(
+      thread_x(), nodes, int(gridDim.x * blockDim.x), [&](int node) { return forest.sizes[node]; },
+      [&](int node, int size) {
+        if (size > 0)
+          forest.count(node, size, forest.root(node));
+      });
+}
+
+__global__ void erase_small(Turn turn, CfPlane map, Forest forest) {
+  const InTurn in_turn(turn);
+  const int top = thread_y() * ROWS;
+  in_batches<ROWS>(
+      top, thread_x() < map.width ? min(top + ROWS, map.height) : 0, 1,
+      [&](int y) { return forest.parents[y * map.width + thread_x()]; },
+      [&](int y, int parent) {
+        if (forest.is_small(forest.final_root(parent)))
+          cf_u16_row(&map, y)[thread_x()] = 0;
+      });
 }
 
 } // namespace
 
 void remove_speckles(CfDevice *device, const CfPlane *disparity, int largest) {
-  const size_t pixels = size_t(disparity->width) * disparity->height;
-  auto *nodes = reinterpret_cast<int *>(cf_device_scratch(device, 2 * pixels * sizeof(int)));
+  const int pixels = disparity->width * disparity->height;
+  auto *nodes = reinterpret_cast<int *>(cf_device_scratch(device, 2 * sizeof(int) * pixels));
   if (!nodes)
     return;
-  const Forest forest = {*disparity, nodes, nodes + pixels};
-  const Grid grid = cover(disparity->width, disparity->height);
-  launch(device, plant_runs, grid, forest);
-  launch(device, join_runs, grid, forest);
-  launch(device, measure_surfaces, grid, forest, largest);
-  launch(device, erase_small, grid, forest, largest);
+  const Forest forest = {nodes, nodes + pixels, largest};
+  const Grid tiles =
+      cover(disparity->width, cf_ceil_div(disparity->height, ROWS), {SIDE, SIDE / ROWS});
+  launch(device, join_within_tiles, tiles, turn_of(device), *disparity, forest);
+  launch(device, join_across_tiles, {tiles.blocks, {SIDE, 2}}, Turn{}, *disparity, forest);
+  launch(device, measure_surfaces, cover(cf_ceil_div(pixels, ROWS), 1, SIDE * SIDE / ROWS), Turn{},
+         forest, pixels);
+  launch(device, erase_small, tiles, Turn{}, *disparity, forest);
 }
 
 } // namespace cf
