@@ -14,35 +14,46 @@ constexpr int STRIP_ROWS = CF_PATCH_HEIGHT + CF_PATCH_ROWS - 1;
 constexpr int STRIP_WORDS = CF_MAX_DISPARITIES / 4 + WORDS + 1;
 constexpr int FIT_THREADS = CF_PATCHES / 2;
 
-__device__ uint64_t best_row(const uint32_t (&left)[CF_PATCH_HEIGHT][WORDS],
+// The sum of some bytes, and of their squares.
+struct Moments {
+  uint32_t sum, squares;
+
+  __device__ Moments with(uint32_t word) const {
+    return {__dp4a(word, 0x01010101U, sum), __dp4a(word, word, squares)};
+  }
+};
+
+// The squared differences are the two patches' squares less twice their products.
+__device__ uint64_t best_row(const uint32_t (&left)[CF_PATCH_HEIGHT][WORDS], Moments own,
                              const uint32_t (&strip)[STRIP_ROWS][STRIP_WORDS], int column) {
-  constexpr uint32_t ONES = 0x01010101;
-  uint32_t sums[CF_PATCH_ROWS] = {}, squares[CF_PATCH_ROWS] = {}, own = 0;
+  uint32_t products[CF_PATCH_ROWS] = {};
+  Moments above[STRIP_ROWS + 1] = {};
 #pragma unroll
   for (int n = 0; n < STRIP_ROWS * WORDS; n++) {
-    const uint32_t *at = &strip[n / WORDS][column / 4 + n % WORDS];
+    const int line = n / WORDS;
+    const uint32_t *at = &strip[line][column / 4 + n % WORDS];
     const uint32_t right = __funnelshift_r(at[0], at[1], 8 * column);
-    if (n / WORDS < CF_PATCH_HEIGHT)
-      own = __dp4a(left[n / WORDS][n % WORDS], ONES, own);
+    above[line + 1] = above[n % WORDS == 0 ? line : line + 1].with(right);
 #pragma unroll
-    for (int row = 0, y = n / WORDS; row < CF_PATCH_ROWS; row++, y--) {
-      if (y < 0 || y >= CF_PATCH_HEIGHT)
-        continue;
-      const uint32_t errors = __vabsdiffu4(left[y][n % WORDS], right);
-      squares[row] = __dp4a(errors, errors, squares[row]);
-      sums[row] = __dp4a(right, ONES, sums[row]);
-    }
+    for (int row = 0; row < CF_PATCH_ROWS; row++)
+      if (line >= row && line - row < CF_PATCH_HEIGHT)
+        products[row] = __dp4a(left[line - row][n % WORDS], right, products[row]);
   }
   uint64_t best = UINT64_MAX;
 #pragma unroll
-  for (int row = 0; row < CF_PATCH_ROWS; row++)
-    best = min(best, cf_patch_key(int(own - sums[row]), int(squares[row]), row, column));
+  for (int row = 0; row < CF_PATCH_ROWS; row++) {
+    const Moments from = above[row], to = above[row + CF_PATCH_HEIGHT];
+    best = min(best, cf_patch_key(int(own.sum - (to.sum - from.sum)),
+                                  int(own.squares + to.squares - from.squares - 2 * products[row]),
+                                  row, column));
+  }
   return best;
 }
 
-__global__ void patch_kernel(const __grid_constant__ CfSgmViews views, int *drifts) {
+__global__ void patch_kernel(Turn turn, const __grid_constant__ CfSgmViews views, int *drifts) {
   __shared__ uint32_t left[CF_PATCH_HEIGHT][WORDS];
   __shared__ uint32_t strip[STRIP_ROWS][STRIP_WORDS];
+  const InTurn in_turn(turn);
   const CfPatch patch = cf_patch(&views.pair, int(blockIdx.x));
   const int pitch = views.pair.width;
   const int lane = lane_index();
@@ -63,9 +74,12 @@ __global__ void patch_kernel(const __grid_constant__ CfSgmViews views, int *drif
           __ldg(&views.guides[CF_RIGHT][(patch.y - CF_PATCH_REACH + y) * pitch + patch.first + x]);
   __syncwarp();
 
+  static_assert(CF_PATCH_HEIGHT * WORDS == WARP);
+  const Moments part = Moments{}.with(left[lane / WORDS][lane % WORDS]);
+  const Moments own = {warp_sum(part.sum), warp_sum(part.squares)};
   uint64_t key = UINT64_MAX;
   for (int column = lane; column < patch.count; column += WARP)
-    key = min(key, best_row(left, strip, column));
+    key = min(key, best_row(left, own, strip, column));
   for (int distance = WARP / 2; distance > 0; distance /= 2)
     key = min(key, __shfl_xor_sync(ALL_LANES, key, distance));
 
@@ -82,8 +96,9 @@ __global__ void patch_kernel(const __grid_constant__ CfSgmViews views, int *drif
     drifts[blockIdx.x] = cf_patch_drift(&sums, key);
 }
 
-__global__ void fit_kernel(const __grid_constant__ CfSgmViews views, const int *drifts) {
+__global__ void fit_kernel(Turn turn, const __grid_constant__ CfSgmViews views, const int *drifts) {
   __shared__ CfRowsWork work;
+  const InTurn in_turn(turn);
   cf_fit_rows(&views, drifts, &work);
 }
 
@@ -91,8 +106,8 @@ __global__ void fit_kernel(const __grid_constant__ CfSgmViews views, const int *
 
 void measure_rows(CfDevice *device, const CfSgmViews *views) {
   auto *drifts = reinterpret_cast<int *>(cf_device_scratch(device, CF_PATCHES * sizeof(int)));
-  launch(device, patch_kernel, {CF_PATCHES, WARP}, *views, drifts);
-  launch(device, fit_kernel, {1, FIT_THREADS}, *views, drifts);
+  launch(device, patch_kernel, {CF_PATCHES, WARP}, Turn{}, *views, drifts);
+  launch(device, fit_kernel, {1, FIT_THREADS}, Turn{}, *views, drifts);
 }
 
 } // namespace cf

@@ -9,7 +9,16 @@ namespace cf {
 namespace {
 
 constexpr int THREADS = 256;
-constexpr int ROWS = 4;
+constexpr int ROWS = 8;
+
+// With what it takes to read a sample known to the compiler, and with `view` as the left one.
+template <CfSampleType TYPE>
+__device__ CfStereoPair pair_of(const CfSgmViews &views, int view = CF_LEFT) {
+  CfStereoPair pair = views.pair;
+  pair.coding.type = TYPE;
+  pair.views[CF_LEFT] = views.pair.views[view];
+  return pair;
+}
 
 __device__ void measure_gain(const CfSgmViews &views) {
   __shared__ uint32_t totals[2];
@@ -31,9 +40,11 @@ __device__ void measure_gain(const CfSgmViews &views) {
     views.facts->gain = cf_gain(totals[CF_LEFT], totals[CF_RIGHT]);
 }
 
-__global__ void smooth_kernel(const __grid_constant__ CfSgmViews views) {
-  const CfStereoPair &pair = views.pair;
+template <CfSampleType TYPE>
+__global__ void smooth_kernel(Turn turn, const __grid_constant__ CfSgmViews views) {
+  const InTurn in_turn(turn);
   const int view = int(blockIdx.z);
+  const CfStereoPair pair = pair_of<TYPE>(views, view);
   const int x = thread_x();
   const int top = (thread_y() - 1) * ROWS;
   if (blockIdx.x + blockIdx.y + blockIdx.z == 0)
@@ -43,9 +54,9 @@ __global__ void smooth_kernel(const __grid_constant__ CfSgmViews views) {
   int across[ROWS + 2];
 #pragma unroll
   for (int i = 0; i < ROWS + 2; i++)
-    across[i] = cf_intensity(&pair, view, x - 1, top + i - 1) +
-                2 * cf_intensity(&pair, view, x, top + i - 1) +
-                cf_intensity(&pair, view, x + 1, top + i - 1);
+    across[i] = cf_intensity(&pair, CF_LEFT, x - 1, top + i - 1) +
+                2 * cf_intensity(&pair, CF_LEFT, x, top + i - 1) +
+                cf_intensity(&pair, CF_LEFT, x + 1, top + i - 1);
 #pragma unroll
   for (int i = 0; i < ROWS; i++)
     if (top + i < pair.height)
@@ -53,9 +64,11 @@ __global__ void smooth_kernel(const __grid_constant__ CfSgmViews views) {
           cf_guide_level(&pair, across[i] + 2 * across[i + 1] + across[i + 2]);
 }
 
-__global__ void copy_kernel(const __grid_constant__ CfSgmViews views) {
+template <CfSampleType TYPE>
+__global__ void copy_kernel(Turn turn, const __grid_constant__ CfSgmViews views) {
   __shared__ int drifts[ROWS][CF_ZONES_ALONG];
-  const CfStereoPair &pair = views.pair;
+  const InTurn in_turn(turn);
+  const CfStereoPair pair = pair_of<TYPE>(views);
   const int x = thread_x() - CF_VIEW_MARGIN;
   const int top = thread_y() * ROWS - CF_VIEW_MARGIN;
   if (threadIdx.x < ROWS)
@@ -81,14 +94,15 @@ __global__ void copy_kernel(const __grid_constant__ CfSgmViews views) {
 void smooth_views(CfDevice *device, const CfSgmViews *views) {
   Grid grid = cover(views->pair.width, 1 + cf_ceil_div(views->pair.height, ROWS), THREADS);
   grid.blocks.z = 2;
-  launch(device, smooth_kernel, grid, *views);
+  launch(device, views->pair.coding.type == CF_U8 ? smooth_kernel<CF_U8> : smooth_kernel<CF_U16>,
+         grid, Turn{}, *views);
 }
 
 void copy_views(CfDevice *device, const CfSgmViews *views) {
-  launch(device, copy_kernel,
+  launch(device, views->pair.coding.type == CF_U8 ? copy_kernel<CF_U8> : copy_kernel<CF_U16>,
          cover(views->pair.width + 2 * CF_VIEW_MARGIN,
                cf_ceil_div(views->pair.height + 2 * CF_VIEW_MARGIN, ROWS), THREADS),
-         *views);
+         Turn{}, *views);
 }
 
 } // namespace cf
