@@ -67,6 +67,7 @@ kernel_sources = [
   'stereo/operations.cu',
   'stereo/remap.cu',
   'stereo/rows.cu',
+  'stereo/sgm-confirm.cu',
   'stereo/sgm-costs.cu',
   'stereo/sgm-paths.cu',
   'stereo/sgm-select.cu',

@@ -28,8 +28,8 @@ static State *state_at(const CfVolumes *volumes, void *states, int index) {
 }
 
 /* A path that starts has no penalties, which makes every rise 0. */
-CF_FORMULA CfPenalties penalties_onto(const Job *job, int x, int y, CfDirection direction) {
-  const CfSgmViews *views = &job->volumes.views;
+CF_FORMULA CfPenalties penalties_onto(const Job *job, const CfSgmViews *views, int x, int y,
+                                      CfDirection direction) {
   if ((unsigned)(x - direction.dx) >= (unsigned)views->pair.width ||
       (unsigned)(y - direction.dy) >= (unsigned)views->pair.height)
     return (CfPenalties){0, 0};
@@ -63,9 +63,9 @@ CF_FORMULA void step(int cells, CfPenalties penalties, const State *restrict fro
 }
 
 /* A diagonal that leaves one side starts afresh on the other, so every path has all rows. */
-CF_VECTORISED static void cross_rows(const void *data, const CfCpuPart *part) {
-  const Job *job = data;
-  const CfVolumes volumes = job->volumes;
+CF_FORMULA void cross_rows_of(const Job *job, const CfCpuPart *part, int cells) {
+  CfVolumes volumes = job->volumes;
+  volumes.cells = cells;
   const CfStereoPair *pair = &volumes.views.pair;
   const CfDirection direction = cf_path_direction(2 + job->path);
   uint8_t *rises = volumes.rises[job->path / PATHS_IN_VOLUME];
@@ -77,7 +77,7 @@ CF_VECTORISED static void cross_rows(const void *data, const CfCpuPart *part) {
     int x = (part->begin + pair->width + i * direction.dx % pair->width) % pair->width;
     for (int path = 0; path < paths; path++) {
       const size_t cell = cf_volume_cell(&volumes, x, y);
-      step(volumes.cells, penalties_onto(job, x, y, direction),
+      step(volumes.cells, penalties_onto(job, &volumes.views, x, y, direction),
            state_at(&volumes, part->scratch, 2 * path + i % 2),
            state_at(&volumes, part->scratch, 2 * path + 1 - i % 2), volumes.costs + cell,
            rises + cell, kept);
@@ -94,8 +94,7 @@ enum { TURNS = 4 };
 typedef struct {
   uint16_t *right_keys; /* for each chunk: the best short key of each right pixel, mirrored */
   uint16_t *keys;       /* of each pixel of a row */
-  uint32_t *best, *rivals;
-  uint16_t *right_choices;
+  uint32_t *best, *rivals, *right_best;
   uint8_t *rises[TURNS][2], *states;
   int right_pitch;
 } Rows;
@@ -109,7 +108,7 @@ static size_t right_key_bytes(const CfVolumes *volumes) {
 }
 
 static size_t bytes_of_rows(const CfVolumes *volumes) {
-  return 2 * right_key_bytes(volumes) +
+  return right_key_bytes(volumes) + sizeof(uint32_t) * right_key_pitch(volumes) +
          (2 * TURNS + sizeof(uint16_t)) * cf_volume_cell(volumes, 0, 1) +
          2 * 2 * TURNS * state_bytes(volumes) + 2 * sizeof(uint32_t) * volumes->views.pair.width;
 }
@@ -124,7 +123,7 @@ static Rows lay_out_rows(const CfVolumes *volumes, uint8_t *memory) {
   rows.states = memory;
   rows.best = (uint32_t *)state_at(volumes, memory, 2 * 2 * TURNS);
   rows.rivals = rows.best + volumes->views.pair.width;
-  rows.right_choices = (uint16_t *)(rows.rivals + volumes->views.pair.width);
+  rows.right_best = rows.rivals + volumes->views.pair.width;
   memset(rows.states, UINT8_MAX, (uint8_t *)rows.best - rows.states);
   return rows;
 }
@@ -138,7 +137,8 @@ CF_FORMULA void follow_rows(const Job *job, const CfVolumes *volumes, const Rows
       for (int path = 0; path < 2; path++) {
         const int x = path ? i : width - 1 - i;
         const int state = 2 * (2 * row + path);
-        step(volumes->cells, penalties_onto(job, x, top + row, cf_path_direction(path)),
+        step(volumes->cells,
+             penalties_onto(job, &volumes->views, x, top + row, cf_path_direction(path)),
              state_at(volumes, rows->states, state + i % 2),
              state_at(volumes, rows->states, state + 1 - i % 2),
              volumes->costs + cf_volume_cell(volumes, x, top + row),
@@ -211,73 +211,36 @@ CF_FORMULA void choose(const Job *job, const CfVolumes *volumes, const Rows *row
   for (int x = 0; x < pair->width; x++)
     rows->rivals[x] =
         find_rival(rows->keys + cf_volume_cell(volumes, x, 0), volumes->cells, rows->best[x]);
+  uint16_t *choices = cf_u16_row(&job->disparity, y);
+  uint8_t *margins = cf_row(&job->margins, y);
   for (int x = 0; x < pair->width; x++) {
     const uint32_t best = rows->best[x];
     const uint32_t rival = cf_real_key(rows->rivals[x], pair->disparities);
     const uint16_t *key = rows->keys + cf_volume_cell(volumes, x, 0) + cf_key_index(best);
-    cf_u16_row(&job->disparity, y)[x] = cf_sgm_choose(&volumes->sgm, pair->disparities, best, rival,
-                                                      key[-1] / CF_CHUNK, key[1] / CF_CHUNK);
-    cf_row(&job->margins, y)[x] =
+    choices[x] = cf_sgm_choose(&volumes->sgm, pair->disparities, best, rival, key[-1] / CF_CHUNK,
+                               key[1] / CF_CHUNK);
+    margins[x] =
         cf_sgm_margin(&volumes->sgm, best, rival, volumes->costs + cf_volume_cell(volumes, x, y));
   }
 }
 
-/* Leaves the index that right pixel x prefers at [x] of what it returns. */
-CF_FORMULA const uint16_t *choose_right(const CfVolumes *volumes, const Rows *rows) {
+/* Leaves the best key of right pixel x at [x] of what it returns. */
+CF_FORMULA const uint32_t *choose_right(const CfVolumes *volumes, const Rows *rows) {
   const int count = volumes->views.pair.width + volumes->cells;
-  uint16_t *restrict best = rows->right_keys;
-  uint16_t *restrict choices = rows->right_choices;
-  for (int i = 0; i < count; i++)
-    choices[count - 1 - i] = best[i] % CF_CHUNK;
-  for (int chunk = CF_CHUNK; chunk < volumes->cells; chunk += CF_CHUNK) {
-    const uint16_t *keys = rows->right_keys + chunk / CF_CHUNK * rows->right_pitch;
-    CF_INDEPENDENT
+  uint32_t *restrict best = memset(rows->right_best, UINT8_MAX, count * sizeof *best);
+  for (int chunk = 0; chunk < volumes->cells; chunk += CF_CHUNK) {
+    const uint16_t *last = rows->right_keys + chunk / CF_CHUNK * rows->right_pitch + count - 1;
     for (int i = 0; i < count; i++) {
-      const bool wins = keys[i] / CF_CHUNK < best[i] / CF_CHUNK;
-      choices[count - 1 - i] =
-          wins ? (uint16_t)(chunk + keys[i] % CF_CHUNK) : choices[count - 1 - i];
-      best[i] = MIN(best[i], keys[i]);
+      const uint32_t key = cf_full_key(last[-i], chunk);
+      best[i] = MIN(best[i], key);
     }
   }
-  return choices + volumes->cells;
+  return best + volumes->cells;
 }
 
-/* As cf_fit_sums(), a row of the neighbourhood to a vector. */
-CF_FORMULA CfFitSums fit_sums(const CfSgmViews *views, int x, int y, int disparity) {
-  enum { LANES = 8, SIDE = 5 };
-  const int shift = views->pair.coding.depth - 8;
-  const uint16_t *left = cf_view_pixel(views, CF_LEFT, x - SIDE / 2, y - SIDE / 2);
-  const uint16_t *right = cf_view_pixel(views, CF_RIGHT, x - disparity - SIDE / 2, y - SIDE / 2);
-  CfFitSums sums = {0};
-  _Pragma("GCC unroll 1") for (int i = 0; i < LANES; i++) {
-    CF_UNROLL
-    for (int row = 0; row < SIDE; row++) {
-      const uint16_t *l = left + row * views->pitch + i;
-      const uint16_t *r = right + row * views->pitch + i;
-      const int counts = i < SIDE ? -1 : 0;
-      cf_fit_add(&sums, (l[0] - r[0]) >> shift & counts,
-                 (l[1] - l[-1] + r[1] - r[-1]) >> shift & counts);
-    }
-  }
-  return sums;
-}
-
-CF_FORMULA void confirm(const Job *job, const CfSgmViews *views, const uint16_t *right_choices,
-                        int y) {
-  uint16_t *choices = cf_u16_row(&job->disparity, y);
-  for (int x = 0; x < views->pair.width; x++) {
-    if (cf_sgm_is_confirmed(&views->pair, right_choices, x, choices[x]))
-      choices[x] = cf_sgm_refine(
-          &views->pair, choices[x],
-          fit_sums(views, x, y, views->pair.min_disparity + cf_chosen_index(choices[x])));
-    else
-      choices[x] = cf_row(&job->margins, y)[x] = 0;
-  }
-}
-
-CF_VECTORISED static void finish_rows(const void *data, const CfCpuPart *part) {
-  const Job *job = data;
-  const CfVolumes volumes = job->volumes;
+CF_FORMULA void finish_rows_of(const Job *job, const CfCpuPart *part, int cells) {
+  CfVolumes volumes = job->volumes;
+  volumes.cells = cells;
   const Rows rows = lay_out_rows(&volumes, part->scratch);
   for (int y = part->begin; cf_cpu_has(part, y); y++) {
     const int turn = (y - part->begin) % TURNS;
@@ -285,8 +248,26 @@ CF_VECTORISED static void finish_rows(const void *data, const CfCpuPart *part) {
       follow_rows(job, &volumes, &rows, y, cf_min(TURNS, part->end - y));
     find_best(&volumes, &rows, rows.rises[turn], y);
     choose(job, &volumes, &rows, y);
-    confirm(job, &volumes.views, choose_right(&volumes, &rows), y);
+    cf_cpu_sgm_confirm(&job->volumes.views, choose_right(&volumes, &rows), y,
+                       cf_u16_row(&job->disparity, y), cf_row(&job->margins, y));
   }
+}
+
+/* A loop over few chunks costs more than its body, unless the compiler knows their count. */
+#define WITH_KNOWN_CELLS(function, job, part)                                                      \
+  ((job)->volumes.cells == CF_CHUNK       ? function(job, part, CF_CHUNK)                          \
+   : (job)->volumes.cells == 2 * CF_CHUNK ? function(job, part, 2 * CF_CHUNK)                      \
+   : (job)->volumes.cells == 4 * CF_CHUNK ? function(job, part, 4 * CF_CHUNK)                      \
+                                          : function(job, part, (job)->volumes.cells))
+
+CF_VECTORISED static void cross_rows(const void *data, const CfCpuPart *part) {
+  const Job *job = data;
+  WITH_KNOWN_CELLS(cross_rows_of, job, part);
+}
+
+CF_VECTORISED static void finish_rows(const void *data, const CfCpuPart *part) {
+  const Job *job = data;
+  WITH_KNOWN_CELLS(finish_rows_of, job, part);
 }
 
 void cf_cpu_match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm,

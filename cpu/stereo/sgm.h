@@ -23,3 +23,7 @@ static inline size_t cf_volume_cell(const CfVolumes *volumes, int x, int y) {
 }
 
 void cf_cpu_sgm_costs(CfDevice *device, const CfVolumes *volumes);
+
+/* The left-right check and the subpixel fit, on a row's choices. */
+void cf_cpu_sgm_confirm(const CfSgmViews *views, const uint32_t *right_keys, int y,
+                        uint16_t *choices, uint8_t *margins);

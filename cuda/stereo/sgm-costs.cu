@@ -1,4 +1,4 @@
-// The matcher's costs, disparities innermost.
+// The matcher's costs, disparities innermost. It also empties the right view's keys.
 //
 // A block takes a stretch of one row and puts both views' features in shared memory. A thread then
 // takes 4 disparities of 4 left pixels at a time, for which it needs two vectors of
@@ -27,45 +27,30 @@ __device__ uint32_t intensity_costs(uint32_t left, uint32_t right) {
   return (quarters & ~is_capped) | (CF_MAX_INTENSITY_COST * EACH & is_capped);
 }
 
-// cells[p] holds 4 disparities of a pixel, whose first meets right_x + p.
-__device__ void mark_unseen(const CfStereoPair &pair, int right_x, uint32_t (&cells)[4]) {
-#pragma unroll
-  for (int n = 0; n < 16; n++)
-    if (unsigned(right_x + n / 4 - n % 4) >= unsigned(pair.width))
-      cells[n / 4] = (cells[n / 4] & ~(0xffU << 8 * (n % 4))) | CF_SGM_COST_UNSEEN << 8 * (n % 4);
+// The cells of a word from `first` on.
+__device__ uint32_t cells_from(int first) {
+  return __funnelshift_lc(0, UINT32_MAX, 8 * max(first, 0));
 }
 
-__global__ void __launch_bounds__(THREADS)
-    costs_kernel(CfSgmViews views, Volumes volumes, int stretch) {
-  constexpr int RIGHT_FOURS = (MAX_STRETCH + CF_MAX_DISPARITIES) / 4;
-  __shared__ Vector<CfSgmFeature, 4> left[MAX_STRETCH / 4];
-  __shared__ Four census[RIGHT_FOURS];
-  __shared__ Four gradients[RIGHT_FOURS];
-  __shared__ uint32_t intensities[RIGHT_FOURS];
-  const CfStereoPair &pair = views.pair;
-  const int origin = int(blockIdx.x) * stretch;
-  const int y = int(blockIdx.y);
-  const int words = volumes.words;
-  for (int i = int(threadIdx.x); i < stretch; i += THREADS)
-    left[i / 4][i % 4] = cf_sgm_feature(&views, CF_LEFT, min(origin + i, pair.width - 1), y);
-  for (int i = int(threadIdx.x); i < stretch + 4 * words; i += THREADS) {
-    const int x = cf_clamp(origin - pair.min_disparity - 4 * words + i, 0, pair.width - 1);
-    const CfSgmFeature right = cf_sgm_feature(&views, CF_RIGHT, x, y);
-    census[i / 4][i % 4] = right.census;
-    gradients[i / 4][i % 4] = right.gradients;
-    reinterpret_cast<uint8_t *>(intensities)[i] = uint8_t(right.census >> 24);
-  }
-  __syncthreads();
+// The first of the cells meets `right_x`.
+__device__ uint32_t mark_unseen(const CfStereoPair &pair, int right_x, uint32_t cells) {
+  const uint32_t seen = cells_from(right_x + 1 - pair.width) & ~cells_from(right_x + 1);
+  return (cells & seen) | (CF_SGM_COST_UNSEEN * 0x01010101U & ~seen);
+}
 
-  const int end = min(stretch, pair.width - origin);
-  int word = int(threadIdx.x) % words;
-  for (int four = int(threadIdx.x) / words; 4 * four < end;) {
+// A stretch of a row. The right view's begins as many pixels earlier as there are disparities.
+struct Features {
+  static constexpr int RIGHT_FOURS = (MAX_STRETCH + CF_MAX_DISPARITIES) / 4;
+  Vector<CfSgmFeature, 4> left[MAX_STRETCH / 4];
+  Four census[RIGHT_FOURS], gradients[RIGHT_FOURS];
+  uint32_t intensities[RIGHT_FOURS];
+
+  // Of four left pixels, against the right ones from the four `before` on.
+  __device__ __forceinline__ Four costs(int four, int before) const {
     const Vector<CfSgmFeature, 4> own = left[four];
-    const int x = origin + 4 * four;
-    const int before = four + words - word - 1;
     const Four right_census[] = {census[before], census[before + 1]};
     const Four right_gradients[] = {gradients[before], gradients[before + 1]};
-    uint32_t cells[4];
+    Four cells;
 #pragma unroll
     for (int p = 0; p < 4; p++) {
       cells[p] = intensity_costs(
@@ -77,19 +62,53 @@ __global__ void __launch_bounds__(THREADS)
             structure_cost(own[p], right_census[at / 4][at % 4], right_gradients[at / 4][at % 4]) *
             (1 << 8 * i);
     }
-    const int right_x = x - pair.min_disparity - 4 * word;
-    if (right_x < 3 || right_x + 3 >= pair.width)
-      mark_unseen(pair, right_x, cells);
-    const uint32_t padding =
-        __funnelshift_lc(0, UINT32_MAX, 8 * max(pair.disparities - 4 * word, 0));
-    uint32_t *out = volumes.costs + (size_t(y) * pair.width + x) * words + word;
+    return cells;
+  }
+};
+
+__global__ void __launch_bounds__(THREADS)
+    costs_kernel(Turn turn, CfSgmViews views, Volumes volumes, int stretch) {
+  __shared__ Features features;
+  const InTurn in_turn(turn);
+  const CfStereoPair &pair = views.pair;
+  const int origin = int(blockIdx.x) * stretch;
+  const int y = int(blockIdx.y);
+  const int words = volumes.words;
+  for (int i = thread_x(); i < volumes.right_pitch; i += int(gridDim.x) * THREADS)
+    volumes.right_row(y)[i - volumes.right_margin] = CF_NO_KEY;
+  for (int i = int(threadIdx.x); i < stretch; i += THREADS)
+    features.left[i / 4][i % 4] =
+        cf_sgm_feature(&views, CF_LEFT, min(origin + i, pair.width - 1), y);
+  for (int i = int(threadIdx.x); i < stretch + 4 * words; i += THREADS) {
+    const int x = cf_clamp(origin - pair.min_disparity - 4 * words + i, 0, pair.width - 1);
+    const CfSgmFeature right = cf_sgm_feature(&views, CF_RIGHT, x, y);
+    features.census[i / 4][i % 4] = right.census;
+    features.gradients[i / 4][i % 4] = right.gradients;
+    reinterpret_cast<uint8_t *>(features.intensities)[i] = uint8_t(right.census >> 24);
+  }
+  __syncthreads();
+
+  // A thread keeps to one word of disparities.
+  const int together = THREADS / words; // fours
+  const int word = int(threadIdx.x) % words;
+  const int end = int(threadIdx.x) < together * words ? min(stretch, pair.width - origin) : 0;
+  const uint32_t padding = cells_from(pair.disparities - 4 * word);
+  uint32_t *const row = volumes.costs + (size_t(y) * pair.width + origin) * words + word;
+  for (int four = int(threadIdx.x) / words; 4 * four < end; four += together) {
+    const Four cells = features.costs(four, four + words - word - 1);
+    const int right_x = origin + 4 * four - pair.min_disparity - 4 * word;
+    uint32_t *out = row + 4 * four * words;
+    if (right_x >= 3 && right_x + 3 < pair.width && 4 * four + 3 < end) {
 #pragma unroll
-    for (int p = 0; p < 4; p++)
-      if (x + p < pair.width)
+      for (int p = 0; p < 4; p++)
         out[p * words] = cells[p] | padding;
-    word += THREADS % words;
-    four += THREADS / words + (word >= words);
-    word -= word >= words ? words : 0;
+    } else {
+      // As a loop, which keeps the compiler from running it for all.
+      Four rest = cells;
+#pragma unroll 1
+      for (int p = 0; p < min(4, end - 4 * four); p++, rest = {rest[1], rest[2], rest[3]})
+        out[p * words] = mark_unseen(pair, right_x + p, rest[0]) | padding;
+    }
   }
 }
 
@@ -98,7 +117,7 @@ __global__ void __launch_bounds__(THREADS)
 void sgm_costs(CfDevice *device, const CfSgmViews &views, const Volumes &volumes) {
   const CfStereoPair &pair = views.pair;
   const int blocks = cf_ceil_div(pair.width, MAX_STRETCH);
-  launch(device, costs_kernel, {dim3(blocks, pair.height), THREADS}, views, volumes,
+  launch(device, costs_kernel, {dim3(blocks, pair.height), THREADS}, Turn{}, views, volumes,
          cf_round_up(cf_ceil_div(pair.width, blocks), 4));
 }
 

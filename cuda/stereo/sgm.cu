@@ -1,13 +1,12 @@
 // Semi-global matching: its memory, and its stages in order.
 #include "cuda/stereo/operations.cuh"
-#include "cuda/stereo/sgm.cuh"
+#include "cuda/stereo/sgm-walk.cuh"
 
 namespace cf {
 
 void match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm, const CfPlane *disparity,
            const CfPlane *margins) {
   const CfStereoPair *pair = &views->pair;
-  const int margin = right_margin(pair->disparities);
   Volumes volumes = {};
   volumes.words = cf_ceil_div(pair->disparities, 4);
   with_lanes(device, volumes, [&](auto n, auto lanes) {
@@ -17,20 +16,23 @@ void match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm, const Cf
   });
 
   CfPlane volume = cf_plane_describe(4 * volumes.words * pair->width, pair->height + 1, 1, CF_U8);
-  CfPlane right_choices = cf_plane_describe(margin + pair->width, pair->height, 1, CF_U16);
+  volumes.right_margin = cf_round_up(pair->disparities, WARP) + WARP;
+  volumes.right_pitch = volumes.right_margin + cf_round_up(pair->width, WARP) + WARP;
   const size_t volume_bytes = cf_plane_bytes(&volume);
   uint8_t *next =
-      cf_device_scratch(device, (1 + RISE_VOLUMES) * volume_bytes + cf_plane_bytes(&right_choices));
+      cf_device_scratch(device, (1 + RISE_VOLUMES) * volume_bytes +
+                                    sizeof(uint32_t) * volumes.right_pitch * pair->height);
   if (!next)
     return;
   volumes.costs = reinterpret_cast<uint32_t *>(next);
   for (uint32_t *&rises : volumes.rises)
     rises = reinterpret_cast<uint32_t *>(next += volume_bytes);
-  right_choices.data = next + volume_bytes + margin * sizeof(uint16_t);
+  volumes.right_keys = reinterpret_cast<uint32_t *>(next + volume_bytes);
 
   sgm_costs(device, *views, volumes);
   sgm_paths(device, *views, *sgm, volumes);
-  sgm_select(device, *views, *sgm, volumes, right_choices, *disparity, *margins);
+  sgm_select(device, *views, *sgm, volumes, *disparity, *margins);
+  sgm_confirm(device, *views, volumes, *disparity, *margins);
 }
 
 } // namespace cf

@@ -66,19 +66,6 @@ CF_FORMULA uint64_t cf_feature(const CfStereoPair *pair, CfCost cost, const uint
   return cf_census(centre, pitch, cost.radius, cost.kind == CF_COST_RANK);
 }
 
-CF_FORMULA int cf_count_bits(uint32_t bits) {
-#ifdef __CUDA_ARCH__
-  return __popc(bits);
-#else
-  /* Unlike the popcount instruction, this vectorises. */
-  bits -= bits >> 1 & 0x55555555U;
-  bits = (bits & 0x33333333U) + (bits >> 2 & 0x33333333U);
-  bits = (bits + (bits >> 4)) & 0x0f0f0f0fU;
-  bits += bits >> 8;
-  return (int)((bits + (bits >> 16)) & 0xff);
-#endif
-}
-
 /* Whether disparity number `index` exists and takes left pixel x into the right view. */
 CF_FORMULA bool cf_has_match(const CfStereoPair *pair, int x, int index) {
   return index < pair->disparities &&

@@ -157,46 +157,28 @@ CF_FORMULA CfSgmFeature cf_sgm_feature(const CfSgmViews *views, int view, int x,
   return feature;
 }
 
-/* Over the 5x5 neighbourhoods of a match: their difference e, and their slope g. */
+/* Over the 5x5 neighbourhoods of a match, each cut to 8 bits: their difference e, and the slope g
+ * of their sum. */
 typedef struct {
   int e, g, ee, eg, gg;
 } CfFitSums;
 
-CF_FORMULA void cf_fit_add(CfFitSums *sums, int error, int slope) {
-  sums->e += error;
-  sums->g += slope;
-  sums->ee += error * error;
-  sums->eg += error * slope;
-  sums->gg += slope * slope;
-}
-
-CF_FORMULA CfFitSums cf_fit_sums(const CfSgmViews *views, int x, int y, int disparity) {
-  const int shift = views->pair.coding.depth - 8;
-  CfFitSums sums = {0, 0, 0, 0, 0};
-  for (int dy = -2; dy <= 2; dy++) {
-    const uint16_t *left = cf_view_pixel(views, CF_LEFT, x, y + dy);
-    const uint16_t *right = cf_view_pixel(views, CF_RIGHT, x - disparity, y + dy);
-    for (int dx = -2; dx <= 2; dx++)
-      cf_fit_add(&sums, (left[dx] - right[dx]) >> shift,
-                 (left[dx + 1] - left[dx - 1] + right[dx + 1] - right[dx - 1]) >> shift);
-  }
-  return sums;
-}
-
 /* Refines the fraction of a disparity, in CF_SUBPIXELS. The `first_guess` from the summed costs
  * clings to whole pixels, because the paths penalise every step. So it is weighed against one
  * least-squares step that moves the right view's neighbourhood onto the left's, which counts as
- * far as it explains their difference. */
+ * far as it explains their difference.
+ *
+ * The doubles hold whole numbers below 2^53, so they are exact, and divide quicker. */
 CF_FORMULA int cf_subpixel_fit(CfFitSums sums, int first_guess) {
   enum { COUNT = 25, LARGEST = CF_SUBPIXELS / 2 - 1 };
   enum { SLOPE_UNIT = 4 };     /* two central differences, each across two pixels */
   enum { GUESS_WEIGHT = 100 }; /* against the fit, for each unit of unexplained error */
-  const int64_t covariance = COUNT * sums.eg - sums.e * sums.g;
-  const int64_t steepness = COUNT * sums.gg - sums.g * sums.g;
-  const int64_t unexplained =
-      COUNT * sums.ee - sums.e * sums.e - covariance * covariance / (steepness + 1);
-  const int64_t doubt = GUESS_WEIGHT * (unexplained + 1);
-  const int64_t fit =
-      (doubt * first_guess - covariance * SLOPE_UNIT * CF_SUBPIXELS) / (doubt + steepness);
+  const double covariance = COUNT * sums.eg - sums.e * sums.g;
+  const double steepness = COUNT * sums.gg - sums.g * sums.g;
+  const int unexplained =
+      COUNT * sums.ee - sums.e * sums.e - (int)(covariance * covariance / (steepness + 1));
+  const double doubt = GUESS_WEIGHT * (unexplained + 1.0);
+  const double fit =
+      (doubt * first_guess - covariance * (SLOPE_UNIT * CF_SUBPIXELS)) / (doubt + steepness);
   return cf_clamp((int)fit, -LARGEST, LARGEST);
 }

@@ -98,27 +98,16 @@ CF_FORMULA int cf_chosen_index(int choice) {
   return (choice - 1 + CF_SUBPIXELS / 2) / CF_SUBPIXELS;
 }
 
-/* The left-right check. `right_choices[x - index]` is the index that the right pixel prefers. */
-CF_FORMULA bool cf_sgm_is_confirmed(const CfStereoPair *pair, const uint16_t *right_choices, int x,
+/* The left-right check. The right pixel's best key is at `right[x - index]`. */
+CF_FORMULA bool cf_sgm_is_confirmed(const CfStereoPair *pair, const uint32_t *right, int x,
                                     int choice) {
   const int index = cf_chosen_index(choice);
   return choice != 0 && cf_has_match(pair, x, index) &&
-         cf_abs(right_choices[x - index] - index) <= 1;
+         cf_abs(cf_key_index(right[x - index]) - index) <= 1;
 }
 
 CF_FORMULA uint16_t cf_sgm_refine(const CfStereoPair *pair, int choice, CfFitSums sums) {
   const int whole = cf_chosen_index(choice) * CF_SUBPIXELS;
   const int value = whole + cf_subpixel_fit(sums, choice - 1 - whole);
   return (uint16_t)(1 + cf_clamp(value, 0, (pair->disparities - 1) * CF_SUBPIXELS));
-}
-
-/* Puts a choice through both. */
-CF_FORMULA void cf_sgm_confirm(const CfSgmViews *views, const uint16_t *right_choices, int x, int y,
-                               uint16_t *choice, uint8_t *margin) {
-  const CfStereoPair *pair = &views->pair;
-  if (cf_sgm_is_confirmed(pair, right_choices, x, *choice))
-    *choice = cf_sgm_refine(
-        pair, *choice, cf_fit_sums(views, x, y, pair->min_disparity + cf_chosen_index(*choice)));
-  else
-    *choice = *margin = 0;
 }

@@ -118,15 +118,19 @@ static int right_choice(const Volume *volume, int x, int y, int index) {
   return choice;
 }
 
+static int byte_at(const Views *views, int view, int x, int y) {
+  return in_bytes(views, level(views, view, x, y));
+}
+
 static int refine(const Views *views, int x, int y, int d, int guess) {
   gint64 errors[25];
   gint64 slopes[25];
   for (int i = 0; i < 25; i++) {
     const int u = x + i % 5 - 2;
     const int v = y + i / 5 - 2;
-    errors[i] = in_bytes(views, level(views, 0, u, v) - level(views, 1, u - d, v));
-    slopes[i] = in_bytes(views, level(views, 0, u + 1, v) - level(views, 0, u - 1, v) +
-                                    level(views, 1, u - d + 1, v) - level(views, 1, u - d - 1, v));
+    errors[i] = byte_at(views, 0, u, v) - byte_at(views, 1, u - d, v);
+    slopes[i] = byte_at(views, 0, u + 1, v) - byte_at(views, 0, u - 1, v) +
+                byte_at(views, 1, u - d + 1, v) - byte_at(views, 1, u - d - 1, v);
   }
   gint64 variance = 0;
   gint64 covariance = 0;

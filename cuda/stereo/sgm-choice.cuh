@@ -1,0 +1,116 @@
+// The choice of disparities, by a warp, from the short keys of 32 pixels in shared memory. Each
+// lane takes one of those pixels, and one diagonal in 32 for the right view.
+#pragma once
+
+#include "cuda/stereo/sgm.cuh"
+
+namespace cf {
+
+constexpr int CHUNK = CF_SHORT_KEY_CELLS;
+constexpr int CHUNK_WORDS = CHUNK / 2;
+constexpr uint32_t NO_KEYS = UINT32_MAX;
+static_assert(CHUNK == WARP);
+
+struct Outputs {
+  CfPlane disparity, margins;
+};
+
+// Of the lower half of word i. The upper half has the second after it; see cell_pair().
+__device__ constexpr int first_index(int i) {
+  return i / 2 * 4 + i % 2;
+}
+
+// The keys of 32 pixels, from right to left.
+struct Stretch {
+  int chunks;
+  uint32_t *keys;
+
+  // Odd, so that the lanes' rows lie in different banks.
+  __host__ __device__ static int pitch(int chunks) { return chunks * CHUNK_WORDS + 1; }
+  __device__ uint32_t *row(int slot) const { return keys + slot * pitch(chunks); }
+
+  __device__ uint32_t least_key() const {
+    const uint32_t *own = row(lane_index());
+    uint32_t best = CF_NO_KEY;
+    for (int chunk = 0; chunk < chunks; chunk++, own += CHUNK_WORDS) {
+      uint32_t pair = NO_KEYS;
+#pragma unroll
+      for (int i = 0; i < CHUNK_WORDS; i += 2)
+        pair = __vimin3_u16x2(pair, own[i], own[i + 1]);
+      best = min(best, cf_full_key(min(pair & UINT16_MAX, pair >> 16), chunk * CHUNK));
+    }
+    return best;
+  }
+
+  // Returns the sum at `index`, and takes it out of the running.
+  __device__ int strike(int index) const {
+    const int inside = cf_clamp(index, 0, chunks * CHUNK - 1);
+    uint16_t *key = reinterpret_cast<uint16_t *>(row(lane_index()) + inside / 4 * 2 + inside % 2) +
+                    inside / 2 % 2;
+    const int sum = *key / CHUNK;
+    *key = UINT16_MAX;
+    return sum;
+  }
+
+  // Slot s meets right[-s - d] at disparity d, which keeps the least key of all stretches.
+  template <int TOGETHER> // chunks, which may read past the last
+  __device__ void offer_to(uint32_t *right) const {
+    const int lane = lane_index();
+    uint32_t carried = CF_NO_KEY;
+    for (int first = 0; first < chunks; first += TOGETHER) {
+      uint32_t near[TOGETHER], far[TOGETHER];
+#pragma unroll
+      for (int n = 0; n < CHUNK_WORDS * TOGETHER; n++) {
+        const int i = n / TOGETHER, c = n % TOGETHER;
+        const uint32_t pair =
+            row((lane - first_index(i)) & (WARP - 1))[(first + c) * CHUNK_WORDS + i];
+        if (i == 0)
+          near[c] = pair, far[c] = NO_KEYS;
+        else if (lane >= first_index(i))
+          near[c] = __vminu2(near[c], pair);
+        else
+          far[c] = __vminu2(far[c], pair);
+      }
+#pragma unroll
+      for (int c = 0, index = first * CHUNK; c < TOGETHER && first + c < chunks;
+           c++, index += CHUNK) {
+        // The upper halves belong to the pixel of the second lane on.
+        const uint32_t upper = __shfl_sync(ALL_LANES, zip_halves(near[c], far[c], true), lane - 2);
+        const uint32_t both =
+            __vminu2(zip_halves(near[c], far[c]), lane >= 2 ? upper : upper << 16 | UINT16_MAX);
+        atomicMin(right - index - lane, min(carried, cf_full_key(both & UINT16_MAX, index)));
+        carried = cf_full_key(both >> 16, index);
+      }
+    }
+    atomicMin(right - chunks * CHUNK - lane, carried);
+  }
+};
+
+// `first` is the column of slot 0.
+template <int TOGETHER>
+__device__ void choose(const CfStereoPair &pair, const CfSgm &sgm, const Volumes &volumes,
+                       const Outputs &out, Stretch stretch, int first, int y) {
+  const int x = first - lane_index();
+  const bool exists = unsigned(x) < unsigned(pair.width);
+  __syncwarp();
+  for (int i = 0; !exists && i < stretch.chunks * CHUNK_WORDS; i++)
+    stretch.row(lane_index())[i] = NO_KEYS;
+  __syncwarp();
+  stretch.offer_to<TOGETHER>(volumes.right_row(y) + first);
+  __syncwarp();
+  if (exists) {
+    const uint32_t best = stretch.least_key();
+    const int before = stretch.strike(cf_key_index(best) - 1);
+    const int after = stretch.strike(cf_key_index(best) + 1);
+    stretch.strike(cf_key_index(best));
+    const uint32_t rival = cf_real_key(stretch.least_key(), pair.disparities);
+    cf_u16_row(&out.disparity, y)[x] =
+        cf_sgm_choose(&sgm, pair.disparities, best, rival, before, after);
+    cf_row(&out.margins, y)[x] = cf_sgm_margin(
+        &sgm, best, rival,
+        reinterpret_cast<uint8_t *>(volumes.costs + (size_t(y) * pair.width + x) * volumes.words));
+  }
+  __syncwarp();
+}
+
+} // namespace cf
