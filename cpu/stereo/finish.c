@@ -31,20 +31,64 @@ typedef struct {
   CfPlane filled, from_above, from_below;
 } Filling;
 
+/* The five rows that mending a row looks at. */
+typedef struct {
+  const uint16_t *maps[5];
+  const uint8_t *guides[5], *support;
+} MendRows;
+
+CF_FORMULA MendRows rows_round(const CfMatches *matches, int y) {
+  const CfPlane *map = &matches->map;
+  MendRows rows;
+  CF_UNROLL
+  for (int i = 0; i < 5; i++) {
+    const int row = cf_clamp(y + (i - 2) * CF_MEND_SPACING, 0, map->height - 1);
+    rows.maps[i] = cf_u16_row(map, row);
+    rows.guides[i] = matches->views.guides[CF_LEFT] + row * map->width;
+  }
+  rows.support = cf_row(&matches->support, y);
+  return rows;
+}
+
+/* Away from the sides, `width` may be 0. */
+CF_FORMULA uint16_t mend(const MendRows *rows, int x, int width) {
+  const uint16_t own = rows->maps[2][x];
+  const uint16_t darkest = (uint16_t)(rows->guides[2][x] - CF_MEND_SIMILAR);
+  uint16_t values[25];
+  uint16_t valid = 0;
+  uint16_t filler = 0; /* low and high in turn, which keeps the median of the others */
+  CF_UNROLL
+  for (int i = 0; i < 25; i++) {
+    const int near = x + (i % 5 - 2) * CF_MEND_SPACING;
+    const int column = width > 0 ? cf_clamp(near, 0, width - 1) : near;
+    const uint16_t value = rows->maps[i / 5][column];
+    const bool counts =
+        (value != 0) & ((uint16_t)(rows->guides[i / 5][column] - darkest) <= 2 * CF_MEND_SIMILAR);
+    values[i] = counts ? value : filler;
+    filler = counts ? filler : (uint16_t)~filler;
+    valid += value != 0;
+    if (i % 5 == 4)
+      cf_map_sort5(&values[i - 4]);
+  }
+  const bool stays =
+      ((own != 0) & (rows->support[x] >= CF_SUPPORT_SURE)) | (valid < CF_MEND_LEAST_VALID);
+  return (uint16_t)(stays ? own : cf_map_median25(values));
+}
+
 CF_VECTORISED static void mend_rows(const void *data, const CfCpuPart *part) {
   const Filling *job = data;
   const CfMatches *matches = &job->matches;
   const int width = matches->map.width;
   for (int y = part->begin; cf_cpu_has(part, y); y++) {
-    const CfMendRows rows = cf_mend_rows(matches, y);
+    const MendRows rows = rows_round(matches, y);
     uint16_t *restrict mended = cf_u16_row(&job->filled, y);
     for (int x = 0; x < width; x++) {
       if (x == CF_MEND_REACH) {
         CF_INDEPENDENT
         for (; x < width - CF_MEND_REACH; x++)
-          mended[x] = cf_mend(&rows, x, 0);
+          mended[x] = mend(&rows, x, 0);
       }
-      mended[x] = cf_mend(&rows, x, width);
+      mended[x] = mend(&rows, x, width);
     }
   }
 }
@@ -75,7 +119,8 @@ static void fill_rows(const void *data, const CfCpuPart *part) {
         x++;
       const uint16_t left = hole > 0 ? row[hole - 1] : 0;
       for (int i = hole; i < x; i++)
-        row[i] = cf_background((uint16_t[]){left, x < width ? row[x] : 0,
+        row[i] = cf_background(&job->matches.views.pair, i,
+                               (uint16_t[]){left, x < width ? row[x] : 0,
                                             cf_u16_row(&job->from_above, y)[i],
                                             cf_u16_row(&job->from_below, y)[i]});
     }
@@ -94,12 +139,16 @@ void cf_cpu_fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane
 
 CF_VECTORISED static void render_rows(const void *data, const CfCpuPart *part) {
   const CfRendering rendering = *(const CfRendering *)data;
+  uint16_t *sky = part->scratch;
+  for (int x = 0; x < rendering.dst.width; x++)
+    sky[x] = cf_rows_of_sky(&rendering.matches, x);
   for (int y = part->begin; cf_cpu_has(part, y); y++)
     for (int x = 0; x < rendering.dst.width; x++)
-      cf_render_pixel(&rendering, x, y);
+      cf_render_pixel(&rendering, x, y, cf_u16_row(&rendering.matches.map, y)[x], y < sky[x]);
 }
 
 void cf_cpu_render(CfDevice *device, const CfRendering *rendering) {
-  cf_cpu_run(device, rendering->dst.height, 0, render_rows, rendering);
+  cf_cpu_run(device, rendering->dst.height, sizeof(uint16_t) * rendering->dst.width, render_rows,
+             rendering);
   cf_report_matches(&rendering->matches.views);
 }

@@ -1,10 +1,10 @@
 // The last stages of the matcher: the sky, filling holes, and writing the output.
 //
-// A block finds the horizon of a few columns, each thread taking every 128th row. Mending and
-// writing take a thread for each pixel. Mending also leaves a bit for each valid pixel, once along
-// the rows and once along the columns, by which a hole then finds its neighbours.
-// All are short, and bound by integer instructions.
-#include "cuda/stereo/operations.cuh"
+// A block finds the horizon of a few columns, each thread taking every 128th row. Mending takes a
+// tile in shared memory, two pixels a register. It also leaves a bit for each valid pixel, once
+// along the rows and once along the columns, by which a hole then finds its neighbours. All are
+// short, and bound by integer instructions.
+#include "cuda/stereo/mend.cuh"
 #include "cuda/warp.cuh"
 
 namespace cf {
@@ -12,11 +12,12 @@ namespace {
 
 constexpr int SKY_COLUMNS = 8;
 constexpr int SKY_ROWS = 128;
-constexpr int TILE_ROWS = 8; // of threads, on a tile of 32x32 pixels
+constexpr int ROWS = 5; // of a thread that fills or writes
 
 __global__ void __launch_bounds__(SKY_COLUMNS *SKY_ROWS)
-    horizon_kernel(const __grid_constant__ CfMatches matches) {
+    horizon_kernel(Turn turn, const __grid_constant__ CfMatches matches) {
   __shared__ int rows[SKY_COLUMNS], support[SKY_COLUMNS];
+  const InTurn in_turn(turn);
   const int column = int(threadIdx.x);
   const int x = thread_x();
   const int height = x < matches.map.width ? matches.map.height : 0;
@@ -78,31 +79,34 @@ struct ValidBits {
 };
 
 __global__ void __launch_bounds__(WARP *TILE_ROWS)
-    mend_kernel(const __grid_constant__ CfMatches matches, CfPlane mended, ValidBits rows,
-                ValidBits columns) {
+    mend_kernel(Turn turn, const __grid_constant__ CfMatches matches, CfPlane mended,
+                ValidBits rows, ValidBits columns) {
+  __shared__ MendTile tile;
   __shared__ uint32_t column_bits[WARP];
+  const InTurn in_turn(turn);
   const int x = thread_x();
-  const bool is_inside =
-      blockIdx.x > 0 && int(blockIdx.x + 1) * WARP + CF_MEND_REACH <= mended.width;
+  const int top = int(blockIdx.y) * WARP;
+  const auto support = [&](int y) -> Pair {
+    return cf_nearest_row(&matches.support, y)[min(x, mended.width - 1)];
+  };
   if (threadIdx.y == 0)
     column_bits[threadIdx.x] = 0;
+  tile.fill(matches);
   __syncthreads();
   uint32_t own_bits = 0;
 #pragma unroll 1
-  for (int i = int(threadIdx.y), y = int(blockIdx.y) * WARP + i; i < WARP && y < mended.height;
-       i += TILE_ROWS, y += TILE_ROWS) {
-    uint16_t value = 0;
-    if (x < mended.width) {
-      const CfMendRows near = cf_mend_rows(&matches, y);
-      value = near.maps[2][x];
-      if (!cf_is_sure(value, near.support[x]))
-        value = is_inside ? cf_mend(&near, x, 0) : cf_mend(&near, x, mended.width);
-      cf_u16_row(&mended, y)[x] = value;
+  for (int row = int(threadIdx.y); row < tile.HALF; row += TILE_ROWS) {
+    Pair values =
+        tile.mend(int(threadIdx.x), row, support(top + row) | support(top + row + tile.HALF) << 16);
+    for (int i = row; i < WARP && top + i < mended.height; i += tile.HALF, values >>= 16) {
+      const bool is_valid = x < mended.width && uint16_t(values) != 0;
+      if (x < mended.width)
+        cf_u16_row(&mended, top + i)[x] = uint16_t(values);
+      const uint32_t row_bits = __ballot_sync(ALL_LANES, is_valid);
+      if (threadIdx.x == 0)
+        rows.words[blockIdx.x * rows.lines + top + i] = row_bits;
+      own_bits |= uint32_t(is_valid) << i;
     }
-    const uint32_t row_bits = __ballot_sync(ALL_LANES, value != 0);
-    if (threadIdx.x == 0)
-      rows.words[blockIdx.x * rows.lines + y] = row_bits;
-    own_bits |= uint32_t(value != 0) << i;
   }
   atomicOr(&column_bits[threadIdx.x], own_bits);
   __syncthreads();
@@ -110,33 +114,49 @@ __global__ void __launch_bounds__(WARP *TILE_ROWS)
     columns.words[blockIdx.y * columns.lines + x] = column_bits[threadIdx.x];
 }
 
-__global__ void link_kernel(const __grid_constant__ ValidBits rows,
+__global__ void link_kernel(Turn turn, const __grid_constant__ ValidBits rows,
                             const __grid_constant__ ValidBits columns) {
+  const InTurn in_turn(turn);
   const ValidBits &bits = blockIdx.y / 2 == 0 ? rows : columns;
   if (thread_x() < bits.lines)
     bits.link(thread_x(), blockIdx.y % 2 == 1);
 }
 
-// It reads only valid pixels and writes only holes.
-__global__ void fill_kernel(CfPlane map, ValidBits rows, ValidBits columns) {
-  const int x = thread_x();
-  const int y = thread_y();
-  if (x >= map.width || y >= map.height || cf_u16_row(&map, y)[x] != 0)
-    return;
-  uint16_t nearest[4];
-#pragma unroll
-  for (int after = 0; after < 2; after++) {
-    const int column = rows.nearest(y, x, after);
-    const int row = columns.nearest(x, y, after);
-    nearest[after] = column < 0 ? 0 : cf_u16_row(&map, y)[column];
-    nearest[2 + after] = row < 0 ? 0 : cf_u16_row(&map, row)[x];
-  }
-  cf_u16_row(&map, y)[x] = cf_background(nearest);
+// Calls `visit(y, value)` for the thread's rows of its column, which are all loaded first.
+template <class Visit>
+__device__ void each_own_row(const CfPlane &map, Visit visit) {
+  const int top = thread_y() * ROWS;
+  in_batches<ROWS>(
+      top, thread_x() < map.width ? min(top + ROWS, map.height) : 0, 1,
+      [&](int y) { return cf_u16_row(&map, y)[thread_x()]; }, visit);
 }
 
-__global__ void render_kernel(const __grid_constant__ CfRendering rendering) {
-  if (thread_x() < rendering.dst.width && thread_y() < rendering.dst.height)
-    cf_render_pixel(&rendering, thread_x(), thread_y());
+// It reads only valid pixels and writes only holes.
+__global__ void fill_kernel(Turn turn, CfStereoPair pair, CfPlane map, ValidBits rows,
+                            ValidBits columns) {
+  const InTurn in_turn(turn);
+  const int x = thread_x();
+  each_own_row(map, [&](int y, int value) {
+    if (value != 0)
+      return;
+    uint16_t nearest[4];
+#pragma unroll
+    for (int after = 0; after < 2; after++) {
+      const int column = rows.nearest(y, x, after);
+      const int row = columns.nearest(x, y, after);
+      nearest[after] = column < 0 ? 0 : cf_u16_row(&map, y)[column];
+      nearest[2 + after] = row < 0 ? 0 : cf_u16_row(&map, row)[x];
+    }
+    cf_u16_row(&map, y)[x] = cf_background(&pair, x, nearest);
+  });
+}
+
+__global__ void render_kernel(Turn turn, const __grid_constant__ CfRendering rendering) {
+  const InTurn in_turn(turn);
+  const int sky = cf_rows_of_sky(&rendering.matches, thread_x());
+  each_own_row(rendering.matches.map, [&](int y, int value) {
+    cf_render_pixel(&rendering, thread_x(), y, value, y < sky);
+  });
   if (thread_x() + thread_y() == 0)
     cf_report_matches(&rendering.matches.views);
 }
@@ -144,7 +164,8 @@ __global__ void render_kernel(const __grid_constant__ CfRendering rendering) {
 } // namespace
 
 void find_horizon(CfDevice *device, const CfMatches *matches) {
-  launch(device, horizon_kernel, cover(matches->map.width, 1, {SKY_COLUMNS, SKY_ROWS}), *matches);
+  launch(device, horizon_kernel, cover(matches->map.width, 1, {SKY_COLUMNS, SKY_ROWS}), Turn{},
+         *matches);
 }
 
 void fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled) {
@@ -159,14 +180,17 @@ void fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *fille
     bits->beyond[1] = bits->beyond[0] + count;
     next += 2 * count;
   }
-  launch(device, mend_kernel, {dim3(rows.length, columns.length), dim3(WARP, TILE_ROWS)}, *matches,
-         *filled, rows, columns);
-  launch(device, link_kernel, cover(std::max(rows.lines, columns.lines), 4, WARP), rows, columns);
-  launch(device, fill_kernel, cover(filled->width, filled->height), *filled, rows, columns);
+  launch(device, mend_kernel, {dim3(rows.length, columns.length), dim3(WARP, TILE_ROWS)},
+         turn_of(device), *matches, *filled, rows, columns);
+  launch(device, link_kernel, cover(std::max(rows.lines, columns.lines), 4, WARP), Turn{}, rows,
+         columns);
+  launch(device, fill_kernel, cover(filled->width, cf_ceil_div(filled->height, ROWS)), Turn{},
+         matches->views.pair, *filled, rows, columns);
 }
 
 void render(CfDevice *device, const CfRendering *rendering) {
-  launch(device, render_kernel, cover(rendering->dst.width, rendering->dst.height), *rendering);
+  launch(device, render_kernel,
+         cover(rendering->dst.width, cf_ceil_div(rendering->dst.height, ROWS)), Turn{}, *rendering);
 }
 
 } // namespace cf

@@ -82,14 +82,14 @@ CF_FORMULA float cf_render_float(const CfRendering *rendering, int value, bool i
   return has_depth ? rendering->depth_at_one_subpixel / (subpixels + rendering->offset) : NAN;
 }
 
-CF_FORMULA void cf_render_pixel(const CfRendering *rendering, int x, int y) {
+CF_FORMULA void cf_render_pixel(const CfRendering *rendering, int x, int y, int in_map,
+                                bool is_sky) {
   const CfMatches *matches = &rendering->matches;
   const CfStereoOutput output = rendering->output;
-  const bool is_sky = cf_is_sky(matches, x, y);
   const bool asks = output >= CF_OUTPUT_CONFIDENCE || rendering->min_confidence > 0;
   const int confidence = asks && !is_sky ? cf_confidence(matches, x, y) : 0;
   const bool is_kept = confidence >= rendering->min_confidence;
-  const int value = !is_kept ? 0 : is_sky ? rendering->sky : cf_u16_row(&matches->map, y)[x];
+  const int value = !is_kept ? 0 : is_sky ? rendering->sky : in_map;
   if (rendering->dst.type == CF_F32) {
     cf_float_row(&rendering->dst, y)[x] = output == CF_OUTPUT_CONFIDENCE
                                               ? (float)(is_kept ? confidence : 0) / UINT16_MAX

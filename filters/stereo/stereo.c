@@ -218,10 +218,13 @@ static void run(const CfTask *task) {
   stereo->match(device, &matches->views, &settings->sgm, &matches->map, &planes.margins);
   cf_blur_box(device, &planes.margins, &matches->support,
               (CfRadius){CF_SUPPORT_RADIUS, CF_SUPPORT_RADIUS});
-  if (settings->speckle_size > 0)
+  if (settings->speckle_size > 0) {
+    device->is_beside = true;
     stereo->remove_speckles(device, &matches->map, settings->speckle_size);
+  }
   stereo->find_horizon(device, matches);
   if (settings->fill_holes) {
+    device->is_beside = true;
     stereo->fill_holes(device, matches, &planes.spare_map);
     swap_maps(&planes);
   }

@@ -209,7 +209,7 @@ static int compare_ints(const void *a, const void *b) {
   return *(const int *)a - *(const int *)b;
 }
 
-static int filled_value(const Views *views, const Picture *map, int x, int y) {
+static int filled_value(const Views *views, int first, const Picture *map, int x, int y) {
   int nearest[4];
   int count = 0;
   for (int side = 0; side < 4; side++) {
@@ -217,8 +217,12 @@ static int filled_value(const Views *views, const Picture *map, int x, int y) {
     int v = y;
     while (is_inside(views, u, v) && *picture_at(map, 0, u, v) == INVALID)
       *(side < 2 ? &u : &v) += side % 2 ? 1 : -1;
-    if (is_inside(views, u, v))
-      nearest[count++] = *picture_at(map, 0, u, v);
+    if (!is_inside(views, u, v))
+      continue;
+    const int value = *picture_at(map, 0, u, v);
+    if (u != x && !is_inside(views, x - first - (value + 1) / UNIT, y))
+      return value;
+    nearest[count++] = value;
   }
   qsort(nearest, count, sizeof *nearest, compare_ints);
   return count > 0 ? nearest[(count - 1) / 2] : INVALID;
@@ -240,7 +244,7 @@ static int mended_value(const Views *views, const Picture *map, int x, int y) {
   return valid >= 11 && count > 0 ? similar[(count - 1) / 2] : *picture_at(map, 0, x, y);
 }
 
-static void fill_holes(const Views *views, const Picture *support, Picture *map) {
+static void fill_holes(const Views *views, int first, const Picture *support, Picture *map) {
   g_autoptr(Picture) mended = picture_like(map);
   FOR_EACH_PIXEL (map, 0, x, y) {
     const int value = *picture_at(map, 0, x, y);
@@ -249,7 +253,7 @@ static void fill_holes(const Views *views, const Picture *support, Picture *map)
                                        : value;
   }
   FOR_EACH_PIXEL (map, 0, x, y)
-    *picture_at(map, 0, x, y) = filled_value(views, mended, x, y);
+    *picture_at(map, 0, x, y) = filled_value(views, first, mended, x, y);
 }
 
 static Picture *support_of(const Picture *margins) {
@@ -308,7 +312,7 @@ Picture *match_by_definition(const Views *views, const Matcher *matcher, Picture
   g_autoptr(Picture) support = support_of(margins);
   remove_speckles(map, matcher->speckle_size);
   if (matcher->fills_holes)
-    fill_holes(views, support, map);
+    fill_holes(views, matcher->min_disparity, support, map);
 
   g_autoptr(Picture) smoothed = picture_like(map);
   FOR_EACH_PIXEL (map, 0, x, y) {

@@ -49,6 +49,20 @@ static void half_a_pixel_is_found_and_an_occlusion_reads_zero(void) {
   }
 }
 
+static void a_floor_goes_on_where_the_right_camera_cannot_see(void) {
+  g_autoptr(Picture) in = picture_new("GRAY8", 2 * WIDTH, HEIGHT);
+  const Views views = views_of(in, false);
+  for (int y = 0; y < HEIGHT; y++)
+    for (int x = 0; x < 2 * WIDTH; x++)
+      *intensity_at(&views, x % 2, x / 2, y) =
+          (int)lround(255 * texture((x >> 1) + x % 2 * (10 + y / 3.0), y, 0));
+  g_autoptr(Picture) map = filter_once("cudastereo disparities=48", in);
+  for (int y = 0; y < HEIGHT; y++)
+    for (int x = 0; x < 40; x++)
+      expect(fabs(*picture_at(map, 0, x, y) / 256.0 - (10 + y / 3.0)) <= 2.5, "(%d, %d) is %d", x,
+             y, *picture_at(map, 0, x, y));
+}
+
 static void a_known_shift_gives_the_known_depth(void) {
   g_autoptr(Picture) in = scene_new("GRAY8", 20, 20);
   g_autoptr(Rig) rig = rig_new("cudastereo disparities=40 output=depth");
@@ -158,6 +172,7 @@ static void the_back_ends_agree_on_a_large_pair(void) {
 
 const Test stereo_tests[] = {
     TEST(half_a_pixel_is_found_and_an_occlusion_reads_zero, ON_BOTH),
+    TEST(a_floor_goes_on_where_the_right_camera_cannot_see, ON_BOTH),
     TEST(a_known_shift_gives_the_known_depth, ON_BOTH),
     TEST(negative_and_zero_disparities, ON_BOTH),
     TEST(colour_rises_with_disparity_and_is_black_where_invalid, ON_BOTH),
