@@ -8,10 +8,14 @@
 namespace cf {
 namespace {
 
+// Where two warps share a sector of memory, one that runs ahead sends it out half written, which
+// costs a read. So there, blocks are twice as large and their warps keep IN_STEP.
 constexpr int THREADS = 2 * WARP;
+constexpr int SECTOR_WORDS = 8;
 
-template <int WORDS, int LANES, bool DIAGONAL>
-__global__ void __launch_bounds__(THREADS, LANES == WARP && !DIAGONAL ? 14 : 9)
+template <int WORDS, int LANES, bool DIAGONAL, bool IN_STEP = false>
+__global__ void __launch_bounds__(THREADS << IN_STEP,
+                                  (LANES == WARP && !DIAGONAL ? 14 : 9) >> IN_STEP)
     paths_kernel(const __grid_constant__ CfSgmViews views, CfSgm sgm,
                  const __grid_constant__ Volumes volumes, int last_path) {
   using Cells = LaneCells<WORDS, LANES>;
@@ -25,7 +29,7 @@ __global__ void __launch_bounds__(THREADS, LANES == WARP && !DIAGONAL ? 14 : 9)
   const int count = direction.dy == 0 ? pair.height : pair.width;
   const int length = direction.dy == 0 ? first_half(pair.width, direction) : pair.height;
   const int number = thread_x() / LANES;
-  if (int(blockIdx.x) * THREADS / LANES >= count)
+  if (int(blockIdx.x * blockDim.x) / LANES >= count)
     return;
   table.fill(sgm);
 
@@ -51,7 +55,10 @@ __global__ void __launch_bounds__(THREADS, LANES == WARP && !DIAGONAL ? 14 : 9)
           loaded.rises.words[i] += rises[2 * i] + rises[2 * i + 1] * 0x100;
         Cells::at(volume, volumes, step < stored_steps ? pixel : spare_pixel) = loaded.rises;
       },
-      [](int /*steps*/) {});
+      [](int /*steps*/) {
+        if (IN_STEP)
+          __syncthreads();
+      });
 }
 
 } // namespace
@@ -60,8 +67,11 @@ void sgm_paths(CfDevice *device, const CfSgmViews &views, const CfSgm &sgm,
                const Volumes &volumes) {
   const int paths = std::max(views.pair.width, views.pair.height);
   with_lanes(device, volumes, [&](auto words, auto lanes) {
-    launch(device, paths_kernel<words.value, lanes.value, false>,
-           cover(paths * lanes.value, 4, THREADS), views, sgm, volumes, 3);
+    const bool in_step = volumes.words * (WARP / lanes.value) % SECTOR_WORDS != 0;
+    launch(device,
+           in_step ? paths_kernel<words.value, lanes.value, false, true>
+                   : paths_kernel<words.value, lanes.value, false>,
+           cover(paths * lanes.value, 4, THREADS << int(in_step)), views, sgm, volumes, 3);
     for (int last = 5; last < sgm.paths; last += 2)
       launch(device, paths_kernel<words.value, lanes.value, true>,
              cover(views.pair.width * lanes.value, 2, THREADS), views, sgm, volumes, last);
