@@ -248,6 +248,30 @@ static void what_is_removed_is_shown_round_gray(void) {
   expect_close(shown, expected, 1, "the difference");
 }
 
+/* Three equal components make a brightness that is sqrt 3 times as strong, and no colour. */
+static void colourless_rgb_is_denoised_as_gray_is(void) {
+  static const char *const pairs[][2] = {{"GRAY8", "BGRx"}, {"GRAY16_LE", "RGBA64_LE"}};
+  g_autoptr(GRand) random = g_rand_new_with_seed(12);
+  for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+    g_autoptr(Picture) clean = picture_scene(pairs[i][0], 97, 66, 0);
+    g_autoptr(Picture) gray = picture_with_noise(clean, 8, random);
+    g_autoptr(Picture) rgb = picture_new(pairs[i][1], 97, 66);
+    FOR_EACH_SAMPLE (rgb, c, x, y)
+      *picture_at(rgb, c, x, y) = *picture_at(gray, 0, x, y);
+    g_autoptr(Picture) expected = filter_once("cudadenoise noise=8", gray);
+    g_autoptr(Picture) actual = filter_once("cudadenoise noise=13.8564", rgb);
+    g_autoptr(Picture) removed = filter_once("cudadenoise noise=13.8564 show-removed=true", rgb);
+    const int tolerance = gray->max_code / 255;
+    FOR_EACH_SAMPLE (rgb, c, x, y) {
+      const int result = *picture_at(expected, 0, x, y);
+      const int shown = (gray->max_code + 1) / 2 + *picture_at(gray, 0, x, y) - result;
+      expect(c == 3 || (abs(*picture_at(actual, c, x, y) - result) <= tolerance &&
+                        abs(*picture_at(removed, c, x, y) - shown) <= tolerance),
+             "%s: component %d at (%d, %d)", pairs[i][1], c, x, y);
+    }
+  }
+}
+
 static void count(int *notifications) {
   ++*notifications;
 }
@@ -303,6 +327,7 @@ const Test camera_tests[] = {
     TEST(the_back_ends_score_alike, ON_GPU),
     TEST(every_format_is_denoised_and_alpha_stays, ON_BOTH),
     TEST(what_is_removed_is_shown_round_gray, ON_BOTH),
+    TEST(colourless_rgb_is_denoised_as_gray_is, ON_BOTH),
     TEST(the_noise_is_reported, ON_BOTH),
     TEST(a_pixel_takes_at_most_64_bytes, ON_BOTH),
     {0},
