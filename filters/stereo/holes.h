@@ -73,5 +73,5 @@ CF_FORMULA uint16_t cf_background(const CfStereoPair *pair, int x, const uint16_
     filler = counts ? filler : (uint16_t)~filler;
   }
   cf_map_sort5(values);
-  return (uint16_t)values[2];
+  return values[2];
 }
