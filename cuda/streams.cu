@@ -2,6 +2,8 @@
 #include "cuda/device.h"
 #include "cuda/launch.cuh"
 
+#include <utility>
+
 void cf::order(CfDevice *device, cudaStream_t earlier, cudaStream_t later) {
   if (earlier == later)
     return;
@@ -41,10 +43,11 @@ void cf_cuda_device_follow(CfDevice *device, void *stream) {
   cf::order(device, static_cast<cudaStream_t>(stream), cf::gpu(device).stream);
 }
 
-// It looks seldom, since every call into the driver holds up the threads that launch, and an event
-// that wakes its waiter does so for much longer.
+// It looks ever more seldom, since every call into the driver holds up the threads that launch, and
+// an event that wakes its waiter does so for much longer. The first look is early enough that a
+// full backlog of the lightest frames does not hold them up either.
 bool cf_cuda_stream_sleep(void *stream, void **mark, GError **error) {
-  constexpr int NAP_US = 300;
+  constexpr int FIRST_NAP_US = 25, LONGEST_NAP_US = 300;
   auto *end = reinterpret_cast<cudaEvent_t *>(mark);
   CfDevice witness = {};
   if (!*end)
@@ -52,8 +55,9 @@ bool cf_cuda_stream_sleep(void *stream, void **mark, GError **error) {
                   "create an event");
   if (*end && cf::succeeded(&witness, cudaEventRecord(*end, static_cast<cudaStream_t>(stream)),
                             "finish its work")) {
+    int nap = FIRST_NAP_US;
     do
-      g_usleep(NAP_US);
+      g_usleep(std::exchange(nap, std::min(2 * nap, LONGEST_NAP_US)));
     while (cudaEventQuery(*end) == cudaErrorNotReady);
     cf::succeeded(&witness, cudaEventSynchronize(*end), "finish its work");
   }
