@@ -127,24 +127,39 @@ __global__ void __launch_bounds__(SIDE *SIDE / ROWS)
   }
 }
 
-// A warp takes a tile's top edge, and another its left.
-__global__ void join_across_tiles(Turn turn, CfPlane map, Forest forest) {
-  const InTurn in_turn(turn);
+// Calls `visit(node, neighbour)` where a pixel joins one of the tile before. A warp takes a tile's
+// top edge, and another its left.
+template <class Visit>
+__device__ void each_crossing(const CfPlane &map, Visit visit) {
   const int2 back = {int(threadIdx.y), 1 - int(threadIdx.y)};
   const int x = int(blockIdx.x) * SIDE + int(threadIdx.x) * back.y;
   const int y = int(blockIdx.y) * SIDE + int(threadIdx.x) * back.x;
   if (cf_disparities_join(value_at(map, x, y), value_at(map, x - back.x, y - back.y)))
-    forest.join(y * map.width + x, (y - back.y) * map.width + x - back.x);
+    visit(y * map.width + x, (y - back.y) * map.width + x - back.x);
 }
 
-__global__ void measure_surfaces(Turn turn, Forest forest, int nodes) {
+// Only the tiles' roots move, so any other pixel still leads to that of its tile.
+__global__ void join_across_tiles(Turn turn, CfPlane map, Forest forest) {
   const InTurn in_turn(turn);
-  in_batches<ROWS>(
-      thread_x(), nodes, int(gridDim.x * blockDim.x), [&](int node) { return forest.sizes[node]; },
-      [&](int node, int size) {
-        if (size > 0)
-          forest.count(node, size, forest.root(node));
-      });
+  each_crossing(map, [&](int a, int b) { forest.join(forest.parent_of(a), forest.parent_of(b)); });
+}
+
+// The first to find a tile's root under another hands its size on.
+__global__ void measure_surfaces(Turn turn, CfPlane map, Forest forest) {
+  const InTurn in_turn(turn);
+  each_crossing(map, [&](int a, int b) {
+    const int nodes[] = {a, b, forest.parent_of(a), forest.parent_of(b)};
+    int sizes[4];
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+      sizes[i] = nodes[i] == STAYS ? 0 : __ldcg(&forest.sizes[nodes[i]]);
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+      const int top = sizes[i] > 0 ? forest.root(nodes[i]) : nodes[i];
+      if (top != nodes[i])
+        forest.count(nodes[i], atomicExch(&forest.sizes[nodes[i]], 0), top);
+    }
+  });
 }
 
 __global__ void erase_small(Turn turn, CfPlane map, Forest forest) {
@@ -170,9 +185,9 @@ void remove_speckles(CfDevice *device, const CfPlane *disparity, int largest) {
   const Grid tiles =
       cover(disparity->width, cf_ceil_div(disparity->height, ROWS), {SIDE, SIDE / ROWS});
   launch(device, join_within_tiles, tiles, turn_of(device), *disparity, forest);
-  launch(device, join_across_tiles, {tiles.blocks, {SIDE, 2}}, Turn{}, *disparity, forest);
-  launch(device, measure_surfaces, cover(cf_ceil_div(pixels, ROWS), 1, SIDE * SIDE / ROWS), Turn{},
-         forest, pixels);
+  const Grid edges = {tiles.blocks, {SIDE, 2}};
+  launch(device, join_across_tiles, edges, Turn{}, *disparity, forest);
+  launch(device, measure_surfaces, edges, Turn{}, *disparity, forest);
   launch(device, erase_small, tiles, Turn{}, *disparity, forest);
 }
 
