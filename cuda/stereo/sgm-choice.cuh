@@ -86,10 +86,51 @@ struct Stretch {
   }
 };
 
+__device__ __forceinline__ CfFitSums fit_sums(const CfSgmViews &views, int x, int y, int disparity,
+                                              int shift) {
+  constexpr int SIDE = 5;
+  CfFitSums sums = {};
+#pragma unroll
+  for (int dy = -SIDE / 2; dy <= SIDE / 2; dy++) {
+    const uint16_t *left = cf_view_pixel(&views, CF_LEFT, x - 1 - SIDE / 2, y + dy);
+    const uint16_t *right = cf_view_pixel(&views, CF_RIGHT, x - disparity - 1 - SIDE / 2, y + dy);
+    int errors[SIDE + 2], both[SIDE + 2];
+#pragma unroll
+    for (int i = 0; i < SIDE + 2; i++) {
+      errors[i] = (left[i] >> shift) - (right[i] >> shift);
+      both[i] = (left[i] >> shift) + (right[i] >> shift);
+    }
+    sums.g += both[SIDE + 1] + both[SIDE] - both[1] - both[0];
+#pragma unroll
+    for (int i = 1; i <= SIDE; i++) {
+      const int slope = both[i + 1] - both[i - 1];
+      sums.e += errors[i];
+      sums.ee += errors[i] * errors[i];
+      sums.eg += errors[i] * slope;
+      sums.gg += slope * slope;
+    }
+  }
+  return sums;
+}
+
+// The fit does not wait for the left-right check: here, memory's time hides some of it.
+__device__ __forceinline__ uint16_t refine(const CfSgmViews &views, int x, int y, uint16_t choice) {
+  const CfStereoPair &pair = views.pair;
+  const int index = cf_chosen_index(choice);
+  if (choice == 0 || !cf_has_match(&pair, x, index))
+    return choice;
+  const int disparity = pair.min_disparity + index;
+  const int shift = pair.coding.depth - 8;
+  return cf_sgm_refine(&pair, choice,
+                       shift == 0 ? fit_sums(views, x, y, disparity, 0)
+                                  : fit_sums(views, x, y, disparity, shift));
+}
+
 // `first` is the column of slot 0.
 template <int TOGETHER>
-__device__ void choose(const CfStereoPair &pair, const CfSgm &sgm, const Volumes &volumes,
+__device__ void choose(const CfSgmViews &views, const CfSgm &sgm, const Volumes &volumes,
                        const Outputs &out, Stretch stretch, int first, int y) {
+  const CfStereoPair &pair = views.pair;
   const int x = first - lane_index();
   const bool exists = unsigned(x) < unsigned(pair.width);
   __syncwarp();
@@ -105,7 +146,7 @@ __device__ void choose(const CfStereoPair &pair, const CfSgm &sgm, const Volumes
     stretch.strike(cf_key_index(best));
     const uint32_t rival = cf_real_key(stretch.least_key(), pair.disparities);
     cf_u16_row(&out.disparity, y)[x] =
-        cf_sgm_choose(&sgm, pair.disparities, best, rival, before, after);
+        refine(views, x, y, cf_sgm_choose(&sgm, pair.disparities, best, rival, before, after));
     cf_row(&out.margins, y)[x] = cf_sgm_margin(
         &sgm, best, rival,
         reinterpret_cast<uint8_t *>(volumes.costs + (size_t(y) * pair.width + x) * volumes.words));

@@ -53,7 +53,11 @@ __global__ void __launch_bounds__(THREADS << IN_STEP,
 #pragma unroll
         for (int i = 0; i < WORDS; i++)
           loaded.rises.words[i] += rises[2 * i] + rises[2 * i + 1] * 0x100;
-        Cells::at(volume, volumes, step < stored_steps ? pixel : spare_pixel) = loaded.rises;
+        Cells &stored = Cells::at(volume, volumes, step < stored_steps ? pixel : spare_pixel);
+        if constexpr (IN_STEP)
+          stored = loaded.rises;
+        else
+          stored.write_once(loaded.rises);
       },
       [](int /*steps*/) {
         if (IN_STEP)

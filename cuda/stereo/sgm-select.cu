@@ -145,7 +145,7 @@ __global__ void __launch_bounds__(Crew<LANES>::THREADS, LANES / 2)
   const int y = int(blockIdx.x) * Team::ROWS + row;
   const Half half(pair.width);
   const auto choose_stretch = [&](int number) {
-    choose<Team::CHUNKS>(pair, sgm, volumes, out, Team::stretch(chunks, row, number),
+    choose<Team::CHUNKS>(views, sgm, volumes, out, Team::stretch(chunks, row, number),
                          half.rightmost(number), y);
   };
   table.fill(sgm);

@@ -32,7 +32,7 @@ void match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm, const Cf
   sgm_costs(device, *views, volumes);
   sgm_paths(device, *views, *sgm, volumes);
   sgm_select(device, *views, *sgm, volumes, *disparity, *margins);
-  sgm_confirm(device, *views, volumes, *disparity, *margins);
+  sgm_confirm(device, *pair, volumes, *disparity, *margins);
 }
 
 } // namespace cf

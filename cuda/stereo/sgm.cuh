@@ -38,12 +38,12 @@ void sgm_costs(CfDevice *device, const CfSgmViews &views, const Volumes &volumes
 // All paths, but those along the rows only for their first half.
 void sgm_paths(CfDevice *device, const CfSgmViews &views, const CfSgm &sgm, const Volumes &volumes);
 
-// The second halves, and the choice for each pixel of both views.
+// The second halves, and the choice for each pixel of both views, with its subpixel fit.
 void sgm_select(CfDevice *device, const CfSgmViews &views, const CfSgm &sgm, const Volumes &volumes,
                 const CfPlane &disparity, const CfPlane &margins);
 
-// The left-right check, and the subpixel fit.
-void sgm_confirm(CfDevice *device, const CfSgmViews &views, const Volumes &volumes,
+// The left-right check.
+void sgm_confirm(CfDevice *device, const CfStereoPair &pair, const Volumes &volumes,
                  const CfPlane &disparity, const CfPlane &margins);
 
 } // namespace cf
