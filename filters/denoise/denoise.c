@@ -120,6 +120,8 @@ static CfSums fresh_sums(const Workshop *shop, const CfPlane *picture) {
   sums.weights = cf_plane_describe(both.width, both.height, 1, CF_U16);
   sums.weights.stride = both.stride / 2;
   sums.weights.data = cf_row(&both, both.height);
+  /* Two rows of weights lie in one of these, and reach into its padding. */
+  both.width = (int)(both.stride / sizeof(float));
   both.height += both.height / 2;
   device->backend->clear(device, &both);
   return sums;

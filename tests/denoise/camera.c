@@ -200,6 +200,20 @@ static void a_run_repeats_at_any_stride(void) {
     expect_close(second->pdata[i], first->pdata[i], 0, "a second run");
 }
 
+/* From 256 samples on, the rows of the working pictures are padded. */
+static void a_frame_leaves_nothing_to_the_next(void) {
+  static const char *const formats[] = {"GRAY8", "NV12", "RGBA64_LE"};
+  g_autoptr(GRand) random = g_rand_new_with_seed(13);
+  for (int width = 243; width < 600; width += 53) {
+    g_autoptr(Picture) clean = picture_scene(formats[width % 3], width, 38, 0);
+    g_autoptr(Picture) noisy = picture_with_noise(clean, 12, random);
+    g_autoptr(Rig) rig = rig_new("cudadenoise frames=1 noise=12");
+    g_autoptr(Picture) first = rig_filter(rig, noisy);
+    g_autoptr(Picture) second = rig_filter(rig, noisy);
+    expect_close(second, first, 0, "the same frame again");
+  }
+}
+
 static void the_back_ends_score_alike(void) {
   static const char *const formats[] = {"GRAY8", "NV12", "I422_10LE", "RGBA64_LE", "GBR", NULL};
   for (const char *const *format = formats; *format; format++) {
@@ -324,6 +338,7 @@ const Test camera_tests[] = {
     TEST(nothing_crosses_a_cut, ON_BOTH),
     TEST(fades_and_flashes_keep_their_brightness, ON_BOTH),
     TEST(a_run_repeats_at_any_stride, ON_BOTH),
+    TEST(a_frame_leaves_nothing_to_the_next, ON_BOTH),
     TEST(the_back_ends_score_alike, ON_GPU),
     TEST(every_format_is_denoised_and_alpha_stays, ON_BOTH),
     TEST(what_is_removed_is_shown_round_gray, ON_BOTH),
