@@ -12,6 +12,7 @@ import tempfile
 import time
 import unittest
 from pathlib import Path
+from unittest import mock
 
 from scripted import ROOT, main
 
@@ -105,6 +106,15 @@ class Pictures(Case):
             for key in [*PICTURE_FIELDS, "interlaced_frame", "top_field_first"]:
                 if before.get(key) not in (None, "unknown"):
                     self.assertEqual(after.get(key), before[key], f"{key} of {name}")
+
+    def test_hevc_of_few_frames_whatever_is_in_fresh_memory(self):
+        ffmpeg(f"{CLIP} -an -pix_fmt yuv420p10le -c:v ffv1 whole.mkv")
+        for count, filling in (1, "232"), (2, "232"), (2, "20"), (10, "232"):
+            ffmpeg(f"-i whole.mkv -frames:v {count} -c copy in{count}-{filling}.mkv")
+            name = f"in{count}-{filling}.mkv"
+            with mock.patch.dict(os.environ, MALLOC_PERTURB_=filling):
+                self.succeeds("--lossless", "--codec=hevc", name, "out.mp4", *NOTHING)
+            self.assertEqual(frames("out.mp4"), frames(name), name)
 
     def test_hdr10_keeps_its_data_and_is_filtered_as_pq(self):
         ffmpeg(f"{CLIP} -an -pix_fmt yuv420p10le -c:v libx265 -x265-params {HDR10} in.mp4")

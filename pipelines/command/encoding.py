@@ -35,6 +35,9 @@ DEFAULT_QUALITY = 18
 QUICKTIME = (".mp4", ".mov", ".m4v")
 LOSSLESS_SOUND = ("pcm_", "flac", "truehd", "wavpack")
 FIRST_FRAME = "first.nut"
+# With fewer frames than it may reorder, x265 takes their decoding times from unset memory. No real
+# one is an hour early.
+SANE_TIMES = r"-bsf:0 setts=pts=PTS:dts=if(between((PTS-DTS)*TB\,0\,3600)\,DTS\,PTS)"
 # FFmpeg's option, the filter's, and ffprobe's name.
 COLOR_FIELDS = [
     ("color_range", "range", "color_range"),
@@ -87,8 +90,8 @@ def encoder_options(encoder: str, wishes: Wishes, source: Media) -> list[str] | 
     lossy, lossless = {
         "libx264": (f"-preset:0 fast -crf:0 {quality}", f"-preset:0 fast -qp:0 0 {keys}"),
         "libx265": (
-            f"-preset:0 fast -crf:0 {quality} -x265-params:0 {x265}",
-            f"-preset:0 fast -x265-params:0 {x265}:lossless=1",
+            f"-preset:0 fast -crf:0 {quality} -x265-params:0 {x265} {SANE_TIMES}",
+            f"-preset:0 fast -x265-params:0 {x265}:lossless=1 {SANE_TIMES}",
         ),
         "libvpx-vp9": (
             f"-row-mt:0 1 -cpu-used:0 4 -b:0 0 -crf:0 {wider}",
