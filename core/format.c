@@ -73,7 +73,7 @@ const CfFormat cf_formats[] = {
 
 const CfFormat *cf_format_find(const char *name) {
   for (const CfFormat *format = cf_formats; format->name; format++)
-    if (*format->name == *name && strcmp(format->name, name) == 0)
+    if (strcmp(format->name, name) == 0)
       return format;
   return NULL;
 }

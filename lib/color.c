@@ -36,19 +36,20 @@ static double encode(int transfer, double light) {
   }
 }
 
-CfColorimetry cf_frames_color(const CudaFiltersFrames *frames) {
+CfColorimetry cf_frames_color(const CfFrames *frames) {
   static const double weights[][2] = {[CUDAFILTERS_MATRIX_BT709] = {0.2126, 0.0722},
                                       [CUDAFILTERS_MATRIX_BT601] = {0.299, 0.114},
                                       [CUDAFILTERS_MATRIX_BT2020] = {0.2627, 0.0593}};
-  const CfFormat *format = cf_format_find(frames->format);
+  const CudaFiltersFrames *given = &frames->given;
+  const CfFormat *format = frames->format;
   const bool is_yuv = format->model == CF_YUV;
-  CfColorimetry color = {.limited_range = frames->range
-                                              ? frames->range == CUDAFILTERS_RANGE_LIMITED &&
+  CfColorimetry color = {.limited_range = given->range
+                                              ? given->range == CUDAFILTERS_RANGE_LIMITED &&
                                                     format->type != CF_F32
                                               : is_yuv,
-                         .kr = weights[frames->matrix][0],
-                         .kb = weights[frames->matrix][1],
-                         .transfer = frames->transfer         ? (int)frames->transfer
+                         .kr = weights[given->matrix][0],
+                         .kb = weights[given->matrix][1],
+                         .transfer = given->transfer          ? (int)given->transfer
                                      : format->type == CF_F32 ? CUDAFILTERS_TRANSFER_LINEAR
                                      : is_yuv                 ? CUDAFILTERS_TRANSFER_BT709
                                                               : CUDAFILTERS_TRANSFER_SRGB,

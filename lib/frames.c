@@ -17,16 +17,7 @@ static bool copy_struct(const CudaFiltersFrames *given, CudaFiltersFrames *frame
   return true;
 }
 
-bool cf_frames_read(const CudaFiltersFrames *given, CudaFiltersFrames *frames, GError **error) {
-  if (!copy_struct(given, frames, error))
-    return false;
-  if (!frames->format || !cf_format_find(frames->format)) {
-    g_autofree char *names = NULL;
-    for (const CfFormat *format = cf_formats; format->name; format++)
-      cf_names_add(&names, format->name);
-    return cf_fault(error, "The format must be one of %s, not '%s'.", names,
-                    frames->format ? frames->format : "");
-  }
+static bool are_in_range(const CudaFiltersFrames *frames, GError **error) {
   /* A cost volume is as high as all its slices. */
   if (MIN(frames->width, frames->height) < 1 || frames->width > CF_MAX_SIZE || frames->count < 1)
     return cf_fault(error,
@@ -46,21 +37,35 @@ bool cf_frames_read(const CudaFiltersFrames *given, CudaFiltersFrames *frames, G
   return true;
 }
 
-CfFrame cf_frames_describe(const CudaFiltersFrames *frames) {
-  CfFrame frame = cf_frame_describe(
-      &(CfVideo){cf_format_find(frames->format), frames->width, .height = frames->height});
-  frame.memory = frames->memory == CUDAFILTERS_MEMORY_HOST ? CF_MEMORY_HOST : CF_MEMORY_DEVICE;
-  frame.interlaced = frames->is_interlaced;
+bool cf_frames_read(const CudaFiltersFrames *given, CfFrames *frames, GError **error) {
+  if (!copy_struct(given, &frames->given, error))
+    return false;
+  const char *name = given->format ? given->format : "";
+  frames->format = cf_format_find(name);
+  frames->right = NULL;
+  if (frames->format)
+    return are_in_range(&frames->given, error);
+  g_autofree char *names = NULL;
+  for (const CfFormat *format = cf_formats; format->name; format++)
+    cf_names_add(&names, format->name);
+  return cf_fault(error, "The format must be one of %s, not '%s'.", names, name);
+}
+
+CfFrame cf_frames_describe(const CfFrames *frames) {
+  const CudaFiltersFrames *given = &frames->given;
+  CfFrame frame =
+      cf_frame_describe(&(CfVideo){frames->format, given->width, .height = given->height});
+  frame.memory = given->memory == CUDAFILTERS_MEMORY_HOST ? CF_MEMORY_HOST : CF_MEMORY_DEVICE;
+  frame.interlaced = given->is_interlaced;
   return frame;
 }
 
-bool cf_frames_are_usable(const CudaFilters *self, const CudaFiltersFrames *frames,
-                          GError **error) {
-  if (frames->memory != CUDAFILTERS_MEMORY_HOST && self->device->backend->on_host)
+bool cf_frames_are_usable(const CudaFilters *self, const CfFrames *frames, GError **error) {
+  if (frames->given.memory != CUDAFILTERS_MEMORY_HOST && self->device->backend->on_host)
     return cf_fault(error, "The CPU back end cannot reach device memory.");
-  for (int i = 0; i < cf_format_planes(cf_format_find(frames->format)); i++)
-    if (!frames->planes[i].data)
-      return cf_fault(error, "Plane %d of %s frames is NULL.", i, frames->format);
+  for (int i = 0; i < cf_format_planes(frames->format); i++)
+    if (!frames->given.planes[i].data)
+      return cf_fault(error, "Plane %d of %s frames is NULL.", i, frames->format->name);
   return true;
 }
 
@@ -105,20 +110,20 @@ static bool meet(Extent a, Extent b) {
   return false;
 }
 
-bool cf_frames_overlap(const CudaFiltersFrames *a, const CudaFiltersFrames *b) {
+bool cf_frames_overlap(const CfFrames *a, const CfFrames *b) {
   const CfFrame first = cf_frames_describe(a);
   const CfFrame second = cf_frames_describe(b);
   for (int i = 0; i < first.n_planes; i++)
     for (int j = 0; j < second.n_planes; j++)
-      if (meet(extent_of(&a->planes[i], &first.planes[i], a->count),
-               extent_of(&b->planes[j], &second.planes[j], b->count)))
+      if (meet(extent_of(&a->given.planes[i], &first.planes[i], a->given.count),
+               extent_of(&b->given.planes[j], &second.planes[j], b->given.count)))
         return true;
   return false;
 }
 
 CudaFiltersStatus cudafilters_lay_out(CudaFiltersFrames *frames, void *data, size_t *bytes) {
   GError *error = NULL;
-  CudaFiltersFrames checked;
+  CfFrames checked;
   if (!cf_frames_read(frames, &checked, &error))
     return cf_report(error);
   const CfFrame frame = cf_frames_describe(&checked);

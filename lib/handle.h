@@ -7,6 +7,13 @@
 
 enum { CF_CURRENT_CARD = -1 };
 
+/* A caller's frames, once they are checked. */
+typedef struct CfFrames {
+  CudaFiltersFrames given; /* at the size of this release's struct */
+  const CfFormat *format;
+  const struct CfFrames *right;
+} CfFrames;
+
 /* Where frames go that the filter cannot take as they lie. */
 typedef struct {
   CfBuffer buffers[CUDAFILTERS_MEMORY_DEVICE + 1]; /* by memory */
@@ -41,23 +48,22 @@ CudaFiltersStatus cf_handle_leave(CudaFilters *self, int entered, bool waits);
 
 /* frames.c */
 
-/* Checks frames, and gives them the size of this release's struct. */
-bool cf_frames_read(const CudaFiltersFrames *given, CudaFiltersFrames *frames, GError **error);
-bool cf_frames_are_usable(const CudaFilters *self, const CudaFiltersFrames *frames, GError **error);
-bool cf_frames_overlap(const CudaFiltersFrames *a, const CudaFiltersFrames *b);
+/* Leaves the right views unread. */
+bool cf_frames_read(const CudaFiltersFrames *given, CfFrames *frames, GError **error);
+bool cf_frames_are_usable(const CudaFilters *self, const CfFrames *frames, GError **error);
+bool cf_frames_overlap(const CfFrames *a, const CfFrames *b);
 
 /* With no data yet. */
-CfFrame cf_frames_describe(const CudaFiltersFrames *frames);
+CfFrame cf_frames_describe(const CfFrames *frames);
 
 /* color.c */
-CfColorimetry cf_frames_color(const CudaFiltersFrames *frames);
+CfColorimetry cf_frames_color(const CfFrames *frames);
 
 /* stage.c */
 
 /* The video that the filter sees: both views side by side, and 16 bits if it takes no floats. */
-CfVideo cf_stage_video(const CudaFilters *self, const CudaFiltersFrames *in);
-CfFrame cf_stage_input(CudaFilters *self, const CudaFiltersFrames *in, int index);
-CfFrame cf_stage_output(CudaFilters *self, const CudaFiltersFrames *out, int index);
-void cf_stage_deliver(CudaFilters *self, const CfFrame *written, const CudaFiltersFrames *out,
-                      int index);
+CfVideo cf_stage_video(const CudaFilters *self, const CfFrames *in);
+CfFrame cf_stage_input(CudaFilters *self, const CfFrames *in, int index);
+CfFrame cf_stage_output(CudaFilters *self, const CfFrames *out, int index);
+void cf_stage_deliver(CudaFilters *self, const CfFrame *written, const CfFrames *out, int index);
 void cf_stage_release(CudaFilters *self, CfStage *stage);

@@ -2,21 +2,25 @@
 #include "core/detection.h"
 #include "lib/handle.h"
 
-/* A call's frames, once they are checked. */
 typedef struct {
-  CudaFiltersFrames in, right, out;
+  CfFrames in, right, out;
   CfVideo video;
 } Call;
 
+static bool are_alike(const CudaFiltersFrames *a, const CudaFiltersFrames *b) {
+  return g_str_equal(a->format, b->format) && a->width == b->width && a->height == b->height &&
+         a->count == b->count && a->memory == b->memory;
+}
+
 static bool read_input(const CudaFilters *self, const CudaFiltersFrames *given, Call *call,
                        GError **error) {
-  CudaFiltersFrames *in = &call->in;
-  const CudaFiltersFrames *right = &call->right;
+  CfFrames *in = &call->in;
   if (!self)
     return cf_fault(error, "The handle is NULL.");
   if (!cf_frames_read(given, in, error) ||
-      (in->right && !cf_frames_read(in->right, &call->right, error)))
+      (given->right && !cf_frames_read(given->right, &call->right, error)))
     return false;
+  in->right = given->right ? &call->right : NULL;
   call->video = cf_stage_video(self, in);
   if (MAX(call->video.width, call->video.height) > CF_MAX_SIZE)
     return cf_fault(error,
@@ -24,30 +28,27 @@ static bool read_input(const CudaFilters *self, const CudaFiltersFrames *given, 
                     CF_MAX_SIZE, call->video.width, call->video.height);
   if (!in->right)
     return true;
-  in->right = right;
   if (!self->klass->output_size && !self->klass->output_camera)
     return cf_fault(error, "%s takes no right view.", self->klass->name);
   if (call->video.format->twin)
-    return cf_fault(error, "In %s, both views must be in one frame.", in->format);
-  if (!g_str_equal(in->format, right->format) || in->width != right->width ||
-      in->height != right->height || in->count != right->count || in->memory != right->memory)
+    return cf_fault(error, "In %s, both views must be in one frame.", given->format);
+  if (!are_alike(given, given->right))
     return cf_fault(error, "The two views must have the same format, size, count and memory.");
   return true;
 }
 
 static bool is_in_place(const CudaFilters *self, const Call *call) {
   return self->klass->works_in_place &&
-         memcmp(call->in.planes, call->out.planes, sizeof call->in.planes) == 0;
+         memcmp(call->in.given.planes, call->out.given.planes, sizeof call->in.given.planes) == 0;
 }
 
 static bool read_output(const CudaFilters *self, const CudaFiltersFrames *given, Call *call,
                         GError **error) {
-  CudaFiltersFrames *out = &call->out;
+  CfFrames *out = &call->out;
   return cf_frames_read(given, out, error) && cf_frames_are_usable(self, out, error) &&
          (!self->klass->check || self->klass->check(self->settings, error)) &&
-         cf_settings_make(
-             self->klass, self->settings, &call->video,
-             &(CfVideo){cf_format_find(out->format), out->width, .height = out->height}, error);
+         cf_settings_make(self->klass, self->settings, &call->video,
+                          &(CfVideo){out->format, given->width, .height = given->height}, error);
 }
 
 static bool read_call(const CudaFilters *self, const CudaFiltersFrames *in,
@@ -56,9 +57,8 @@ static bool read_call(const CudaFilters *self, const CudaFiltersFrames *in,
       (call->in.right && !cf_frames_are_usable(self, &call->right, error)) ||
       !read_output(self, out, call, error))
     return false;
-  if (call->in.count != call->out.count)
-    return cf_fault(error, "There are %d frames in, but room for %d out.", call->in.count,
-                    call->out.count);
+  if (in->count != out->count)
+    return cf_fault(error, "There are %d frames in, but room for %d out.", in->count, out->count);
   if ((cf_frames_overlap(&call->in, &call->out) && !is_in_place(self, call)) ||
       (call->in.right && cf_frames_overlap(&call->right, &call->out)))
     return cf_fault(error, "The input and the output must not overlap.");
@@ -116,19 +116,20 @@ static void prepare(CudaFilters *self, const CfVideo *video) {
   self->device->error = error;
 }
 
-static void push(CudaFilters *self, const CudaFiltersFrames *in, int index) {
+static void push(CudaFilters *self, const CfFrames *in, int index) {
   CfFrame frame = cf_stage_input(self, in, index);
-  for (const CudaFiltersBox *box = in->boxes; in->box_count > 0 && box < in->boxes + in->box_count;
-       box++)
+  for (int i = 0; i < in->given.box_count; i++) {
+    const CudaFiltersBox *box = &in->given.boxes[i];
     cf_detections_add(&frame.detections,
                       (CfDetection){box->x, box->y, box->width, box->height, .confidence = -1});
+  }
   if (!self->device->error)
     cf_filter_push(self->filter, &frame);
   g_clear_pointer(&frame.detections, g_array_unref);
   self->delayed++;
 }
 
-static void pull(CudaFilters *self, const CudaFiltersFrames *out, int index) {
+static void pull(CudaFilters *self, const CfFrames *out, int index) {
   const CfFrame frame = cf_stage_output(self, out, index);
   if (!self->device->error)
     cf_filter_pull(self->filter, self->settings, &frame);
@@ -139,8 +140,9 @@ static void pull(CudaFilters *self, const CudaFiltersFrames *out, int index) {
 
 static CudaFiltersStatus conclude(CudaFilters *self, int entered, const Call *call,
                                   const void *stream) {
-  const bool waits = stream == CUDAFILTERS_WAIT || call->in.memory == CUDAFILTERS_MEMORY_HOST ||
-                     call->out.memory == CUDAFILTERS_MEMORY_HOST;
+  const bool waits = stream == CUDAFILTERS_WAIT ||
+                     call->in.given.memory == CUDAFILTERS_MEMORY_HOST ||
+                     call->out.given.memory == CUDAFILTERS_MEMORY_HOST;
   const CudaFiltersStatus status = cf_handle_leave(self, entered, waits);
   if (status != CUDAFILTERS_OK)
     start_afresh(self);
@@ -156,8 +158,8 @@ CudaFiltersStatus cudafilters_apply(CudaFilters *handle, const CudaFiltersFrames
   const int entered = cf_handle_enter(handle, stream);
   prepare(handle, &call.video);
   start_afresh(handle);
-  for (int i = 0; i < call.in.count && !handle->device->error; i++) {
-    const bool ends_clip = !call.in.is_clip || i == call.in.count - 1;
+  for (int i = 0; i < in->count && !handle->device->error; i++) {
+    const bool ends_clip = !in->is_clip || i == in->count - 1;
     push(handle, &call.in, i);
     while (handle->delayed > (ends_clip ? 0 : handle->span.lookahead))
       pull(handle, &call.out, i + 1 - handle->delayed);
@@ -170,11 +172,11 @@ CudaFiltersStatus cudafilters_apply(CudaFilters *handle, const CudaFiltersFrames
 static bool read_feed(const CudaFilters *self, const CudaFiltersFrames *in,
                       const CudaFiltersFrames *out, Call *call, GError **error) {
   if (!in)
-    *call = (Call){.in.memory = CUDAFILTERS_MEMORY_DEVICE, .video = self->video};
+    *call = (Call){.in.given.memory = CUDAFILTERS_MEMORY_DEVICE, .video = self->video};
   if (in ? !read_call(self, in, out, call, error) : !read_output(self, out, call, error))
     return false;
-  if (call->out.count != 1)
-    return cf_fault(error, "Frames are fed one at a time, not %d.", call->out.count);
+  if (out->count != 1)
+    return cf_fault(error, "Frames are fed one at a time, not %d.", out->count);
   if (in && self->delayed > 0 && !suits(self, &call->video))
     return cf_fault(
         error,

@@ -4,15 +4,14 @@
 #include "filters/stereo/views.h"
 #include "lib/handle.h"
 
-static const CfFormat *format_for(const CudaFilters *self, const CudaFiltersFrames *in) {
-  const CfFormat *format = cf_format_find(in->format);
+static const CfFormat *format_for(const CudaFilters *self, const CfFrames *in) {
   /* Those filters only look at the intensity. */
-  return format->type == CF_F32 && !self->klass->takes_floats ? cf_format_find("GRAY16_LE")
-                                                              : format;
+  return in->format->type == CF_F32 && !self->klass->takes_floats ? cf_format_find("GRAY16_LE")
+                                                                  : in->format;
 }
 
-CfVideo cf_stage_video(const CudaFilters *self, const CudaFiltersFrames *in) {
-  return (CfVideo){format_for(self, in), in->right ? 2 * in->width : in->width, in->height,
+CfVideo cf_stage_video(const CudaFilters *self, const CfFrames *in) {
+  return (CfVideo){format_for(self, in), in->given.width * (in->right ? 2 : 1), in->given.height,
                    .color = cf_frames_color(in)};
 }
 
@@ -25,15 +24,14 @@ static void pass_error_on(CudaFilters *self) {
     cf_device_check(self->host, self->device->error ? NULL : &self->device->error);
 }
 
-static CfStrided strided(const CudaFiltersFrames *frames, int plane, int index) {
-  const CudaFiltersPlane *given = &frames->planes[plane];
+static CfStrided strided(const CfFrames *frames, int plane, int index) {
+  const CudaFiltersPlane *given = &frames->given.planes[plane];
   return (CfStrided){(uint8_t *)given->data + index * given->frame_stride, given->row_stride,
-                     given->pixel_stride, given->channel_stride,
-                     cf_format_find(frames->format)->type};
+                     given->pixel_stride, given->channel_stride, frames->format->type};
 }
 
 /* Points the frame at the caller's memory, if that will do. */
-static bool use_in_place(CfFrame *frame, const CudaFiltersFrames *frames, int index) {
+static bool use_in_place(CfFrame *frame, const CfFrames *frames, int index) {
   for (int i = 0; i < frame->n_planes; i++) {
     CfPlane *plane = &frame->planes[i];
     const CfStrided given = strided(frames, i, index);
@@ -75,42 +73,40 @@ static void rearrange(CudaFilters *self, CudaFiltersMemory memory, CfStrided giv
   pass_error_on(self);
 }
 
-CfFrame cf_stage_input(CudaFilters *self, const CudaFiltersFrames *in, int index) {
+CfFrame cf_stage_input(CudaFilters *self, const CfFrames *in, int index) {
   CfFrame frame = cf_frames_describe(in);
-  const CfFormat *given = frame.format;
-  if (!in->right && given == self->video.format && use_in_place(&frame, in, index))
+  if (!in->right && in->format == self->video.format && use_in_place(&frame, in, index))
     return frame;
   frame = cf_frame_describe(&self->video);
-  frame.interlaced = in->is_interlaced;
-  if (!place_on_stage(self, &self->inlet, in->memory, &frame))
+  frame.interlaced = in->given.is_interlaced;
+  if (!place_on_stage(self, &self->inlet, in->given.memory, &frame))
     return frame;
   for (int i = 0; i < frame.n_planes; i++) {
     for (int view = 0; view < (in->right ? 2 : 1); view++) {
       const CfPlane plane = in->right ? cf_half_of(&frame, i, false, view) : frame.planes[i];
       CfStrided from = strided(view ? in->right : in, i, index);
-      if (given != frame.format)
-        from.data += given->components[cf_format_intensity(given)].channel * from.channel;
-      rearrange(self, in->memory, from, &plane, true);
+      if (in->format != frame.format)
+        from.data += in->format->components[cf_format_intensity(in->format)].channel * from.channel;
+      rearrange(self, in->given.memory, from, &plane, true);
     }
   }
   return frame;
 }
 
-CfFrame cf_stage_output(CudaFilters *self, const CudaFiltersFrames *out, int index) {
+CfFrame cf_stage_output(CudaFilters *self, const CfFrames *out, int index) {
   CfFrame frame = cf_frames_describe(out);
   if (!use_in_place(&frame, out, index))
-    place_on_stage(self, &self->outlet, out->memory, &frame);
+    place_on_stage(self, &self->outlet, out->given.memory, &frame);
   return frame;
 }
 
-void cf_stage_deliver(CudaFilters *self, const CfFrame *written, const CudaFiltersFrames *out,
-                      int index) {
-  if (written->planes[0].data != self->outlet.buffers[out->memory].data)
+void cf_stage_deliver(CudaFilters *self, const CfFrame *written, const CfFrames *out, int index) {
+  if (written->planes[0].data != self->outlet.buffers[out->given.memory].data)
     return;
-  if (out->memory == CUDAFILTERS_MEMORY_HOST)
+  if (out->given.memory == CUDAFILTERS_MEMORY_HOST)
     self->device->backend->wait(self->device);
   for (int i = 0; i < written->n_planes; i++)
-    rearrange(self, out->memory, strided(out, i, index), &written->planes[i], false);
+    rearrange(self, out->given.memory, strided(out, i, index), &written->planes[i], false);
 }
 
 void cf_stage_release(CudaFilters *self, CfStage *stage) {
