@@ -43,6 +43,18 @@ static const CfParam *find_param(const CfFilterClass *klass, const char *name, G
   return NULL;
 }
 
+static const CfChoice *find_choice(const CfParam *param, const char *name, GError **error) {
+  for (const CfChoice *choice = param->choices; choice->name; choice++)
+    if (strcmp(choice->name, name) == 0)
+      return choice;
+  g_autofree char *names = NULL;
+  for (const CfChoice *choice = param->choices; choice->name; choice++)
+    cf_names_add(&names, choice->name);
+  g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS, "'%s' is one of %s, not '%s'.", param->name,
+              names, name);
+  return NULL;
+}
+
 static bool takes_text(const CfParam *param) {
   return param->type == CF_PARAM_TEXT || param->type == CF_PARAM_CHOICE;
 }
@@ -80,17 +92,10 @@ bool cf_settings_set_text(const CfFilterClass *klass, void *settings, const char
     cf_param_set_text(param, settings, text);
     return true;
   }
-  g_autofree char *names = NULL;
-  for (int i = 0; param->choices[i].name; i++) {
-    if (g_strcmp0(param->choices[i].name, text) == 0) {
-      cf_param_set(param, settings, i);
-      return true;
-    }
-    cf_names_add(&names, param->choices[i].name);
-  }
-  g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS, "'%s' is one of %s, not '%s'.", name, names,
-              text ? text : "");
-  return false;
+  const CfChoice *choice = find_choice(param, text ? text : "", error);
+  if (choice)
+    cf_param_set(param, settings, (double)(choice - param->choices));
+  return choice;
 }
 
 bool cf_settings_make(const CfFilterClass *klass, const void *settings, const CfVideo *in,

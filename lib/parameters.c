@@ -71,22 +71,29 @@ const char *cudafilters_choice(const char *filter, int parameter, int index) {
   return NULL;
 }
 
+/* Its index, or -1. */
+static int find_reading(const CfFilterClass *klass, const char *name, GError **error) {
+  int count = 0;
+  for (; klass->report && count < CF_READINGS && klass->report->fields[count]; count++)
+    if (g_str_equal(klass->report->fields[count], name))
+      return count;
+  g_autofree char *names = NULL;
+  for (int i = 0; i < count; i++)
+    cf_names_add(&names, klass->report->fields[i]);
+  g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS, "%s has no reading '%s'. It has %s.", klass->name,
+              name, names ? names : "none");
+  return -1;
+}
+
 CudaFiltersStatus cudafilters_reading(CudaFilters *handle, const char *name, double *value) {
   if (!handle || !name || !value)
     return cf_refuse("The handle, the name or the value is NULL.");
-  const CfReport *report = handle->klass->report;
-  g_autofree char *names = NULL;
-  for (int i = 0; report && i < CF_READINGS && report->fields[i]; i++) {
-    if (g_str_equal(report->fields[i], name)) {
-      const CudaFiltersStatus status =
-          cf_handle_leave(handle, cf_handle_enter(handle, CUDAFILTERS_WAIT), true);
-      *value = handle->filter ? handle->device->readings[i] : NAN;
-      return status;
-    }
-    cf_names_add(&names, report->fields[i]);
-  }
   GError *error = NULL;
-  g_set_error(&error, CF_ERROR, CF_ERROR_SETTINGS, "%s has no reading '%s'. It has %s.",
-              handle->klass->name, name, names ? names : "none");
-  return cf_report(error);
+  const int index = find_reading(handle->klass, name, &error);
+  if (index < 0)
+    return cf_report(error);
+  const CudaFiltersStatus status =
+      cf_handle_leave(handle, cf_handle_enter(handle, CUDAFILTERS_WAIT), true);
+  *value = handle->filter ? handle->device->readings[index] : NAN;
+  return status;
 }

@@ -221,6 +221,7 @@ class Arrays(unittest.TestCase):
             self.assertRaisesRegex(ValueError, "End the clip", stream, frame[:50])
             self.assertEqual([f.shape for f in stream.flush()], [frame.shape])
             self.assertAlmostEqual(stream.reading("luma"), 10, delta=1.5)
+        self.assertRaisesRegex(ValueError, "no reading .grain.*luma", stream.reading, "grain")
 
     def test_mistakes_are_named_with_what_is_allowed(self):
         gray = noise((8, 8))
