@@ -1,5 +1,6 @@
 /* Reading and checking a caller's frames. */
 #include "core/names.h"
+#include "filters/stereo/pair.h"
 #include "lib/handle.h"
 
 #define SIZE_THROUGH(type, member) (offsetof(type, member) + sizeof(((type *)NULL)->member))
@@ -19,7 +20,8 @@ static bool copy_struct(const CudaFiltersFrames *given, CudaFiltersFrames *frame
 
 static bool are_in_range(const CudaFiltersFrames *frames, GError **error) {
   /* A cost volume is as high as all its slices. */
-  if (MIN(frames->width, frames->height) < 1 || frames->width > CF_MAX_SIZE || frames->count < 1)
+  if (MIN(frames->width, frames->height) < 1 || frames->width > CF_MAX_SIZE ||
+      frames->height > CF_MAX_SIZE * CF_MAX_DISPARITIES || frames->count < 1)
     return cf_fault(error,
                     "Frames must be 1 to %d pixels a side and at least one, not %d of %dx%d.",
                     CF_MAX_SIZE, frames->count, frames->width, frames->height);
@@ -135,6 +137,8 @@ CudaFiltersStatus cudafilters_lay_out(CudaFiltersFrames *frames, void *data, siz
                            .row_stride = cf_row_bytes(&frame.planes[i])};
     offset += frames->planes[i].row_stride * frame.planes[i].height;
   }
+  if (offset > PTRDIFF_MAX / frames->count)
+    return cf_refuse("The frames take more bytes than a pointer can address.");
   for (int i = 0; i < frame.n_planes; i++)
     frames->planes[i].frame_stride = offset;
   if (bytes)

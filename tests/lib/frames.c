@@ -206,6 +206,17 @@ static void frames_can_grow_and_wrong_ones_are_refused(void) {
     expect_refused(cudafilters_apply(blur, &in.frames, &wrong[i], CUDAFILTERS_WAIT), words[i]);
 }
 
+static void a_size_never_wraps_round(void) {
+  size_t bytes = 0;
+  CudaFiltersFrames frames = {sizeof frames, "RGBA_F32", 16384, 16384, .count = 1 << 30};
+  expect_ok(cudafilters_lay_out(&frames, NULL, &bytes));
+  expect(bytes == (size_t)1 << 62, "they take %zu bytes", bytes);
+  frames.height *= 4;
+  expect_refused(cudafilters_lay_out(&frames, NULL, &bytes), "address");
+  frames = (CudaFiltersFrames){sizeof frames, "NV12", 2, INT_MAX, .count = 1};
+  expect_refused(cudafilters_lay_out(&frames, NULL, &bytes), "pixels a side");
+}
+
 #ifdef CF_HAVE_CUDA
 /* The stream stands still until the calls have returned, so one that waits hangs. */
 static void work_is_queued_on_the_callers_stream(void) {
@@ -248,6 +259,7 @@ const Test frames_tests[] = {
     TEST(every_filter_gives_its_elements_samples_in_every_format, ON_BOTH),
     TEST(the_float_median_is_exact_by_each_algorithm, ON_BOTH),
     TEST(frames_can_grow_and_wrong_ones_are_refused, ON_BOTH),
+    TEST(a_size_never_wraps_round, ON_CPU),
 #ifdef CF_HAVE_CUDA
     TEST(work_is_queued_on_the_callers_stream, ON_GPU),
 #endif
