@@ -124,11 +124,9 @@ __global__ void link_kernel(Turn turn, const __grid_constant__ ValidBits rows,
 
 // Calls `visit(y, value)` for the thread's rows of its column, which are all loaded first.
 template <class Visit>
-__device__ void each_own_row(const CfPlane &map, Visit visit) {
-  const int top = thread_y() * ROWS;
-  in_batches<ROWS>(
-      top, thread_x() < map.width ? min(top + ROWS, map.height) : 0, 1,
-      [&](int y) { return cf_u16_row(&map, y)[thread_x()]; }, visit);
+__device__ void each_own_value(const CfPlane &map, Visit visit) {
+  each_own_row<ROWS>(
+      map.width, map.height, [&](int y) { return cf_u16_row(&map, y)[thread_x()]; }, visit);
 }
 
 // It reads only valid pixels and writes only holes.
@@ -136,7 +134,7 @@ __global__ void fill_kernel(Turn turn, CfStereoPair pair, CfPlane map, ValidBits
                             ValidBits columns) {
   const InTurn in_turn(turn);
   const int x = thread_x();
-  each_own_row(map, [&](int y, int value) {
+  each_own_value(map, [&](int y, int value) {
     if (value != 0)
       return;
     uint16_t nearest[4];
@@ -154,7 +152,7 @@ __global__ void fill_kernel(Turn turn, CfStereoPair pair, CfPlane map, ValidBits
 __global__ void render_kernel(Turn turn, const __grid_constant__ CfRendering rendering) {
   const InTurn in_turn(turn);
   const int sky = cf_rows_of_sky(&rendering.matches, thread_x());
-  each_own_row(rendering.matches.map, [&](int y, int value) {
+  each_own_value(rendering.matches.map, [&](int y, int value) {
     cf_render_pixel(&rendering, thread_x(), y, value, y < sky);
   });
   if (thread_x() + thread_y() == 0)

@@ -6,6 +6,13 @@
 
 namespace cf {
 
+// in_batches() over ROWS rows of the thread's column, as far as the picture has them.
+template <int ROWS, class Load, class Visit>
+__device__ __forceinline__ void each_own_row(int width, int height, Load load, Visit visit) {
+  const int top = thread_y() * ROWS;
+  in_batches<ROWS>(top, thread_x() < width ? min(top + ROWS, height) : 0, 1, load, visit);
+}
+
 void cost_volume(CfDevice *device, const CfStereoPair *pair, CfCost cost, const CfPlane *dst);
 void remap(CfDevice *device, const CfRemap *job);
 void smooth_views(CfDevice *device, const CfSgmViews *views);

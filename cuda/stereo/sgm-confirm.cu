@@ -1,6 +1,7 @@
 // The left-right check.
 //
 // A thread takes a few rows of one column. Bound by the latency of its two loads.
+#include "cuda/stereo/operations.cuh"
 #include "cuda/stereo/sgm.cuh"
 
 namespace cf {
@@ -12,9 +13,8 @@ __global__ void confirm_kernel(Turn turn, CfStereoPair pair, Volumes volumes, Cf
                                CfPlane margins) {
   const InTurn in_turn(turn);
   const int x = thread_x();
-  const int top = thread_y() * ROWS;
-  in_batches<ROWS>(
-      top, x < pair.width ? min(top + ROWS, pair.height) : 0, 1,
+  each_own_row<ROWS>(
+      pair.width, pair.height,
       [&](int y) {
         return cf_sgm_is_confirmed(&pair, volumes.right_row(y), x, cf_u16_row(&disparity, y)[x]);
       },

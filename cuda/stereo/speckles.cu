@@ -164,10 +164,8 @@ __global__ void measure_surfaces(Turn turn, CfPlane map, Forest forest) {
 
 __global__ void erase_small(Turn turn, CfPlane map, Forest forest) {
   const InTurn in_turn(turn);
-  const int top = thread_y() * ROWS;
-  in_batches<ROWS>(
-      top, thread_x() < map.width ? min(top + ROWS, map.height) : 0, 1,
-      [&](int y) { return forest.parents[y * map.width + thread_x()]; },
+  each_own_row<ROWS>(
+      map.width, map.height, [&](int y) { return forest.parents[y * map.width + thread_x()]; },
       [&](int y, int parent) {
         if (forest.is_small(forest.final_root(parent)))
           cf_u16_row(&map, y)[thread_x()] = 0;
