@@ -220,30 +220,30 @@ CF_VECTORISED static void select_in_time(const void *data, const CfCpuPart *part
   }
 }
 
-static void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst, CfRadius radius,
-                        int rank) {
-  const CfSelection job = {*src, *dst, radius, rank};
-  if (cf_has_network(src->count, radius, rank)) {
+static void select_rank(CfDevice *device, const CfSelection *job) {
+  const CfPlane *dst = &job->dst;
+  if (cf_has_network(job)) {
     cf_device_chose(device, "sorting network");
-    cf_cpu_select_by_network(device, &job);
+    cf_cpu_select_by_network(device, job);
   } else if (dst->type == CF_F32) {
-    cf_cpu_select_floats(device, &job);
-  } else if (radius.x == 0) {
+    cf_cpu_select_floats(device, job);
+  } else if (job->radius.x == 0) {
     cf_device_chose(device, "bitwise search");
-    cf_cpu_run(device, dst->height, 0, select_in_time, &job);
+    cf_cpu_run(device, dst->height, 0, select_in_time, job);
   } else if (dst->type == CF_U8) {
     cf_device_chose(device, "column histograms");
-    cf_cpu_run(device, dst->height, (STRIP_WIDTH + 2 * radius.x) * sizeof(Column),
-               select_by_columns, &job);
+    cf_cpu_run(device, dst->height, (STRIP_WIDTH + 2 * job->radius.x) * sizeof(Column),
+               select_by_columns, job);
   } else {
     cf_device_chose(device, "sliding histogram");
-    cf_cpu_run(device, dst->height, window_rows(&job) * sizeof(void *) + histogram_bytes(dst),
-               select_by_sliding, &job);
+    cf_cpu_run(device, dst->height, window_rows(job) * sizeof(void *) + histogram_bytes(dst),
+               select_by_sliding, job);
   }
 }
 
 static void replace_specks(CfDevice *device, const CfSpecks *job) {
-  select_rank(device, &job->window, &job->dst, job->radius, job->rank);
+  const CfSelection medians = cf_medians_for(job);
+  select_rank(device, &medians);
   cf_cpu_keep_all_but_specks(device, job);
 }
 

@@ -4,13 +4,6 @@
 #include "cpu/cpu.h"
 #include "filters/median/operations.h"
 
-typedef struct {
-  CfStack src;
-  CfPlane dst;
-  CfRadius radius;
-  int rank;
-} CfSelection;
-
 /* Where cf_has_network(). */
 void cf_cpu_select_by_network(CfDevice *device, const CfSelection *job);
 

@@ -65,7 +65,7 @@ __device__ int count_bits(const uint32_t (&words)[WORDS]) {
 // `plane(bit, i)` is word i of that bit's plane, and so many neighbouring lanes share the window.
 // Returns the sample as it is stored.
 template <class T, int WORDS, class Plane>
-__device__ uint32_t select_from_planes(const Selection &job, uint32_t (&candidates)[WORDS],
+__device__ uint32_t select_from_planes(const CfSelection &job, uint32_t (&candidates)[WORDS],
                                        Plane plane, int lanes = 1) {
   constexpr int BITS = 8 * sizeof(T);
   constexpr int UNROLLED =

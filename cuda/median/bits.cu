@@ -53,7 +53,7 @@ struct Plan {
   }
 
   // For a window, in the time of a word without conflicts, of which reading takes two thirds.
-  double effort(const Selection &job) const {
+  double effort(const CfSelection &job) const {
     constexpr int BOUNDS[] = {WORD_BOUNDS, INT_MAX};
     const int windows = columns - 2 * job.radius.x;
     return lanes * double(*std::lower_bound(BOUNDS, std::end(BOUNDS), words)) *
@@ -61,7 +61,7 @@ struct Plan {
   }
 };
 
-Plan plan_with(CfDevice *device, const Selection &job, int column_bytes, bool is_spaced) {
+Plan plan_with(CfDevice *device, const CfSelection &job, int column_bytes, bool is_spaced) {
   constexpr int RESIDENT = 3;
   const int latest_start = 4 - std::gcd(column_bytes, 4); // in its first word
   const int words = cf_ceil_div(latest_start + (2 * job.radius.x + 1) * column_bytes, 4);
@@ -83,7 +83,7 @@ Plan plan_with(CfDevice *device, const Selection &job, int column_bytes, bool is
 
 // A few bytes more to a column can spread the reads over the banks. With an odd count of words to
 // both a column and a lane, spacing the windows out leaves no conflict at all.
-Plan plan_for(CfDevice *device, const Selection &job) {
+Plan plan_for(CfDevice *device, const CfSelection &job) {
   constexpr int MOST_PADDING = 8;
   const int bytes = cf_ceil_div((2 * job.radius.y + 1) * job.src.count, 8);
   Plan best = plan_with(device, job, bytes, false);
@@ -96,7 +96,7 @@ Plan plan_for(CfDevice *device, const Selection &job) {
 
 // Up to 32 samples of a column, as a word for each bit.
 template <class T>
-__device__ void read_group(const Selection &job, const Plan &plan, int x, int y, int group,
+__device__ void read_group(const CfSelection &job, const Plan &plan, int x, int y, int group,
                            uint32_t (&words)[8 * sizeof(T)]) {
   constexpr int BITS = 8 * sizeof(T);
   const CfPlane &src = job.src.plane;
@@ -126,7 +126,7 @@ __device__ void read_group(const Selection &job, const Plan &plan, int x, int y,
 }
 
 template <class T>
-__device__ void write_group(const Selection &job, const Plan &plan, int pitch, int left, int y,
+__device__ void write_group(const CfSelection &job, const Plan &plan, int pitch, int left, int y,
                             int column, int group) {
   constexpr int BITS = 8 * sizeof(T);
   uint32_t words[BITS] = {};
@@ -155,8 +155,8 @@ __device__ void write_group(const Selection &job, const Plan &plan, int pitch, i
 
 // From window x of the strip, of which this lane has part `part`.
 template <class T, int WORDS>
-__device__ T select_window(const Selection &job, const Plan &plan, int pitch, unsigned x, int part,
-                           int lanes) {
+__device__ T select_window(const CfSelection &job, const Plan &plan, int pitch, unsigned x,
+                           int part, int lanes) {
   const int skipped = part * plan.words;
   const int begin = int(x * plan.column_bytes % 4 * 8) - skipped * GROUP;
   const int end = min(begin + (2 * job.radius.x + 1) * plan.column_bytes * 8, plan.words * GROUP);
@@ -171,7 +171,7 @@ __device__ T select_window(const Selection &job, const Plan &plan, int pitch, un
 
 template <class T, int WORDS, bool IS_SIMPLE>
 __global__ void __launch_bounds__(IS_SIMPLE ? USUAL_COLUMNS : MOST_THREADS)
-    bit_plane_kernel(Selection job, Plan plan, int pitch, int first_row) {
+    bit_plane_kernel(CfSelection job, Plan plan, int pitch, int first_row) {
   const int left = int(blockIdx.x) * (plan.columns - 2 * job.radius.x);
   const int width = min(plan.columns - 2 * job.radius.x, job.dst.width - left);
   const int y = first_row + int(blockIdx.y);
@@ -216,7 +216,7 @@ auto kernel_for(const Plan &plan) {
 
 } // namespace
 
-double cost_by_bit_planes(CfDevice *device, const Selection &job) {
+double cost_by_bit_planes(CfDevice *device, const CfSelection &job) {
   const size_t span = job.src.slots * job.src.slot_bytes + cf_plane_bytes(&job.src.plane);
   if (span / CF_ROW_ALIGNMENT > UINT32_MAX)
     return INFINITY;
@@ -229,7 +229,7 @@ double cost_by_bit_planes(CfDevice *device, const Selection &job) {
          (0.5 + 0.75 * bytes) * plan.column_samples * overlap;
 }
 
-void select_by_bit_planes(CfDevice *device, const Selection &job) {
+void select_by_bit_planes(CfDevice *device, const CfSelection &job) {
   constexpr double NS_PER_BYTE_AND_WORD = 0.02;
   const CfPlane &dst = job.dst;
   const Plan plan = plan_for(device, job);

@@ -126,7 +126,7 @@ __host__ __device__ int pitch_of(int columns, bool grouped) {
 
 template <bool GROUPED, bool IS_HUGE>
 __global__ void __launch_bounds__(MAX_THREADS)
-    column_kernel(Turn turn, Selection job, Rows rows, int band_height) {
+    column_kernel(Turn turn, CfSelection job, Rows rows, int band_height) {
   constexpr int BATCH = 8; // loads in flight
   const int columns = int(blockDim.x);
   const int thread = int(threadIdx.x);
@@ -191,7 +191,7 @@ struct Shape {
 };
 
 // Several narrow blocks hide each other's barriers, as long as their margins stay small.
-Shape choose_shape(CfDevice *device, const Selection &job) {
+Shape choose_shape(CfDevice *device, const CfSelection &job) {
   const int radius = job.radius.x;
   const bool groups_fit = GROUP * (2 * job.radius.y + 2) * job.src.count <= UINT16_MAX;
   for (int resident = 3;; resident--) {
@@ -205,17 +205,17 @@ Shape choose_shape(CfDevice *device, const Selection &job) {
 
 } // namespace
 
-double cost_by_column_histograms(CfDevice *device, const Selection &job) {
+double cost_by_column_histograms(CfDevice *device, const CfSelection &job) {
   const bool fits =
       job.dst.type == CF_U8 && choose_shape(device, job).columns >= 2 * job.radius.x + WARP / 2;
   return fits ? 25 + 9 * std::min(job.radius.x, WIDEST_WITHOUT_GROUPS) + 10 * job.src.count
               : INFINITY;
 }
 
-void select_by_column_histograms(CfDevice *device, const Selection &job) {
+void select_by_column_histograms(CfDevice *device, const CfSelection &job) {
   const CfPlane &dst = job.dst;
   const Shape shape = choose_shape(device, job);
-  const bool is_huge = job.samples() > UINT16_MAX;
+  const bool is_huge = cf_window_samples(&job) > UINT16_MAX;
   cf_device_chose(device, "%scolumn histograms%s, %d to a multiprocessor", is_huge ? "huge " : "",
                   shape.grouped ? " in groups" : "", shape.resident_blocks);
   const decltype(&column_kernel<false, false>) kernels[2][2] = {

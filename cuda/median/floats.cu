@@ -26,7 +26,7 @@ __device__ uint32_t key_at(const CfStack &src, int frame, int x, int y, int chan
 }
 
 template <int SIDE, int FRAMES>
-__global__ void network_kernel(Turn turn, Selection job) {
+__global__ void network_kernel(Turn turn, CfSelection job) {
   constexpr int LINE = SIDE * FRAMES;
   const InTurn in_turn(turn);
   const int top = thread_y() * ROWS;
@@ -74,7 +74,7 @@ __device__ uint32_t find_bin(int *bins, int &rank) {
   return passed;
 }
 
-__global__ void radix_kernel(Selection job, long long begin, long long end) {
+__global__ void radix_kernel(CfSelection job, long long begin, long long end) {
   __shared__ int all_bins[WARPS][BINS];
   const long long sample = begin + static_cast<long long>(blockIdx.x) * WARPS + threadIdx.y;
   if (sample >= end)
@@ -108,7 +108,7 @@ __global__ void radix_kernel(Selection job, long long begin, long long end) {
 
 } // namespace
 
-void select_floats_by_network(CfDevice *device, const Selection &job) {
+void select_floats_by_network(CfDevice *device, const CfSelection &job) {
   launch(device,
          job.src.count > 1   ? network_kernel<3, 3>
          : job.radius.x == 1 ? network_kernel<3, 1>
@@ -116,7 +116,7 @@ void select_floats_by_network(CfDevice *device, const Selection &job) {
          cover(cf_row_samples(&job.dst), cf_ceil_div(job.dst.height, ROWS)), turn_of(device), job);
 }
 
-void select_floats_by_radix(CfDevice *device, const Selection &job) {
+void select_floats_by_radix(CfDevice *device, const CfSelection &job) {
   constexpr double NS_PER_LINE = 0.5; // of a window, in all four passes
   cf_device_chose(device, "radix selection");
   const long long count = static_cast<long long>(cf_row_samples(&job.dst)) * job.dst.height;

@@ -3,7 +3,7 @@
 
 namespace cf {
 
-static void select_cheapest(CfDevice *device, const Selection &job) {
+static void select_cheapest(CfDevice *device, const CfSelection &job) {
   const double planes = cost_by_bit_planes(device, job);
   const double columns = cost_by_column_histograms(device, job);
   const double sorted = cost_from_sorted_tiles(job);
@@ -15,19 +15,18 @@ static void select_cheapest(CfDevice *device, const Selection &job) {
     select_from_sorted_tiles(device, job);
 }
 
-static void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst, CfRadius radius,
-                        int rank) {
-  const Selection job = {*src, *dst, radius, rank};
-  if (cf_has_network(src->count, radius, rank)) {
+static void select_rank(CfDevice *device, const CfSelection *selection) {
+  const CfSelection &job = *selection;
+  if (cf_has_network(&job)) {
     cf_device_chose(device, "sorting network");
-    dst->type == CF_F32 ? select_floats_by_network(device, job) : select_by_network(device, job);
-  } else if (dst->type == CF_F32) {
+    job.dst.type == CF_F32 ? select_floats_by_network(device, job) : select_by_network(device, job);
+  } else if (job.dst.type == CF_F32) {
     (std::isfinite(cost_by_bit_planes(device, job)) ? select_by_bit_planes
                                                     : select_floats_by_radix)(device, job);
   } else if (registers_fit(job)) {
     cf_device_chose(device, "bit planes in registers");
     select_in_registers(device, job);
-  } else if (radius.x == 0) {
+  } else if (job.radius.x == 0) {
     select_in_time(device, job);
   } else {
     select_cheapest(device, job);
@@ -35,13 +34,13 @@ static void select_rank(CfDevice *device, const CfStack *src, const CfPlane *dst
 }
 
 static void replace_specks(CfDevice *device, const CfSpecks *job) {
+  const CfSelection medians = cf_medians_for(job);
   // With no other frame to ask, a second pass would cost as much as the network.
-  if (job->src.count == 1 && job->dst.type != CF_F32 && cf_has_network(1, job->radius, job->rank)) {
+  if (job->src.count == 1 && job->dst.type != CF_F32 && cf_has_network(&medians)) {
     cf_device_chose(device, "sorting network with a threshold");
-    return select_by_network(device, {job->window, job->dst, job->radius, job->rank},
-                             int(ceilf(job->threshold)));
+    return select_by_network(device, medians, int(ceilf(job->threshold)));
   }
-  select_rank(device, &job->window, &job->dst, job->radius, job->rank);
+  select_rank(device, &medians);
   keep_all_but_specks(device, job);
 }
 

@@ -188,7 +188,7 @@ __global__ void __launch_bounds__(128, 4) cube_kernel(Turn turn, CfStack src, Cf
 
 } // namespace
 
-void select_by_network(CfDevice *device, const Selection &job, int threshold) {
+void select_by_network(CfDevice *device, const CfSelection &job, int threshold) {
   const bool is_cube = job.src.count > 1;
   const Grid grid = cover(cf_ceil_div(cf_row_samples(&job.dst), RUN),
                           cf_ceil_div(job.dst.height, is_cube ? CUBE_ROWS : ROWS), {32, 4});

@@ -51,7 +51,7 @@ __device__ void read_cube(const CfPlane &src, const Frames &frames, int first, i
 
 // C is 0 for time alone, where channels do not matter.
 template <class T, int C>
-__global__ void small_kernel(Turn turn, Selection job, Frames frames) {
+__global__ void small_kernel(Turn turn, CfSelection job, Frames frames) {
   const InTurn in_turn(turn);
   constexpr int BITS = 8 * sizeof(T);
   constexpr int PER_WORD = Word<T>::PER_WORD;
@@ -75,7 +75,7 @@ __global__ void small_kernel(Turn turn, Selection job, Frames frames) {
   for (int s = 0; s < PER_WORD; s++) {
     uint32_t planes[BITS];
     slice_sample<T>(words, s, planes);
-    uint32_t candidates[] = {0xffffffffU >> (SAMPLES - job.samples())};
+    uint32_t candidates[] = {0xffffffffU >> (SAMPLES - cf_window_samples(&job))};
     results[s] = select_from_planes<T>(job, candidates, [&](int bit, int) { return planes[bit]; });
   }
   Word<T>::of(results).store(cf_row(&job.dst, y), first, INT_MAX);
@@ -83,11 +83,11 @@ __global__ void small_kernel(Turn turn, Selection job, Frames frames) {
 
 } // namespace
 
-bool registers_fit(const Selection &job) {
-  return job.samples() <= SAMPLES && job.radius.x == job.radius.y && job.radius.x <= 1;
+bool registers_fit(const CfSelection &job) {
+  return cf_window_samples(&job) <= SAMPLES && job.radius.x == job.radius.y && job.radius.x <= 1;
 }
 
-void select_in_registers(CfDevice *device, const Selection &job) {
+void select_in_registers(CfDevice *device, const CfSelection &job) {
   Frames frames = {};
   for (int i = 0; i < SAMPLES; i++)
     frames.offsets[i] = cf_stack_offset(&job.src, std::min(i, job.src.count - 1));

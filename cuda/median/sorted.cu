@@ -71,7 +71,7 @@ struct Cover {
   int width, height, top;
   int indices[SEGMENTS]; // in a row, of the lane's column in each segment
 
-  __device__ Cover(const Selection &job, int3 corner)
+  __device__ Cover(const CfSelection &job, int3 corner)
       : src(job.src), width(SIDE + 2 * job.radius.x), height(SIDE + 2 * job.radius.y),
         top(corner.y - job.radius.y) {
 #pragma unroll
@@ -191,7 +191,7 @@ struct Windows {
   __device__ bool are_done() const { return (left[0] & left[1] & left[2] & left[3]) < 0; }
 
   template <class T, int SEGMENTS>
-  __device__ __forceinline__ Windows(const Selection &job, const Cover<T, SEGMENTS> &cover,
+  __device__ __forceinline__ Windows(const CfSelection &job, const Cover<T, SEGMENTS> &cover,
                                      Shared &shared, int low) {
     int counts[Cover<T, SEGMENTS>::BATCH] = {};
     cover.each(
@@ -275,7 +275,7 @@ struct Plan {
 
 template <class T, int SEGMENTS>
 __global__ void __launch_bounds__(THREADS, 4)
-    sorted_kernel(const __grid_constant__ Selection job, Plan plan) {
+    sorted_kernel(const __grid_constant__ CfSelection job, Plan plan) {
   __shared__ alignas(16) Shared shared;
   const CfPlane &dst = job.dst;
   Entry *list = plan.lists + size_t(blockIdx.x) * plan.covered;
@@ -289,7 +289,7 @@ __global__ void __launch_bounds__(THREADS, 4)
 
     for (bool are_done = false; !are_done; low += BINS) {
       // No answer lies further on than by the samples outside its window.
-      const int needed = job.rank + plan.covered - job.samples() + 1 - passed;
+      const int needed = job.rank + plan.covered - cf_window_samples(&job) + 1 - passed;
       const int count = min(count_range(cover, shared, low, 0), needed);
       if (count == 0)
         continue;
@@ -320,18 +320,18 @@ __global__ void __launch_bounds__(THREADS, 4)
   }
 }
 
-int sorted_tile_samples(const Selection &job) {
+int sorted_tile_samples(const CfSelection &job) {
   return (SIDE + 2 * job.radius.x) * (SIDE + 2 * job.radius.y) * job.src.count;
 }
 
 } // namespace
 
 // A narrow window needs more of the tile's list.
-double cost_from_sorted_tiles(const Selection &job) {
+double cost_from_sorted_tiles(const CfSelection &job) {
   return 250 + (0.03 + 1.0 / (job.radius.x + 12)) * sorted_tile_samples(job);
 }
 
-void select_from_sorted_tiles(CfDevice *device, const Selection &job) {
+void select_from_sorted_tiles(CfDevice *device, const CfSelection &job) {
   cf_device_chose(device, "sorted tiles");
   constexpr double NS_PER_SAMPLE = 8; // for a block that shares its multiprocessor
   constexpr int RESIDENT = 4;

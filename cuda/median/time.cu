@@ -19,7 +19,7 @@ struct Frames {
 
 template <class T, int GROUPS>
 __global__ void __launch_bounds__(GROUPS *WARP)
-    time_kernel(Turn turn, Selection job, const __grid_constant__ Frames<GROUPS> frames) {
+    time_kernel(Turn turn, CfSelection job, const __grid_constant__ Frames<GROUPS> frames) {
   constexpr int BITS = 8 * sizeof(T);
   constexpr int PER_WORD = 4 / sizeof(T);
   __shared__ Vector<uint32_t, PER_WORD> planes[GROUPS][BITS][WARP];
@@ -63,7 +63,7 @@ __global__ void __launch_bounds__(GROUPS *WARP)
 
 } // namespace
 
-void select_in_time(CfDevice *device, const Selection &job) {
+void select_in_time(CfDevice *device, const CfSelection &job) {
   with_bound<2, 3, 4, 5, 6, 7, 8>(device, cf_ceil_div(job.src.count, GROUP), [&](auto groups) {
     constexpr int GROUPS = groups.value;
     cf_device_chose(device, "bit planes in time of %d words", GROUPS);

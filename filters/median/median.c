@@ -65,8 +65,8 @@ static void run(const CfTask *task) {
       replace_specks(task, picture, radius);
     else
       cf_median_operations(task->device)
-          ->select_rank(task->device, &picture->src, &picture->dst, radius,
-                        rank_in(task, &picture->src, radius));
+          ->select_rank(task->device, &(CfSelection){picture->src, picture->dst, radius,
+                                                     rank_in(task, &picture->src, radius)});
     cf_border_apply(task, picture, settings->border, radius);
   }
 }

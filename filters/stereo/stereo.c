@@ -228,10 +228,10 @@ static void run(const CfTask *task) {
     stereo->fill_holes(device, matches, &planes.spare_map);
     swap_maps(&planes);
   }
-  const CfStack rough = cf_stack_of_one(&matches->map);
   const CfRadius radius = {MEDIAN_RADIUS, MEDIAN_RADIUS};
-  cf_median_operations(device)->select_rank(device, &rough, &planes.spare_map, radius,
-                                            cf_window_area(radius) / 2);
+  const CfSelection median = {cf_stack_of_one(&matches->map), planes.spare_map, radius,
+                              cf_window_area(radius) / 2};
+  cf_median_operations(device)->select_rank(device, &median);
   swap_maps(&planes);
   render(task, matches, &camera);
   cf_device_chose(device, "semi-global matching");
