@@ -7,7 +7,7 @@
 #include <cuda_runtime_api.h>
 #endif
 
-enum { FRAMES = 100000, WARM_UP_FRAMES = 2000, PIPELINES = 100, SLACK_BYTES = 2 << 20 };
+enum { WARM_UP_FRAMES = 2000, PIPELINES = 100, SLACK_BYTES = 2 << 20 };
 
 typedef struct {
   gint64 resident, heap, device;
@@ -36,12 +36,17 @@ static void expect_flat(Memory before, const char *what) {
   expect(MAX(growth.resident, growth.heap) < SLACK_BYTES && growth.device <= 0, "memory grew");
 }
 
+/* The CPU gets fewer, to end within a test's time limit. */
+static int long_run(void) {
+  return on_gpu() ? 100000 : 10000;
+}
+
 static void *push_frames(void *data) {
   Rig *rig = data;
   g_autoptr(Picture) in = picture_scene("NV12", 64, 48, 0);
   g_autoptr(GstBuffer) buffer = picture_to_buffer(in, NULL);
   rig_set_caps(rig, in);
-  const int frames = rig->pushed++ == 0 ? WARM_UP_FRAMES : FRAMES;
+  const int frames = rig->pushed++ == 0 ? WARM_UP_FRAMES : long_run();
   for (int i = 0; i < frames; i++)
     if (gst_harness_push(rig->harness, gst_buffer_ref(buffer)) != GST_FLOW_OK)
       return NULL;
@@ -56,20 +61,18 @@ static void push_through_all(GPtrArray *rigs) {
     expect(g_thread_join(threads->pdata[i]), "element %u failed", i);
 }
 
-static void a_hundred_thousand_frames_leave_memory_flat(void) {
-  static const char *const elements[] = {
-      "cudablur",  "cudamedian3d lookahead=1",     "cudanlm search-radius=2",
-      "cudaflare", "cudastereocost disparities=8", "cudastereo disparities=8"};
+static void a_long_run_leaves_memory_flat(void) {
   g_autoptr(GPtrArray) rigs = g_ptr_array_new_with_free_func((GDestroyNotify)rig_free);
-  for (size_t i = 0; i < G_N_ELEMENTS(elements); i++) {
-    Rig *rig = rig_new(elements[i]);
+  for (const char *const *element = typical_elements; *element; element++) {
+    Rig *rig = rig_new(*element);
     gst_harness_set_drop_buffers(rig->harness, TRUE);
     g_ptr_array_add(rigs, rig);
   }
   push_through_all(rigs);
   const Memory before = memory_in_use();
   push_through_all(rigs);
-  expect_flat(before, "100,000 frames");
+  g_autofree char *what = g_strdup_printf("%d frames", long_run());
+  expect_flat(before, what);
 }
 
 /* cudaupload gets a context of its own while it is still unlinked, and hands it to the pipeline. */
@@ -104,7 +107,7 @@ static void a_hundred_pipelines_free_their_contexts(void) {
 }
 
 const Test soak_tests[] = {
-    TEST(a_hundred_thousand_frames_leave_memory_flat, ON_GPU),
+    TEST(a_long_run_leaves_memory_flat, ON_BOTH),
     TEST(a_hundred_pipelines_free_their_contexts, ON_BOTH),
     {0},
 };
