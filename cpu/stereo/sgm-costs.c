@@ -1,7 +1,7 @@
 /* The matcher's costs, on features that are taken apart into bytes, a chunk of them to a vector. */
 #include "cpu/stereo/sgm.h"
 
-enum { CENSUS_BYTES = 3, INTENSITY = 3, GRADIENTS = 4, FEATURE_BYTES = 8 };
+enum { INTENSITY = 3, GRADIENTS = 4, FEATURE_BYTES = 8 };
 
 CF_FORMULA uint8_t distance(uint8_t a, uint8_t b) {
   return (uint8_t)(MAX(a, b) - MIN(a, b));
@@ -11,41 +11,46 @@ CF_FORMULA uint8_t capped(uint8_t value, uint8_t cap) {
   return MIN(value, cap);
 }
 
-/* The bits of each nibble, counted there. */
-CF_FORMULA uint8_t count_in_nibbles(uint8_t bits) {
-  const uint8_t pairs = (uint8_t)(bits - (bits >> 1 & 0x55));
+/* Each pair of bits gets its count, and that of one of the `extra` bits; then each nibble gets that
+ * of its two pairs. */
+CF_FORMULA uint8_t count_in_nibbles(uint8_t bits, uint8_t extra) {
+  const uint8_t pairs = (uint8_t)(bits - (bits >> 1 & 0x55) + (extra & 0x55));
   return (uint8_t)((pairs & 0x33) + (pairs >> 2 & 0x33));
 }
 
-/* `right` is byte 0 of the first disparity's feature, and its next lie `pitch` apart. */
-CF_FORMULA void cost_chunk(uint64_t left, uint32_t trusted, const uint8_t *restrict right,
-                           int pitch, uint8_t *restrict costs) {
-  uint8_t own[FEATURE_BYTES];
-  uint8_t masks[CENSUS_BYTES];
-  CF_UNROLL
-  for (int byte = 0; byte < FEATURE_BYTES; byte++)
-    own[byte] = (uint8_t)(left >> 8 * byte);
-  CF_UNROLL
-  for (int byte = 0; byte < CENSUS_BYTES; byte++)
-    masks[byte] = (uint8_t)(trusted >> 8 * byte);
-  for (int i = 0; i < CF_CHUNK; i++) {
-    uint8_t nibbles = 0;
-    uint8_t gradients = 0;
-    CF_UNROLL
-    for (int byte = 0; byte < CENSUS_BYTES; byte++)
-      nibbles += count_in_nibbles((own[byte] ^ right[byte * pitch + i]) & masks[byte]);
-    CF_UNROLL
-    for (int byte = GRADIENTS; byte < FEATURE_BYTES; byte++)
-      gradients += capped(distance(own[byte], right[byte * pitch + i]), CF_MAX_GRADIENT_COST);
-    costs[i] = (uint8_t)((nibbles & 15) + (nibbles >> 4) + capped(gradients, CF_MAX_GRADIENT_COST) +
-                         capped(distance(own[INTENSITY], right[INTENSITY * pitch + i]) >> 2,
-                                CF_MAX_INTENSITY_COST));
-  }
+CF_FORMULA uint8_t count_bits(const uint8_t bytes[3]) {
+  const uint8_t nibbles =
+      (uint8_t)(count_in_nibbles(bytes[0], bytes[2]) + count_in_nibbles(bytes[1], bytes[2] >> 1));
+  return (uint8_t)((nibbles & 15) + (nibbles >> 4));
 }
 
 typedef struct {
   uint32_t *restrict census, *restrict gradients, *restrict trusted;
 } Features;
+
+/* `right` is byte 0 of the first disparity's feature, and its next lie `pitch` apart. The left's
+ * bytes come straight from memory, from where one instruction spreads them over a vector. */
+CF_FORMULA void cost_chunk(Features left, int x, const uint8_t *restrict right, ptrdiff_t pitch,
+                           uint8_t *restrict costs) {
+  const uint8_t *census = (const uint8_t *)&left.census[x];
+  const uint8_t *gradients = (const uint8_t *)&left.gradients[x];
+  const uint8_t *trusted = (const uint8_t *)&left.trusted[x];
+  CF_INDEPENDENT
+  for (int i = 0; i < CF_CHUNK; i++) {
+    uint8_t differing[3];
+    uint8_t slopes = 0;
+    CF_UNROLL
+    for (int byte = 0; byte < 3; byte++)
+      differing[byte] = (census[byte] ^ right[byte * pitch + i]) & trusted[byte];
+    CF_UNROLL
+    for (int byte = GRADIENTS; byte < FEATURE_BYTES; byte++)
+      slopes += capped(distance(gradients[byte - GRADIENTS], right[byte * pitch + i]),
+                       CF_MAX_GRADIENT_COST);
+    costs[i] = (uint8_t)(count_bits(differing) + capped(slopes, CF_MAX_GRADIENT_COST) +
+                         capped(distance(census[INTENSITY], right[INTENSITY * pitch + i]) >> 2,
+                                CF_MAX_INTENSITY_COST));
+  }
+}
 
 CF_FORMULA void find_features(CfSgmViews views, int view, int y, Features to) {
   CfViewFacts facts = *views.facts; /* a copy, which no store can change */
@@ -64,6 +69,20 @@ static int byte_pitch(const CfStereoPair *pair) {
   return pair->width + CF_CHUNK;
 }
 
+/* A row's cells that lie outside the right view, or past the last disparity. */
+CF_FORMULA void mark_unseen(const CfVolumes *volumes, uint8_t *costs) {
+  const CfStereoPair *pair = &volumes->views.pair;
+  for (int x = 0; x < pair->width; x++, costs += volumes->cells) {
+    const int end = x - pair->min_disparity + 1;
+    if (end > pair->width)
+      memset(costs, CF_SGM_COST_UNSEEN, cf_min(end - pair->width, pair->disparities));
+    if (end < pair->disparities)
+      memset(costs + cf_max(end, 0), CF_SGM_COST_UNSEEN, pair->disparities - cf_max(end, 0));
+    if (pair->disparities < volumes->cells)
+      memset(costs + pair->disparities, CF_COST_PADDING, volumes->cells - pair->disparities);
+  }
+}
+
 CF_VECTORISED static void cost_rows(const void *data, const CfCpuPart *part) {
   const CfVolumes volumes = *(const CfVolumes *)data;
   const CfStereoPair pair = volumes.views.pair;
@@ -80,20 +99,15 @@ CF_VECTORISED static void cost_rows(const void *data, const CfCpuPart *part) {
         right[byte * pitch + pair.width - 1 - x] = (uint8_t)(from[x] >> 8 * (byte % 4));
     }
     find_features(volumes.views, CF_LEFT, y, row);
-    for (int x = 0; x < pair.width; x++) {
-      uint8_t *costs = volumes.costs + cf_volume_cell(&volumes, x, y);
-      const int first = pair.width - 1 - (x - pair.min_disparity);
-      const int begin = cf_clamp(-first, 0, pair.disparities);
-      const int end = cf_clamp(pair.width - first, begin, pair.disparities);
-      for (int i = begin / CF_CHUNK * CF_CHUNK; i < end && begin < end; i += CF_CHUNK)
-        cost_chunk((uint64_t)row.gradients[x] << 32 | row.census[x], row.trusted[x],
-                   right + first + i, pitch, costs + i);
-      if (begin > 0 || end < volumes.cells) {
-        memset(costs, CF_SGM_COST_UNSEEN, begin);
-        memset(costs + end, CF_SGM_COST_UNSEEN, pair.disparities - end);
-        memset(costs + pair.disparities, CF_COST_PADDING, volumes.cells - pair.disparities);
-      }
+    uint8_t *costs = volumes.costs + cf_volume_cell(&volumes, 0, y);
+    for (int chunk = 0; chunk < volumes.cells; chunk += CF_CHUNK) {
+      const int shift = pair.min_disparity + chunk;
+      const int end = cf_min(pair.width + shift + CF_CHUNK - 1, pair.width);
+      for (int x = cf_max(shift, 0); x < end; x++)
+        cost_chunk(row, x, right + (pair.width - 1 + shift - x), pitch,
+                   costs + cf_volume_cell(&volumes, x, 0) + chunk);
     }
+    mark_unseen(&volumes, costs);
   }
 }
 
