@@ -5,8 +5,15 @@
 enum { PATHS_IN_VOLUME = UINT8_MAX / CF_MAX_P2 };
 
 typedef struct {
+  uint8_t p1, beyond_p1;
+} Penalties;
+
+/* In place of an edge: a path starts. It has no penalties, which makes every rise 0. */
+enum { START = UINT8_MAX + 1 };
+
+typedef struct {
   CfVolumes volumes;
-  CfPenalties penalties[UINT8_MAX + 1]; /* for each edge */
+  Penalties penalties[START + 1]; /* for each edge */
   CfPlane disparity, margins;
   int path;
 } Job;
@@ -27,14 +34,18 @@ static State *state_at(const CfVolumes *volumes, void *states, int index) {
   return (State *)((uint8_t *)states + index * state_bytes(volumes));
 }
 
-/* A path that starts has no penalties, which makes every rise 0. */
-CF_FORMULA CfPenalties penalties_onto(const Job *job, const CfSgmViews *views, int x, int y,
-                                      CfDirection direction) {
-  if ((unsigned)(x - direction.dx) >= (unsigned)views->pair.width ||
-      (unsigned)(y - direction.dy) >= (unsigned)views->pair.height)
-    return (CfPenalties){0, 0};
-  const uint8_t *guide = views->guides[CF_LEFT] + y * views->pair.width + x;
-  return job->penalties[cf_abs(*guide - guide[-direction.dy * views->pair.width - direction.dx])];
+/* Those that paths in a direction cross to reach pixels `begin` to below `end` of a row. */
+CF_FORMULA void find_edges(const CfSgmViews *views, CfDirection direction, int y, int begin,
+                           int end, uint16_t *restrict edges) {
+  const int width = views->pair.width;
+  const uint8_t *guide = views->guides[CF_LEFT] + y * width;
+  const int back = direction.dy * width + direction.dx;
+  const bool has_row_before = (unsigned)(y - direction.dy) < (unsigned)views->pair.height;
+  for (int x = begin; x < end; x++)
+    edges[x] = START;
+  const int last = cf_min(end, width + cf_min(direction.dx, 0));
+  for (int x = cf_max(begin, direction.dx); x < last && has_row_before; x++)
+    edges[x] = (uint16_t)cf_abs(guide[x] - guide[x - back]);
 }
 
 CF_FORMULA uint8_t least(uint8_t a, uint8_t b) {
@@ -42,13 +53,13 @@ CF_FORMULA uint8_t least(uint8_t a, uint8_t b) {
 }
 
 /* `kept` is a mask for what `rises` held before. */
-CF_FORMULA void step(int cells, CfPenalties penalties, const State *restrict from,
+CF_FORMULA void step(int cells, const Penalties *penalties, const State *restrict from,
                      State *restrict to, const uint8_t *restrict costs, uint8_t *restrict rises,
                      uint8_t kept) {
   const uint8_t *levels = (const uint8_t *)from + offsetof(State, levels);
   const uint8_t floor = from->minimum;
-  const uint8_t p1 = (uint8_t)penalties.p1;
-  const uint8_t beyond_p1 = (uint8_t)(penalties.p2 - penalties.p1);
+  const uint8_t p1 = penalties->p1;
+  const uint8_t beyond_p1 = penalties->beyond_p1;
   uint8_t minimum = UINT8_MAX;
   CF_INDEPENDENT
   for (int i = 0; i < (cells & -CF_CHUNK); i++) {
@@ -71,17 +82,21 @@ CF_FORMULA void cross_rows_of(const Job *job, const CfCpuPart *part, int cells) 
   uint8_t *rises = volumes.rises[job->path / PATHS_IN_VOLUME];
   const uint8_t kept = job->path % PATHS_IN_VOLUME ? UINT8_MAX : 0;
   const int paths = part->end - part->begin;
+  uint16_t *edges = (uint16_t *)state_at(&volumes, part->scratch, 2 * paths);
   memset(part->scratch, UINT8_MAX, 2 * paths * state_bytes(&volumes));
   for (int i = 0; i < pair->height && cf_cpu_has(part, part->begin); i++) {
     const int y = direction.dy > 0 ? i : pair->height - 1 - i;
     int x = (part->begin + pair->width + i * direction.dx % pair->width) % pair->width;
-    for (int path = 0; path < paths; path++) {
-      const size_t cell = cf_volume_cell(&volumes, x, y);
-      step(volumes.cells, penalties_onto(job, &volumes.views, x, y, direction),
-           state_at(&volumes, part->scratch, 2 * path + i % 2),
-           state_at(&volumes, part->scratch, 2 * path + 1 - i % 2), volumes.costs + cell,
-           rises + cell, kept);
-      x = x + 1 < pair->width ? x + 1 : 0;
+    for (int path = 0; path < paths; x = 0) {
+      const int end = cf_min(x + paths - path, pair->width);
+      find_edges(&volumes.views, direction, y, x, end, edges);
+      for (; x < end; x++, path++) {
+        const size_t cell = cf_volume_cell(&volumes, x, y);
+        step(volumes.cells, &job->penalties[edges[x]],
+             state_at(&volumes, part->scratch, 2 * path + i % 2),
+             state_at(&volumes, part->scratch, 2 * path + 1 - i % 2), volumes.costs + cell,
+             rises + cell, kept);
+      }
     }
   }
 }
@@ -96,6 +111,8 @@ typedef struct {
   uint16_t *keys;       /* of each pixel of a row */
   uint32_t *best, *rivals, *right_best;
   uint8_t *rises[TURNS][2], *states;
+  uint16_t
+      *edges; /* of each of those rows: between each pixel and the one before, and at its end */
   int right_pitch;
 } Rows;
 
@@ -110,7 +127,8 @@ static size_t right_key_bytes(const CfVolumes *volumes) {
 static size_t bytes_of_rows(const CfVolumes *volumes) {
   return right_key_bytes(volumes) + sizeof(uint32_t) * right_key_pitch(volumes) +
          (2 * TURNS + sizeof(uint16_t)) * cf_volume_cell(volumes, 0, 1) +
-         2 * 2 * TURNS * state_bytes(volumes) + 2 * sizeof(uint32_t) * volumes->views.pair.width;
+         2 * 2 * TURNS * state_bytes(volumes) + 2 * sizeof(uint32_t) * volumes->views.pair.width +
+         TURNS * sizeof(uint16_t) * (volumes->views.pair.width + 1);
 }
 
 static Rows lay_out_rows(const CfVolumes *volumes, uint8_t *memory) {
@@ -124,6 +142,7 @@ static Rows lay_out_rows(const CfVolumes *volumes, uint8_t *memory) {
   rows.best = (uint32_t *)state_at(volumes, memory, 2 * 2 * TURNS);
   rows.rivals = rows.best + volumes->views.pair.width;
   rows.right_best = rows.rivals + volumes->views.pair.width;
+  rows.edges = (uint16_t *)(rows.right_best + rows.right_pitch);
   memset(rows.states, UINT8_MAX, (uint8_t *)rows.best - rows.states);
   return rows;
 }
@@ -131,14 +150,17 @@ static Rows lay_out_rows(const CfVolumes *volumes, uint8_t *memory) {
 CF_FORMULA void follow_rows(const Job *job, const CfVolumes *volumes, const Rows *rows, int top,
                             int count) {
   const int width = volumes->views.pair.width;
+  for (int row = 0; row < count; row++) {
+    uint16_t *edges = rows->edges + row * (width + 1);
+    find_edges(&volumes->views, cf_path_direction(1), top + row, 0, width + 1, edges);
+  }
   for (int i = 0; i < width; i++) {
     for (int row = 0; row < count; row++) {
       CF_UNROLL
       for (int path = 0; path < 2; path++) {
         const int x = path ? i : width - 1 - i;
         const int state = 2 * (2 * row + path);
-        step(volumes->cells,
-             penalties_onto(job, &volumes->views, x, top + row, cf_path_direction(path)),
+        step(volumes->cells, &job->penalties[rows->edges[row * (width + 1) + x + !path]],
              state_at(volumes, rows->states, state + i % 2),
              state_at(volumes, rows->states, state + 1 - i % 2),
              volumes->costs + cf_volume_cell(volumes, x, top + row),
@@ -285,11 +307,15 @@ void cf_cpu_match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm,
     return;
   for (int i = 0; i < rise_volumes; i++)
     volumes->rises[i] = volumes->costs + (1 + i) * size;
-  for (int edge = 0; edge <= UINT8_MAX; edge++)
-    job.penalties[edge] = cf_sgm_penalties(sgm, edge);
+  for (int edge = 0; edge <= UINT8_MAX; edge++) {
+    const CfPenalties penalties = cf_sgm_penalties(sgm, edge);
+    job.penalties[edge] =
+        (Penalties){(uint8_t)penalties.p1, (uint8_t)(penalties.p2 - penalties.p1)};
+  }
 
   cf_cpu_sgm_costs(device, volumes);
   for (job.path = 0; job.path < crossing; job.path++)
-    cf_cpu_run(device, pair->width, 2 * pair->width * state_bytes(volumes), cross_rows, &job);
+    cf_cpu_run(device, pair->width, pair->width * (2 * state_bytes(volumes) + sizeof(uint16_t)),
+               cross_rows, &job);
   cf_cpu_run(device, pair->height, bytes_of_rows(volumes), finish_rows, &job);
 }
