@@ -113,6 +113,7 @@ typedef struct {
   uint8_t *rises[TURNS][2], *states;
   uint16_t
       *edges; /* of each of those rows: between each pixel and the one before, and at its end */
+  int16_t *strips;
   int right_pitch;
 } Rows;
 
@@ -128,7 +129,8 @@ static size_t bytes_of_rows(const CfVolumes *volumes) {
   return right_key_bytes(volumes) + sizeof(uint32_t) * right_key_pitch(volumes) +
          (2 * TURNS + sizeof(uint16_t)) * cf_volume_cell(volumes, 0, 1) +
          2 * 2 * TURNS * state_bytes(volumes) + 2 * sizeof(uint32_t) * volumes->views.pair.width +
-         TURNS * sizeof(uint16_t) * (volumes->views.pair.width + 1);
+         TURNS * sizeof(uint16_t) * (volumes->views.pair.width + 1) +
+         cf_cpu_strip_bytes(&volumes->views.pair);
 }
 
 static Rows lay_out_rows(const CfVolumes *volumes, uint8_t *memory) {
@@ -143,6 +145,7 @@ static Rows lay_out_rows(const CfVolumes *volumes, uint8_t *memory) {
   rows.rivals = rows.best + volumes->views.pair.width;
   rows.right_best = rows.rivals + volumes->views.pair.width;
   rows.edges = (uint16_t *)(rows.right_best + rows.right_pitch);
+  rows.strips = (int16_t *)rows.edges + TURNS * (volumes->views.pair.width + 1);
   memset(rows.states, UINT8_MAX, (uint8_t *)rows.best - rows.states);
   return rows;
 }
@@ -264,13 +267,14 @@ CF_FORMULA void finish_rows_of(const Job *job, const CfCpuPart *part, int cells)
   CfVolumes volumes = job->volumes;
   volumes.cells = cells;
   const Rows rows = lay_out_rows(&volumes, part->scratch);
+  cf_cpu_start_strips(&job->volumes.views, rows.strips, part->begin);
   for (int y = part->begin; cf_cpu_has(part, y); y++) {
     const int turn = (y - part->begin) % TURNS;
     if (turn == 0)
       follow_rows(job, &volumes, &rows, y, cf_min(TURNS, part->end - y));
     find_best(&volumes, &rows, rows.rises[turn], y);
     choose(job, &volumes, &rows, y);
-    cf_cpu_sgm_confirm(&job->volumes.views, choose_right(&volumes, &rows), y,
+    cf_cpu_sgm_confirm(&job->volumes.views, rows.strips, choose_right(&volumes, &rows), y,
                        cf_u16_row(&job->disparity, y), cf_row(&job->margins, y));
   }
 }

@@ -24,6 +24,9 @@ static inline size_t cf_volume_cell(const CfVolumes *volumes, int x, int y) {
 
 void cf_cpu_sgm_costs(CfDevice *device, const CfVolumes *volumes);
 
-/* The left-right check and the subpixel fit, on a row's choices. */
-void cf_cpu_sgm_confirm(const CfSgmViews *views, const uint32_t *right_keys, int y,
+/* The left-right check and the subpixel fit, on a row's choices. They keep strips of the views from
+ * one row to the next, so rows come in order from the one at which those were started. */
+size_t cf_cpu_strip_bytes(const CfStereoPair *pair);
+void cf_cpu_start_strips(const CfSgmViews *views, int16_t *strips, int y);
+void cf_cpu_sgm_confirm(const CfSgmViews *views, int16_t *strips, const uint32_t *right_keys, int y,
                         uint16_t *choices, uint8_t *margins);
