@@ -182,12 +182,12 @@ CF_FORMULA uint16_t sum_chunk(const CfVolumes *volumes, uint8_t *const along[2],
   const uint8_t *leftwards = along[0] + in_row;
   const uint8_t *rightwards = along[1] + in_row;
   const uint16_t paths = (uint16_t)volumes->sgm.paths;
-  const uint8_t second = paths == 8 ? UINT8_MAX : 0;
   uint16_t best = UINT16_MAX;
   CF_INDEPENDENT
   for (uint16_t i = 0; i < (uint16_t)CF_CHUNK; i++) {
-    const uint16_t sum = (uint16_t)(paths * costs[i] + crossing[0][i] + (crossing[1][i] & second) +
-                                    (uint8_t)(leftwards[i] + rightwards[i]));
+    const uint16_t sum =
+        (uint16_t)(paths * costs[i] + crossing[0][i] + (paths == 8 ? crossing[1][i] : 0) +
+                   (uint8_t)(leftwards[i] + rightwards[i]));
     keys[i] = (uint16_t)(sum * CF_CHUNK + i);
     right[i] = MIN(right[i], keys[i]);
     best = MIN(best, keys[i]);
