@@ -111,8 +111,7 @@ typedef struct {
   uint16_t *keys;       /* of each pixel of a row */
   uint32_t *best, *rivals, *right_best;
   uint8_t *rises[TURNS][2], *states;
-  uint16_t
-      *edges; /* of each of those rows: between each pixel and the one before, and at its end */
+  uint16_t *edges; /* of each of those rows: before each pixel, and after the last */
   int16_t *strips;
   int right_pitch;
 } Rows;
