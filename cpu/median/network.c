@@ -1,17 +1,15 @@
 /* The median of 3x3, 5x5 and 3x3x3 by minima and maxima, a vector of samples at a time.
  *
  * For each row, the windows' columns are sorted first, once for all the windows that share them. */
-#include "core/network.h"
 #include "cpu/median/selection.h"
-#include "filters/median/cube.h"
+#include "filters/median/networks.h"
 
 enum { MOST_IN_COLUMN = 9, MARGIN = 64 /* bytes on each side of a sorted row */ };
 
 /* `sorted` holds `height` rows, `pitch` apart: the least sample of each column, then the next. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): T is a type. */
 #define DEFINE_ROW_STEPS(NAME, T)                                                                  \
-  CF_DEFINE_NETWORKS(NAME, T)                                                                      \
-  CF_DEFINE_CUBE(CF_FORMULA, NAME, T)                                                              \
+  CF_DEFINE_WINDOW_NETWORKS(NAME, T)                                                               \
   CF_FORMULA void NAME##_sort_columns(const uint8_t *const *rows, int height, int count,           \
                                       T *sorted, ptrdiff_t pitch) {                                \
     CF_INDEPENDENT                                                                                 \
@@ -20,9 +18,7 @@ enum { MOST_IN_COLUMN = 9, MARGIN = 64 /* bytes on each side of a sorted row */ 
       CF_UNROLL                                                                                    \
       for (int i = 0; i < height; i++)                                                             \
         column[i] = (T)CF_KEY_OF(((const T *)rows[i])[x]);                                         \
-      height == 3   ? NAME##_sort3(column)                                                         \
-      : height == 5 ? NAME##_sort5(column)                                                         \
-                    : NAME##_sort9(column);                                                        \
+      NAME##_sort_line(column, height);                                                            \
       CF_UNROLL                                                                                    \
       for (int i = 0; i < height; i++)                                                             \
         sorted[i * pitch + x] = column[i];                                                         \
@@ -36,15 +32,11 @@ enum { MOST_IN_COLUMN = 9, MARGIN = 64 /* bytes on each side of a sorted row */ 
     const T largest = (T)(sizeof(T) == 1 ? UINT8_MAX : cf_max_code(dst) << dst->shift);            \
     CF_INDEPENDENT                                                                                 \
     for (int x = 0; x < count; x++) {                                                              \
-      T window[3 * MOST_IN_COLUMN], middle[10];                                                    \
+      T window[3 * MOST_IN_COLUMN];                                                                \
       CF_UNROLL                                                                                    \
       for (int i = 0; i < width * height; i++)                                                     \
         window[i] = sorted[i % height * pitch + x + (i / height - width / 2) * channels];          \
-      if (height == 9)                                                                             \
-        NAME##_merge9(window, window + 9, middle);                                                 \
-      const T median = height == 3   ? NAME##_median9(window)                                      \
-                       : height == 5 ? NAME##_median25(window)                                     \
-                                     : NAME##_median27(middle, window + 18);                       \
+      const T median = NAME##_median_of_lines(window, height);                                     \
       out[x] = sizeof(T) == 4 ? (T)cf_bits_of_key(median) : NAME##_min(median, largest) & largest; \
     }                                                                                              \
   }

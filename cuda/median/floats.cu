@@ -3,16 +3,14 @@
 // For 3x3, 5x5 and 3x3x3, a thread sorts the rows of a short column of windows in registers. Bound
 // by integer instructions. For a window too large for shared memory, a warp counts its keys a byte
 // at a time, from the top. Bound by atomics in shared memory.
-#include "core/network.h"
 #include "cuda/median/median.cuh"
 #include "cuda/warp.cuh"
-#include "filters/median/cube.h"
+#include "filters/median/networks.h"
 
 namespace cf {
 namespace {
 
-CF_DEFINE_NETWORKS(key, uint32_t)
-CF_DEFINE_CUBE(CF_FORMULA, key, uint32_t)
+CF_DEFINE_WINDOW_NETWORKS(key, uint32_t)
 
 constexpr int ROWS = 4;
 constexpr int WARPS = 8;
@@ -41,17 +39,11 @@ __global__ void network_kernel(Turn turn, CfSelection job) {
     for (int i = 0; i < LINE; i++)
       line[i] = key_at(job.src, i / SIDE, x + i % SIDE - SIDE / 2, top + row - SIDE / 2,
                        thread_x() % job.dst.channels);
-    LINE == 3 ? key_sort3(line) : LINE == 5 ? key_sort5(line) : key_sort9(line);
+    key_sort_line(line, LINE);
   }
 #pragma unroll
   for (int row = 0; row < ROWS; row++) {
-    const uint32_t *window = lines + row * LINE;
-    uint32_t middle[10];
-    if (LINE == 9)
-      key_merge9(window, window + LINE, middle);
-    const uint32_t median = LINE == 3   ? key_median9(window)
-                            : LINE == 5 ? key_median25(window)
-                                        : key_median27(middle, window + 2 * LINE);
+    const uint32_t median = key_median_of_lines(lines + row * LINE, LINE);
     if (top + row < job.dst.height)
       reinterpret_cast<uint32_t *>(cf_row(&job.dst, top + row))[thread_x()] =
           cf_bits_of_key(median);
