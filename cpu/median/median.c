@@ -242,8 +242,7 @@ static void select_rank(CfDevice *device, const CfSelection *job) {
 }
 
 static void replace_specks(CfDevice *device, const CfSpecks *job) {
-  const CfSelection medians = cf_medians_for(job);
-  select_rank(device, &medians);
+  select_rank(device, &job->medians);
   cf_cpu_keep_all_but_specks(device, job);
 }
 

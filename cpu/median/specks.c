@@ -18,18 +18,19 @@ static bool stands_out_in_time(const CfStack *src, CfSuspect suspect, int index,
 
 static void keep_in_rows(const void *data, const CfCpuPart *part) {
   const CfSpecks job = *(const CfSpecks *)data;
+  const CfPlane *dst = &job.medians.dst;
   const CfPlane current = cf_stack_plane(&job.src, job.src.current);
   for (int y = part->begin; cf_cpu_has(part, y); y++) {
-    uint8_t *row = cf_row(&job.dst, y);
+    uint8_t *row = cf_row(dst, y);
     for (int i = 0; i < cf_row_samples(&current); i++) {
       const float sample = cf_read(&current, cf_row(&current, y), i);
-      const CfSuspect suspect = cf_suspect(sample, cf_read(&job.dst, row, i), job.threshold);
+      const CfSuspect suspect = cf_suspect(sample, cf_read(dst, row, i), job.threshold);
       if (!suspect.stands_out || !stands_out_in_time(&job.src, suspect, i, y))
-        cf_write(&job.dst, row, i, sample);
+        cf_write(dst, row, i, sample);
     }
   }
 }
 
 void cf_cpu_keep_all_but_specks(CfDevice *device, const CfSpecks *job) {
-  cf_cpu_run(device, job->dst.height, 0, keep_in_rows, job);
+  cf_cpu_run(device, job->medians.dst.height, 0, keep_in_rows, job);
 }

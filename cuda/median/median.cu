@@ -34,9 +34,9 @@ static void select_rank(CfDevice *device, const CfSelection *selection) {
 }
 
 static void replace_specks(CfDevice *device, const CfSpecks *job) {
-  const CfSelection medians = cf_medians_for(job);
+  const CfSelection &medians = job->medians;
   // With no other frame to ask, a second pass would cost as much as the network.
-  if (job->src.count == 1 && job->dst.type != CF_F32 && cf_has_network(&medians)) {
+  if (job->src.count == 1 && medians.dst.type != CF_F32 && cf_has_network(&medians)) {
     cf_device_chose(device, "sorting network with a threshold");
     return select_by_network(device, medians, int(ceilf(job->threshold)));
   }

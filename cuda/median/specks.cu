@@ -55,7 +55,7 @@ __global__ void specks_kernel(Turn turn, const __grid_constant__ CfSpecks job) {
   for (int y = 0; y < ROWS; y++) {
     samples[y] = Run::load(
         cf_nearest_row(&plane, top + y) + cf_stack_offset(&job.src, job.src.current), first, count);
-    medians[y] = Run::load(cf_nearest_row(&job.dst, top + y), first, count);
+    medians[y] = Run::load(cf_nearest_row(&job.medians.dst, top + y), first, count);
 #pragma unroll
     for (int i = 0; i < RUN; i++) {
       const CfSuspect suspect =
@@ -95,16 +95,17 @@ __global__ void specks_kernel(Turn turn, const __grid_constant__ CfSpecks job) {
                       ? medians[y].bits(i)
                       : stored_bits<T>(plane, samples[y].value(plane, i));
     if (top + y < plane.height)
-      Run::of(stored).store(cf_row(&job.dst, top + y), first, count);
+      Run::of(stored).store(cf_row(&job.medians.dst, top + y), first, count);
   }
 }
 
 } // namespace
 
 void keep_all_but_specks(CfDevice *device, const CfSpecks *job) {
-  const Grid grid = cover(cf_ceil_div(cf_row_samples(&job->dst), RUN),
-                          cf_ceil_div(job->dst.height, ROWS), {32, 4});
-  with_layout(device, job->dst, [&](auto layout) {
+  const CfPlane &dst = job->medians.dst;
+  const Grid grid =
+      cover(cf_ceil_div(cf_row_samples(&dst), RUN), cf_ceil_div(dst.height, ROWS), {32, 4});
+  with_layout(device, dst, [&](auto layout) {
     using L = decltype(layout);
     launch(device, specks_kernel<typename L::Sample, L::CHANNELS>, grid, Turn{}, *job);
   });

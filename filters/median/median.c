@@ -46,10 +46,7 @@ static void replace_specks(const CfTask *task, const CfPicture *picture, CfRadiu
   const double threshold = ((const Settings *)task->settings)->threshold;
   const CfStack *window = radius.x > 0 ? &alone : &picture->src;
   const CfSpecks job = {radius.x > 0 ? picture->src : alone,
-                        picture->dst,
-                        *window,
-                        radius,
-                        rank_in(task, window, radius),
+                        {*window, picture->dst, radius, rank_in(task, window, radius)},
                         (float)(threshold * cf_max_code(&current) / 255)};
   cf_median_operations(task->device)->replace_specks(task->device, &job);
 }

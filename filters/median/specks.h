@@ -9,19 +9,10 @@
 #include "filters/median/selection.h"
 
 typedef struct {
-  CfStack src; /* the frames that bear witness, and the current one */
-  CfPlane dst;
-  /* What gives the medians. */
-  CfStack window;
-  CfRadius radius;
-  int rank;
-  float threshold; /* in codes */
+  CfStack src;         /* the frames that bear witness, and the current one */
+  CfSelection medians; /* whose `dst` also takes the result */
+  float threshold;     /* in codes */
 } CfSpecks;
-
-static inline CfSelection cf_medians_for(const CfSpecks *job) {
-  const CfSelection medians = {job->window, job->dst, job->radius, job->rank};
-  return medians;
-}
 
 /* Of 3x3 samples in each other frame, one may be alike by chance, or be a speck itself. */
 CF_FORMULA float cf_most_alike(const CfStack *src) {
