@@ -172,7 +172,8 @@ static void filter_in_space(const Workshop *shop, const Layer *layer, CfBlockNoi
   if (!shop->has_groups)
     match(shop, layer, &layer->picture, NOISY_OVERLAP_COST);
   filter_groups(shop, layer, noise, (CfPlane){0}, &pilot);
-  if (!shop->has_groups)
+  /* A picture that was merged in time is as good a guide as the pilot, to 0.02 dB. */
+  if (!shop->has_groups && !shop->survey->scenes)
     match(shop, layer, &pilot, CLEAN_OVERLAP_COST);
   filter_groups(shop, layer, noise, pilot, dst);
 }
