@@ -34,7 +34,7 @@ typedef struct {
   CfPlane pilot, sums;
   CfPlane removed[3]; /* of RGB, from each opponent colour */
   Layer layers[CF_SCALES];
-  bool has_groups;
+  bool has_groups; /* of the size of the channel in hand */
 } Workshop;
 
 static CfPlane working_plane(int width, int height) {
@@ -178,8 +178,8 @@ static void filter_in_space(const Workshop *shop, const Layer *layer, CfBlockNoi
   filter_groups(shop, layer, noise, pilot, dst);
 }
 
-/* Chroma shows too little to find similar blocks by, so both take theirs from the finished luma,
- * which waits in the pilot's plane. */
+/* Chroma shows too little to find similar blocks by. Where it cannot have luma's groups, it finds
+ * its own in the finished luma, which waits in the pilot's plane. */
 static void match_by_luma(Workshop *shop, const Layer *fine, const Layer *coarse) {
   const CfPlane guide = placed(fine->picture, &shop->pilot);
   const CfPlane coarse_guide = placed(coarse->picture, &shop->sums);
@@ -207,7 +207,7 @@ static void denoise_channel(Workshop *shop, int channel, const CfPlane *picture,
   if (shop->survey->scenes)
     merge_in_time(shop, channel, picture, noise);
   reduce(device, &fine.variances, to_coarse, &coarse.variances);
-  if (channel == 1)
+  if (channel == 1 && !shop->has_groups)
     match_by_luma(shop, &fine, &coarse);
   reduce(device, picture, to_coarse, &coarse.picture);
   filter_in_space(shop, &coarse, (CfBlockNoise){coarse.variances, spectrum, CF_COARSE, strength},
@@ -215,6 +215,7 @@ static void denoise_channel(Workshop *shop, int channel, const CfPlane *picture,
   operations->add_coarse_change(
       device, &(CfCoarseChange){*picture, coarse.picture, coarse_result, spectrum});
   filter_in_space(shop, &fine, noise, picture);
+  shop->has_groups = true;
 }
 
 static void deliver(const Workshop *shop, int channel, const CfPlane *picture) {
@@ -270,7 +271,9 @@ static void denoise_field(Workshop *shop) {
         placed(working_plane(component.dst.width, component.dst.height), latest);
     const CfPlane guide = placed(picture, &shop->pilot);
     const float strength = cf_denoising_strength(&settings->denoising, role);
-    if (channel == 1)
+    if (channel == 1 && (component.shift.x > 0 || component.shift.y > 0))
+      shop->has_groups = false;
+    if (channel == 1 && !shop->has_groups)
       reduce(task->device, latest, component.shift, &guide);
     extract_current(task->device, cf_survey_signal(task, channel, shop->field), &picture);
     if (strength > 0)

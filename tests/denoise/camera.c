@@ -250,6 +250,24 @@ static void every_format_is_denoised_and_alpha_stays(void) {
   }
 }
 
+/* Chroma takes its groups from luma, which has none when it is left alone. */
+static void chroma_alone_is_denoised_as_well(void) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(14);
+  for (int i = 0; i < 2; i++) {
+    g_autoptr(Picture) clean = picture_scene(i ? "Y444" : "I420", 128, 96, 0);
+    g_autoptr(Picture) noisy = picture_with_noise(clean, 8, random);
+    g_autoptr(Picture) both = filter_once("cudadenoise", noisy);
+    g_autoptr(Picture) alone = filter_once("cudadenoise strength=0", noisy);
+    FOR_EACH_PIXEL (noisy, 0, x, y)
+      expect(*picture_at(alone, 0, x, y) == *picture_at(noisy, 0, x, y), "luma was touched");
+    for (int c = 1; c < 3; c++) {
+      const double score = picture_psnr(alone, clean, c);
+      expect(score > picture_psnr(noisy, clean, c) + 6 && score > picture_psnr(both, clean, c) - 1,
+             "%g dB alone, %g with luma", score, picture_psnr(both, clean, c));
+    }
+  }
+}
+
 static void what_is_removed_is_shown_round_gray(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(10);
   g_autoptr(Picture) clean = picture_scene("I420_10LE", 96, 64, 0);
@@ -341,6 +359,7 @@ const Test camera_tests[] = {
     TEST(a_frame_leaves_nothing_to_the_next, ON_BOTH),
     TEST(the_back_ends_score_alike, ON_GPU),
     TEST(every_format_is_denoised_and_alpha_stays, ON_BOTH),
+    TEST(chroma_alone_is_denoised_as_well, ON_BOTH),
     TEST(what_is_removed_is_shown_round_gray, ON_BOTH),
     TEST(colourless_rgb_is_denoised_as_gray_is, ON_BOTH),
     TEST(the_noise_is_reported, ON_BOTH),
