@@ -88,9 +88,12 @@ class Case(unittest.TestCase):
 
 class Pictures(Case):
     def test_lossless_keeps_every_frame_its_time_and_its_description(self):
+        """NVDEC takes no HEVC or VP9 as small as CLIP, and would change a webcam's samples."""
         for name, making in {
             "uneven.mp4": "-vf setpts=N*N/100/TB+N/25/TB -fps_mode vfr -enc_time_base 1/1000",
-            "odd.webm": "-s 161x97 -c:v libvpx-vp9",
+            "odd.webm": "-s 257x145 -c:v libvpx-vp9",
+            "ten.mp4": "-s 256x144 -pix_fmt yuv420p10le -c:v libx265 -x265-params log-level=none",
+            "webcam.mkv": "-pix_fmt yuvj422p -c:v mjpeg",
             "full.mp4": "-pix_fmt yuvj420p -colorspace bt709 -color_trc iec61966-2-1",
             "wide.mp4": "-vf setsar=4/3,setparams=field_mode=bff -flags +ildct+ilme",
             "master.mkv": "-pix_fmt yuv422p10le -c:v prores_ks",

@@ -25,6 +25,12 @@ from .report import Failure, Progress, note
 
 CUT_SHORT = re.compile("partial file|ended prematurely|Packet corrupt|Truncat")
 
+# Each thread would hold a surface, of which NVDEC has 32.
+NVDEC = ["-hwaccel", "cuda", "-threads", "1"]
+# Only these standards fix every sample, so that any decoder gives the same.
+EXACT_CODECS = ("h264", "hevc", "vp9")
+SURFACES = {"yuv420p": "nv12", "yuvj420p": "nv12", "yuv420p10le": "p010le"}
+
 
 class Helper:
     """An FFmpeg at one end of a pipe. Leaving the block kills it."""
@@ -50,15 +56,24 @@ class Helper:
         ).strip()
 
 
-def decoding(source: Media, working: str, keeps_rotation: bool, folder: Path) -> list[str]:
-    has_nvdec = succeeds(
-        ["-init_hw_device", "cuda", "-f", "lavfi", "-i", "nullsrc=d=0.04", "-f", "null", "-"],
-        folder,
+def suits_nvdec(source: Media, folder: Path) -> bool:
+    """Where a card cannot decode a stream, FFmpeg would carry on, but complain as of damage."""
+    surface = SURFACES.get(source.get("pix_fmt"))
+    is_odd = source.get("width") % 2 or source.get("height") % 2  # NVDEC would scale it
+    if not surface or is_odd or source.get("codec_name") not in EXACT_CODECS:
+        return False
+    on_card = [*NVDEC, "-hwaccel_output_format", "cuda", "-noautorotate"]
+    first_frame = f"-map 0:{source.get('index')} -frames:v 1 -filter:v hwdownload,format={surface}"
+    return succeeds(
+        [*on_card, "-i", url_of(source.path), *first_frame.split(), "-f", "null", "-"], folder
     )
+
+
+def decoding(source: Media, working: str, keeps_rotation: bool, folder: Path) -> list[str]:
     return [
         *FFMPEG,
         "-copyts",
-        *(["-hwaccel", "cuda"] if has_nvdec else []),
+        *(NVDEC if suits_nvdec(source, folder) else []),
         *(["-noautorotate"] if keeps_rotation else []),
         "-i",
         url_of(source.path),
