@@ -334,23 +334,36 @@ class Files(Case):
     def test_a_signal_leaves_the_only_copy_whole_and_a_terminal_shows_progress(self):
         ffmpeg("-f lavfi -i testsrc2=s=640x360:d=20 -preset ultrafast only.mp4")
         original, files = Path("only.mp4").read_bytes(), set(Path().iterdir())
-        for number in signal.SIGINT, signal.SIGTERM:
+        slow_filter = [ROOT / "pipelines/denoise", "only.mp4", "only.mp4", "backend=cpu"]
+        slow_encoder = [COMMAND, "--codec=av1", "only.mp4", "only.mp4", *NOTHING]
+        for number, command in (signal.SIGINT, slow_filter), (signal.SIGTERM, slow_encoder):
             screen, terminal = pty.openpty()
             job = subprocess.Popen(
-                [ROOT / "pipelines/denoise", "only.mp4", "only.mp4", "backend=cpu"],
+                command,
                 stderr=terminal,
                 start_new_session=True,
                 preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
             os.close(terminal)
             self.assertRegex(os.read(screen, 1000), rb"\d+%.* a second, .* left")
-            time.sleep(0.3)
+            time.sleep(1)
             (os.killpg if number == signal.SIGINT else os.kill)(job.pid, number)
             self.assertEqual(job.wait(30), 130)
             os.close(screen)
             self.assertEqual(
                 (Path("only.mp4").read_bytes(), set(Path().iterdir())), (original, files)
             )
+
+    def test_a_job_that_is_stopped_and_continued_loses_nothing(self):
+        ffmpeg("-f lavfi -i testsrc2=s=322x242:d=2 -preset ultrafast long.mp4")
+        command = [COMMAND, "--lossless", "--codec=hevc", "long.mp4", "out.mp4", *NOTHING]
+        with subprocess.Popen(command) as job:
+            while job.poll() is None:
+                for number, pause in (signal.SIGSTOP, 0.002), (signal.SIGCONT, 0.01):
+                    job.send_signal(number)
+                    time.sleep(pause)
+        self.assertEqual(job.returncode, 0)
+        self.assertEqual(frames("out.mp4"), frames("long.mp4"))
 
 
 class Stills(Case):

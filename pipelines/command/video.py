@@ -1,7 +1,8 @@
 """Filtering a video file.
 
 One FFmpeg decodes and another encodes and copies the other tracks. Raw frames travel to and from
-them in NUT, which carries their timestamps."""
+them in NUT, which carries their timestamps. PyAV never gets a pipe as a Python file: it would drop
+the KeyboardInterrupt of a call that waits, and the rest of a write that Ctrl-Z cut short."""
 
 import contextlib
 import dataclasses
@@ -12,7 +13,8 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import IO, Any
+from types import SimpleNamespace
+from typing import Any
 
 import av
 
@@ -43,9 +45,8 @@ class Helper:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.process.kill()
-        self.process.wait()
-        self.log.close()
+        with contextlib.suppress(BrokenPipeError), self.process, self.log:
+            self.process.kill()
 
     def finish(self) -> tuple[bool, str]:
         """Whether it succeeded, and what it complained of."""
@@ -120,9 +121,10 @@ def buffers_of(frames: Any, layout: Layout, decoder: Helper, source: Media) -> I
     check_decoder(decoder, source, end)
 
 
-def write_frames(file: IO[bytes], samples: Iterator[Any], layout: Layout, source: Media) -> None:
+def nut_of(samples: Iterator[Any], layout: Layout, source: Media) -> Iterator[bytes]:
     time_base = Fraction(source.get("time_base"))
-    with av.open(file, "w", "nut") as frames:
+    pieces: list[bytes] = []
+    with av.open(SimpleNamespace(write=pieces.append), "w", "nut") as frames:
         stream = frames.add_stream("rawvideo", source.rate)
         stream.width, stream.height, stream.pix_fmt = layout.width, layout.height, layout.format
         stream.metadata["r_frame_rate"] = "{}/{}".format(*source.rate.as_integer_ratio())
@@ -133,7 +135,13 @@ def write_frames(file: IO[bytes], samples: Iterator[Any], layout: Layout, source
             packet.pts = packet.dts = round(
                 Fraction(sample.get_buffer().pts, Gst.SECOND) / time_base
             )
-            frames.mux(packet)
+            try:
+                frames.mux(packet)
+            except av.FFmpegError as error:
+                raise Failure("The elements gave frames whose times do not rise.") from error
+            yield from pieces
+            pieces.clear()
+    yield from pieces
 
 
 def wanted_of(source: Media, taken: Layout, made: Layout, keeps_rotation: bool) -> Media:
@@ -172,15 +180,13 @@ def encode(
             yield sample
 
     with (
-        Helper(command, stdin=subprocess.PIPE, bufsize=0, cwd=draft.parent) as encoder,
+        Helper(command, stdin=subprocess.PIPE, cwd=draft.parent) as encoder,
         contextlib.closing(progress),
     ):
         assert encoder.process.stdin
-        with (
-            contextlib.suppress(BrokenPipeError, av.FFmpegError),
-            encoder.process.stdin as pipe,
-        ):  # the encoder tells why
-            write_frames(pipe, counted(), made, source)
+        with contextlib.suppress(BrokenPipeError):  # the encoder tells why
+            encoder.process.stdin.writelines(nut_of(counted(), made, source))
+            encoder.process.stdin.close()
         succeeded, complaints = encoder.finish()
         if (
             not succeeded
@@ -205,8 +211,9 @@ def filter_video(path: Path, draft: Path, steps: Sequence[Step], wishes: Wishes)
     with Helper(
         decoding(source, working, keeps_rotation, draft.parent), stdout=subprocess.PIPE
     ) as decoder:
+        assert decoder.process.stdout
         try:
-            frames = av.open(decoder.process.stdout, "r", "nut")
+            frames = av.open(f"pipe:{decoder.process.stdout.fileno()}", "r", "nut")
         except av.FFmpegError:
             check_decoder(decoder, source, None)
         taken = Layout(working, frames.streams[0].width, frames.streams[0].height)
@@ -220,7 +227,7 @@ def filter_video(path: Path, draft: Path, steps: Sequence[Step], wishes: Wishes)
             if made.format != taken.format and wanted.get("pix_fmt") == made.format:
                 wishes = dataclasses.replace(wishes, lossless=True)  # numbers, and no picture
             with (draft.parent / FIRST_FRAME).open("wb") as file:
-                write_frames(file, iter([first]), made, source)
+                file.writelines(nut_of(iter([first]), made, source))
             plan = plan_encoding(source, wanted, made, wishes, draft)
             for text in plan.notes:
                 note(text)
