@@ -336,7 +336,11 @@ class Files(Case):
         original, files = Path("only.mp4").read_bytes(), set(Path().iterdir())
         slow_filter = [ROOT / "pipelines/denoise", "only.mp4", "only.mp4", "backend=cpu"]
         slow_encoder = [COMMAND, "--codec=av1", "only.mp4", "only.mp4", *NOTHING]
-        for number, command in (signal.SIGINT, slow_filter), (signal.SIGTERM, slow_encoder):
+        for number, command in (
+            (signal.SIGINT, slow_filter),
+            (signal.SIGTERM, slow_filter),
+            (signal.SIGTERM, slow_encoder),
+        ):
             screen, terminal = pty.openpty()
             job = subprocess.Popen(
                 command,
