@@ -7,7 +7,7 @@
 #include "core/paint.h"
 #include "core/rearrange.h"
 
-G_BEGIN_DECLS
+CF_BEGIN_DECLS
 
 typedef struct CfBackend {
   const char *name;
@@ -43,4 +43,4 @@ typedef struct CfBackend {
 
 } CfBackend;
 
-G_END_DECLS
+CF_END_DECLS

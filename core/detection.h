@@ -1,9 +1,10 @@
 /* What a detector found in a frame, which travels with it. */
 #pragma once
 
-#include <glib.h>
+#include "core/base.h"
 
-G_BEGIN_DECLS
+
+CF_BEGIN_DECLS
 
 typedef struct {
   double x, y, width, height; /* pixels */
@@ -28,4 +29,4 @@ static inline void cf_detections_add(GArray **detections, CfDetection detection)
   g_array_append_val(*detections, detection);
 }
 
-G_END_DECLS
+CF_END_DECLS

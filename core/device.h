@@ -6,10 +6,10 @@
 
 #include "core/frame.h"
 
-G_BEGIN_DECLS
+CF_BEGIN_DECLS
 
 #define CF_ERROR (cf_error_quark())
-GQuark cf_error_quark(void);
+uint32_t cf_error_quark(void);
 
 typedef enum {
   CF_ERROR_SETTINGS,
@@ -47,17 +47,17 @@ typedef struct CfDevice {
 } CfDevice;
 
 void cf_device_free(CfDevice *device);
-void cf_device_fail(CfDevice *device, CfError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void cf_device_fail(CfDevice *device, CfError code, const char *format, ...) CF_PRINTF(3, 4);
 
 static inline bool cf_device_is_interrupted(const CfDevice *device) {
-  return device->interruption && g_atomic_int_get(device->interruption);
+  return device->interruption && __atomic_load_n(device->interruption, __ATOMIC_SEQ_CST);
 }
 
 /* False once the device has failed. An interruption fails it. */
 bool cf_device_goes_on(CfDevice *device);
 
 /* Adds to the frame's algorithms, for logs and tests. Each is listed once. */
-void cf_device_chose(CfDevice *device, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void cf_device_chose(CfDevice *device, const char *format, ...) CF_PRINTF(2, 3);
 
 /* Hands over the sticky error, if any, without waiting for queued work. */
 bool cf_device_check(CfDevice *device, GError **error);
@@ -81,4 +81,4 @@ static inline uint8_t *cf_device_scratch(CfDevice *device, size_t size) {
 /* Copies a table or a result between the host and the device, either way. */
 void cf_device_copy_bytes(CfDevice *device, void *to, const void *from, int size);
 
-G_END_DECLS
+CF_END_DECLS

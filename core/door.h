@@ -4,7 +4,7 @@
 
 #include "core/device.h"
 
-G_BEGIN_DECLS
+CF_BEGIN_DECLS
 
 /* One for each direction. What it returns is valid until its next frame. */
 typedef struct {
@@ -30,4 +30,4 @@ void cf_door_deliver(CfDoor *door, CfDevice *device, const CfFrame *written, con
 
 void cf_door_release(CfDoor *door, CfDevice *device);
 
-G_END_DECLS
+CF_END_DECLS

@@ -5,7 +5,7 @@
 #include "core/params.h"
 #include "core/ring.h"
 
-G_BEGIN_DECLS
+CF_BEGIN_DECLS
 
 /* clang-format off */
 #define CF_SPAN_PARAMS(Settings, initial_frames)                                                   \
@@ -103,4 +103,4 @@ void cf_filter_pull(CfFilter *filter, const void *settings, const CfFrame *out);
 void cf_filter_forget(CfFilter *filter);
 bool cf_filter_has_history(const CfFilter *filter);
 
-G_END_DECLS
+CF_END_DECLS

@@ -1,11 +1,10 @@
 /* Pixel formats: which planes a frame has, and where each component lies in them. */
 #pragma once
 
+#include "core/base.h"
 #include "core/plane.h"
 
-#include <glib.h>
-
-G_BEGIN_DECLS
+CF_BEGIN_DECLS
 
 enum { CF_MAX_PLANES = 4 };
 
@@ -57,4 +56,4 @@ static inline int cf_format_intensity(const CfFormat *format) {
 
 CfShift cf_format_subsampling(const CfFormat *format, int plane);
 
-G_END_DECLS
+CF_END_DECLS

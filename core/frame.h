@@ -3,7 +3,7 @@
 
 #include "core/format.h"
 
-G_BEGIN_DECLS
+CF_BEGIN_DECLS
 
 /* CUDA kernels move whole vectors, so they read and write a row up to a multiple of this. */
 enum { CF_ROW_ALIGNMENT = 16 };
@@ -91,4 +91,4 @@ double cf_srgb_light(double signal);
 float cf_video_code_offset(const CfVideo *video, int component);
 float cf_video_code_span(const CfVideo *video, int component);
 
-G_END_DECLS
+CF_END_DECLS

@@ -1,9 +1,10 @@
 /* Spreads a loop over the processor's cores. */
 #pragma once
 
-#include <glib.h>
+#include "core/base.h"
 
-G_BEGIN_DECLS
+
+CF_BEGIN_DECLS
 
 /* Does items `begin` to `end` - 1 of a job. `part` is below the `parts` that was asked for. */
 typedef void (*CfRangeFunc)(const void *job, int begin, int end, int part);
@@ -14,4 +15,4 @@ int cf_parallel_parts(int count);
 /* Cuts `count` items into even parts, and returns when all are done. */
 void cf_parallel_for(int count, int parts, CfRangeFunc function, const void *job);
 
-G_END_DECLS
+CF_END_DECLS

@@ -2,10 +2,11 @@
  * library's parameters. */
 #pragma once
 
-#include <glib.h>
+#include "core/base.h"
+
 #include <stdbool.h>
 
-G_BEGIN_DECLS
+CF_BEGIN_DECLS
 
 typedef enum {
   CF_PARAM_INT,
@@ -43,4 +44,4 @@ bool cf_param_copy(const CfParam *param, void *to, const void *from);
  * equal ones have one address, and an empty one is NULL. Hold NULL to let go. */
 bool cf_text_replace(const char **slot, const char *text);
 
-G_END_DECLS
+CF_END_DECLS

@@ -3,7 +3,7 @@
 
 #include "core/filter.h"
 
-G_BEGIN_DECLS
+CF_BEGIN_DECLS
 
 typedef struct {
   int index; /* of the plane */
@@ -31,4 +31,4 @@ CfRadius cf_picture_radius(const CfPicture *picture, int radius);
 /* Copies a plane of the current frame unfiltered. */
 void cf_task_keep_plane(const CfTask *task, int plane);
 
-G_END_DECLS
+CF_END_DECLS

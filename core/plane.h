@@ -78,6 +78,14 @@ CF_FORMULA int cf_round_up(int value, int unit) {
   return cf_ceil_div(value, unit) * unit;
 }
 
+/* The bits that a number above 0 takes. */
+CF_FORMULA int cf_bit_width(uint32_t value) {
+  int bits = 0;
+  for (; value > 0; value /= 2)
+    bits++;
+  return bits;
+}
+
 /* fminf and fmaxf are one instruction on the GPU, but do not vectorise in C. Either way, a NaN in
  * the first argument gives the second. */
 #ifdef __CUDA_ARCH__

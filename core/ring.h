@@ -3,7 +3,7 @@
 
 #include "core/device.h"
 
-G_BEGIN_DECLS
+CF_BEGIN_DECLS
 
 typedef struct {
   int frames, lookahead;
@@ -27,4 +27,4 @@ CfFrame cf_ring_push(CfRing *ring, bool interlaced);
 /* Each plane through the frames that exist of the next window. Returns its current frame. */
 CfFrame cf_ring_pull(CfRing *ring, CfStack window[CF_MAX_PLANES]);
 
-G_END_DECLS
+CF_END_DECLS

@@ -3,7 +3,7 @@
 
 #include "core/host-memory.h"
 #include "cuda/operations.cuh"
-#include "cuda/uplink.cuh"
+#include "cuda/upload-stream.h"
 #include "cuda/wait.cuh"
 
 namespace cf {
@@ -50,9 +50,9 @@ void close_device(CfDevice *device) {
   cudaFreeHost(self->tables.data);
   cudaFreeHost(self->staging.data);
   cudaFreeHost(self->readings);
-  if (self->uplink)
-    leave_uplink(self->uplink);
-  g_free(self);
+  if (self->upload_stream)
+    cf_upload_stream_unref(self->upload_stream);
+  delete self;
 }
 
 void wait(CfDevice *device) {
@@ -168,7 +168,7 @@ bool cf_cuda_turing_has_tensor_cores(const char *name) {
 }
 
 CfDevice *cf_cuda_device_new(GError **error) {
-  auto *self = g_new0(cf::Gpu, 1);
+  auto *self = new cf::Gpu{};
   self->backend = &cf::BACKEND;
   cf::measure(self);
   // Blocking streams, so that whatever filled a frame on the default stream comes first.
@@ -176,7 +176,7 @@ CfDevice *cf_cuda_device_new(GError **error) {
     cf::succeeded(self, cudaStreamCreate(stream), "create a stream");
   self->stream = self->own_stream;
   if (!self->error)
-    self->uplink = cf::join_uplink(self);
+    cf::succeeded(self, cf_upload_stream_ref(&self->upload_stream), "create a stream");
   for (cudaEvent_t *event : {&self->handover, &self->visited, &self->downloaded})
     cf::succeeded(self, cudaEventCreateWithFlags(event, cudaEventDisableTiming), "create an event");
   for (cudaEvent_t &event : self->table_read)

@@ -6,7 +6,7 @@
 
 #include "core/device.h"
 
-G_BEGIN_DECLS
+CF_BEGIN_DECLS
 
 /* A stream of its own on the current device, or NULL if the kernels cannot run there. */
 CfDevice *cf_cuda_device_new(GError **error);
@@ -42,4 +42,4 @@ bool cf_cuda_fence_wait(CfFence *fence);
 bool cf_cuda_stream_sleep(void *stream, void **mark, GError **error);
 void cf_cuda_mark_free(void *mark);
 
-G_END_DECLS
+CF_END_DECLS

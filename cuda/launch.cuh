@@ -19,7 +19,7 @@ struct Gpu : CfDevice {
   bool is_integrated;
   bool launches_early; // see Turn
 
-  struct Uplink *uplink;
+  cudaStream_t upload_stream; // shared; see cuda/upload-stream.h
   cudaStream_t download_stream;
   cudaEvent_t handover;          // orders one stream after another
   cudaEvent_t visited;           // the end of the latest visit to a stream

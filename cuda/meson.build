@@ -4,8 +4,6 @@ if not have_cuda
 endif
 
 nvcc = [nvcc_program, '-std=c++17', '-I' + meson.project_source_root(),
-  '-isystem', glib.get_variable('includedir') / 'glib-2.0',
-  '-isystem', glib.get_variable('libdir') / 'glib-2.0' / 'include',
   '-Xcompiler=-O2,-fPIC,-fvisibility=hidden,-fno-exceptions',
   '-Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers', '-Xfatbin=-compress-all', '--threads=0']
 if get_option('werror')
@@ -27,7 +25,6 @@ kernel_sources = [
   'rearrange.cu',
   'streams.cu',
   'transfer.cu',
-  'uplink.cu',
   'blur/alpha.cu',
   'blur/box-float.cu',
   'blur/box.cu',
@@ -84,7 +81,7 @@ foreach source : kernel_sources
     command: [nvcc, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 endforeach
 
-cuda_libraries += static_library('cf-cuda', 'staging.c', kernels,
+cuda_libraries += static_library('cf-cuda', 'staging.c', 'upload-stream.c', kernels,
   include_directories: root,
   dependencies: [glib, cuda_runtime],
   gnu_symbol_visibility: 'hidden',

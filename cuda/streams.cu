@@ -2,6 +2,7 @@
 #include "cuda/device.h"
 #include "cuda/launch.cuh"
 
+#include <unistd.h>
 #include <utility>
 
 void cf::order(CfDevice *device, cudaStream_t earlier, cudaStream_t later) {
@@ -57,7 +58,7 @@ bool cf_cuda_stream_sleep(void *stream, void **mark, GError **error) {
                             "finish its work")) {
     int nap = FIRST_NAP_US;
     do
-      g_usleep(std::exchange(nap, std::min(2 * nap, LONGEST_NAP_US)));
+      usleep(std::exchange(nap, std::min(2 * nap, LONGEST_NAP_US)));
     while (cudaEventQuery(*end) == cudaErrorNotReady);
     cf::succeeded(&witness, cudaEventSynchronize(*end), "finish its work");
   }

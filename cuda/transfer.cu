@@ -5,7 +5,7 @@
 #include "cuda/device.h"
 #include "cuda/operations.cuh"
 #include "cuda/staging.h"
-#include "cuda/uplink.cuh"
+#include "cuda/upload-stream.h"
 #include "cuda/wait.cuh"
 
 namespace cf {
@@ -91,9 +91,9 @@ void copy(CfDevice *device, const CfPlane *src, const CfPlane *dst) {
 // A kernel reads it across the bus, which starts sooner than a copy engine would.
 void send_table(CfDevice *device, void *to, const void *from, int size) {
   Gpu &self = gpu(device);
-  constexpr size_t TURNS = G_N_ELEMENTS(self.table_read);
+  constexpr size_t TURNS = std::extent_v<decltype(self.table_read)>;
   uint8_t *memory = reserve_pinned(
-      device, self.tables, TURNS * CF_ROW_ALIGNMENT << g_bit_storage(size / CF_ROW_ALIGNMENT));
+      device, self.tables, TURNS * CF_ROW_ALIGNMENT << cf_bit_width(size / CF_ROW_ALIGNMENT));
   const unsigned turn = self.tables_sent++ % TURNS;
   if (!memory || !succeeded(device, cudaEventSynchronize(self.table_read[turn]), "send a table"))
     return;
@@ -108,7 +108,7 @@ void send_table(CfDevice *device, void *to, const void *from, int size) {
 
 void upload(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
   const Gpu &self = gpu(device);
-  // For the staging memory and the last readers of `dst`. Here, so that the uplink never waits.
+  // For the staging memory and the last readers of `dst`. The shared stream must never wait.
   device->backend->wait(device);
   CfFrame pinned = *src;
   if (!is_pinned(src->planes[0])) {
@@ -119,8 +119,8 @@ void upload(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
     cf_frame_lay_out(&pinned, staging);
     cf_stage_frame(src, &pinned);
   }
-  copy_on(device, self.uplink->stream, pinned, *dst);
-  order(device, self.uplink->stream, self.stream);
+  copy_on(device, self.upload_stream, pinned, *dst);
+  order(device, self.upload_stream, self.stream);
 }
 
 void download(CfDevice *device, const CfFrame *src, const CfFrame *dst) {

@@ -3,7 +3,7 @@
 
 #include <atomic>
 #include <cuda_runtime.h>
-#include <glib.h>
+#include <unistd.h>
 
 namespace cf {
 
@@ -17,7 +17,7 @@ cudaError_t wait_for(cudaError_t (*query)(Handle), cudaError_t (*spin)(Handle), 
   constexpr int NAP_US = 10; // for each waiting thread
   waiting_threads++;
   while (waiting_threads > MAX_SPINNING && query(handle) == cudaErrorNotReady)
-    g_usleep(gulong(NAP_US) * waiting_threads);
+    usleep(NAP_US * waiting_threads);
   const cudaError_t status = spin(handle);
   waiting_threads--;
   return status;

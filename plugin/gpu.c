@@ -8,7 +8,14 @@
 #include <gst/cuda/gstcudabufferpool.h>
 #include <gst/cuda/gstcudaloader.h>
 #include <gst/cuda/gstcudautils.h>
+
+/* Not every packaging of the toolkit has NVTX, which only names ranges in a profile. */
+#if __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>
+#else
+#define nvtxRangePushA(name) (void)(name)
+#define nvtxRangePop()
+#endif
 
 const bool cf_gpu_is_built_in = true;
 

@@ -318,7 +318,7 @@ void launch_box(CfDevice *device, const CfPlane &src, const CfPlane &dst, CfRadi
       std::max(cf_ceil_div(src.height, std::max(resident / strips, 1)), LEAST_BAND_HEIGHT);
   const int bands = cf_ceil_div(src.height, plan.band_height);
   const uint32_t area = cf_window_area(radius);
-  plan.reciprocal_shift = int(g_bit_storage(area)) - 1;
+  plan.reciprocal_shift = cf_bit_width(area) - 1;
   plan.reciprocal = uint32_t((uint64_t(1) << (32 + plan.reciprocal_shift)) / area + 1);
 
   const int table_rows = 2 * radius.y + 1 > TALLEST_WITHOUT_TABLE ? src.height / TABLE_STEP + 1 : 0;

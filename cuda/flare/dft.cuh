@@ -16,7 +16,7 @@ struct Roots {
       double term = 1;
       for (int n = 0; n < 48; n++) {
         sums[n % 4] += term;
-        term *= 2 * G_PI * k / N / (n + 1);
+        term *= 2 * M_PI * k / N / (n + 1);
       }
       at[k] = {float(sums[0] - sums[2]), float(sums[1] - sums[3])};
     }

@@ -32,7 +32,7 @@ struct Plan {
 
 template <int INDEX = 0, class Function>
 __device__ __forceinline__ void with_radix(int radix, Function function) {
-  if constexpr (INDEX < G_N_ELEMENTS(RADICES)) {
+  if constexpr (INDEX < std::extent_v<decltype(RADICES)>) {
     constexpr int RADIX = RADICES[INDEX];
     if (radix == RADIX)
       function(std::integral_constant<int, RADIX>{});

@@ -47,7 +47,7 @@ void transform_rows(CfDevice *device, const CfFft *fft, int plan, const CfLight 
 } // namespace
 
 CfFft *fft_new(CfDevice *device, const CfSpectrum *spectrum, int picture_rows) {
-  auto *fft = g_new0(CfFft, 1);
+  auto *fft = new CfFft{};
   add_plan(device, fft, spectrum->row_bins, picture_rows);
   add_plan(device, fft, spectrum->row_bins, spectrum->height);
   if (!device->error)
@@ -59,7 +59,7 @@ CfFft *fft_new(CfDevice *device, const CfSpectrum *spectrum, int picture_rows) {
 void fft_free(CfFft *fft) {
   for (int i = 0; i < fft->created; i++)
     cufftDestroy(fft->plans[i]);
-  g_free(fft);
+  delete fft;
 }
 
 void fft_kernel(CfDevice *device, CfFft *fft, const CfLight *canvas, const CfSpectrum *kernel) {

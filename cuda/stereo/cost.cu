@@ -74,7 +74,7 @@ struct Patch {
 
   __device__ Patch(const CfStereoPair &pair, int view, int left, int top) {
 #pragma unroll
-    for (int i = 0; i < int(G_N_ELEMENTS(window)); i++)
+    for (int i = 0; i < (ROWS + 2 * RADIUS) * PITCH; i++)
       window[i] =
           uint16_t(cf_intensity(&pair, view, left + i % PITCH - RADIUS, top + i / PITCH - RADIUS));
   }

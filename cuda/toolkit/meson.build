@@ -14,7 +14,7 @@ if not nvcc_program.found()
   subdir_done()
 endif
 
-trial = [nvcc_program, '-std=c++17', '-arch=sm_75', '-c', files('probe.cu'),
+trial = [nvcc_program, '-std=c++17', '-I' + meson.project_source_root(), '-arch=sm_75', '-c', files('probe.cu'),
   '-o', meson.current_build_dir() / 'probe.o']
 cuda_include_args = []
 cuda_library_dirs = []

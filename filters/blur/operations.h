@@ -5,7 +5,7 @@
 #include "filters/blur/alpha.h"
 #include "filters/blur/formulas.h"
 
-G_BEGIN_DECLS
+CF_BEGIN_DECLS
 
 typedef struct {
   /* halve() and enlarge() go down and up the Gaussian's pyramid. */
@@ -30,4 +30,4 @@ static inline const CfBlurOperations *cf_blur_operations(const CfDevice *device)
   return (const CfBlurOperations *)device->operations_of(&cf_blur);
 }
 
-G_END_DECLS
+CF_END_DECLS

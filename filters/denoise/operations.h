@@ -7,7 +7,7 @@
 #include "filters/denoise/nlm.h"
 #include "filters/denoise/noise-cells.h"
 
-G_BEGIN_DECLS
+CF_BEGIN_DECLS
 
 typedef struct {
   void (*reduce)(CfDevice *device, const CfReduction *job);
@@ -33,4 +33,4 @@ static inline const CfDenoiseOperations *cf_denoise_operations(const CfDevice *d
   return (const CfDenoiseOperations *)device->operations_of(&cf_nlm);
 }
 
-G_END_DECLS
+CF_END_DECLS

@@ -7,7 +7,7 @@
 #include "filters/flare/kernels.h"
 #include "filters/flare/spectrum.h"
 
-G_BEGIN_DECLS
+CF_BEGIN_DECLS
 
 typedef struct {
   void (*adapt)(CfDevice *device, const CfAdaptation *job);
@@ -35,4 +35,4 @@ static inline const CfFlareOperations *cf_flare_operations(const CfDevice *devic
   return (const CfFlareOperations *)device->operations_of(&cf_flare);
 }
 
-G_END_DECLS
+CF_END_DECLS

@@ -5,7 +5,7 @@
 #include "filters/median/keys.h"
 #include "filters/median/specks.h"
 
-G_BEGIN_DECLS
+CF_BEGIN_DECLS
 
 typedef struct {
   void (*select_rank)(CfDevice *device, const CfSelection *job);
@@ -18,4 +18,4 @@ static inline const CfMedianOperations *cf_median_operations(const CfDevice *dev
   return (const CfMedianOperations *)device->operations_of(&cf_median);
 }
 
-G_END_DECLS
+CF_END_DECLS

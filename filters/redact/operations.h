@@ -4,7 +4,7 @@
 #include "core/filter.h"
 #include "filters/redact/cover.h"
 
-G_BEGIN_DECLS
+CF_BEGIN_DECLS
 
 typedef struct {
   void (*average_cells)(CfDevice *device, const CfRedaction *job);
@@ -19,4 +19,4 @@ static inline const CfRedactOperations *cf_redact_operations(const CfDevice *dev
   return (const CfRedactOperations *)device->operations_of(&cf_redact);
 }
 
-G_END_DECLS
+CF_END_DECLS

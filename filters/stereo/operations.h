@@ -6,7 +6,7 @@
 #include "filters/stereo/remap.h"
 #include "filters/stereo/sgm.h"
 
-G_BEGIN_DECLS
+CF_BEGIN_DECLS
 
 typedef struct {
   void (*cost_volume)(CfDevice *device, const CfStereoPair *pair, CfCost cost, const CfPlane *dst);
@@ -30,4 +30,4 @@ static inline const CfStereoOperations *cf_stereo_operations(const CfDevice *dev
   return (const CfStereoOperations *)device->operations_of(&cf_stereo);
 }
 
-G_END_DECLS
+CF_END_DECLS
