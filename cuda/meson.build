@@ -81,7 +81,7 @@ foreach source : kernel_sources
     command: [nvcc, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 endforeach
 
-cuda_libraries += static_library('cf-cuda', 'staging.c', 'upload-stream.c', kernels,
+cuda_libraries += static_library('cf-cuda', 'staging.c', 'upload-stream.c', 'flare/cufft.c', kernels,
   include_directories: root,
   dependencies: [glib, cuda_runtime],
   gnu_symbol_visibility: 'hidden',

@@ -19,7 +19,6 @@ cudafilters_library = shared_library('cudafilters', library_sources,
   gnu_symbol_visibility: 'hidden',
   link_args: resident_link_args,
   version: meson.project_version(),
-  install_rpath: have_cuda ? ':'.join(cuda_library_dirs) : '',
   install: true)
 install_headers('cudafilters.h')
 import('pkgconfig').generate(

@@ -2,7 +2,7 @@ wrapped = ['g_try_malloc', 'g_free', 'aligned_alloc', 'free']
 if have_cuda
   wrapped += ['cudaMalloc', 'cudaFree', 'cudaHostAlloc', 'cudaFreeHost', 'cudaStreamCreate',
     'cudaLaunchKernelExC', 'cudaEventSynchronize',
-    'cudaMemGetInfo', 'cudaDeviceGetAttribute', 'cufftCreate', 'cufftExecC2C']
+    'cudaMemGetInfo', 'cudaDeviceGetAttribute', 'dlopen', 'cf_cufft_load']
 endif
 
 test_dependencies = [elements]

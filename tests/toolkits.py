@@ -45,7 +45,7 @@ class Toolkits(unittest.TestCase):
         cards = "printf '8.6\\n6.1\\n8.9\\n8.6\\n99.9\\n'"
         printed, rules = self.configure({"nvcc": f'exec {NVCC} "$@"', "nvidia-smi": cards})
         self.assertRegex(printed, r"Compute capabilities *: 86 89 75-ptx\n")
-        self.assertRegex(rules, r" /\S+/libcufft\.so")
+        self.assertRegex(rules, r" /\S+/libcudart_static\.a")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 # Sets have_cuda, and with it nvcc_program, cuda_runtime, cuda_library_dirs and gpu_archs.
 #
-# nvcc is asked where its headers and libraries are. Meson's own search knows only NVIDIA's layout,
-# and before 1.4 leaves the folder of cuFFT out of the link.
+# nvcc is asked where its headers and libraries are. Meson's own search knows only NVIDIA's layout.
 have_cuda = false
 cuda_runtime = []
 if get_option('cuda').disabled()
@@ -34,7 +33,7 @@ endforeach
 problem = ''
 compiled = run_command(trial, check: false)
 found = []
-foreach name : ['cudart_static', 'cufft', 'stdc++', 'dl', 'rt']
+foreach name : ['cudart_static', 'stdc++', 'dl', 'rt']
   found += cc.find_library(name, dirs: name.startswith('cu') ? cuda_library_dirs : [], required: false)
   if not found[-1].found()
     problem = 'lib@0@ is missing'.format(name)
@@ -56,7 +55,9 @@ if problem != ''
 endif
 
 have_cuda = true
+# The run path is where the flare looks for the toolkit's cuFFT.
 cuda_runtime = declare_dependency(compile_args: cuda_include_args,
+  link_args: cuda_library_dirs == [] ? [] : '-Wl,-rpath,' + ':'.join(cuda_library_dirs),
   dependencies: [found, dependency('threads')])
 
 gpu_archs = get_option('gpu_archs')

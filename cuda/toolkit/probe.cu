@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cufft.h>
 #include <numeric>
 
 #if CUDART_VERSION < 12000

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import importlib.util
 import itertools
 import math
 import numbers
@@ -109,6 +110,15 @@ def parameters_of(name: str) -> dict[str, Parameter]:
     return table
 
 
+@functools.cache
+def load_cufft() -> None:
+    """From NVIDIA's wheel, if that is installed. Otherwise the library asks the system's loader."""
+    nvidia = importlib.util.find_spec("nvidia")
+    for folder in (nvidia and nvidia.submodule_search_locations) or ():
+        for path in Path(folder).glob("*/lib/libcufft.so.*"):
+            ctypes.CDLL(str(path))
+
+
 def close(pointer: c_void_p, owner: int) -> None:
     if os.getpid() == owner:  # CUDA does not survive a fork
         lib.cudafilters_close(pointer)
@@ -124,6 +134,8 @@ class Handle:
         else:
             check(lib.cudafilters_open(byref(self.pointer), name.encode(), BACKENDS.index(place)))
         weakref.finalize(self, close, self.pointer, os.getpid()).atexit = False
+        if name == "flare" and BACKENDS[lib.cudafilters_backend(self.pointer)] == "cuda":
+            load_cufft()
 
     def set(self, name: str, value: Value) -> None:
         table = parameters_of(self.name)
