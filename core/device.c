@@ -23,6 +23,14 @@ bool cf_device_goes_on(CfDevice *device) {
   return !device->error;
 }
 
+bool cf_device_can_prepare(CfDevice *device) {
+  if (device->is_captured)
+    cf_device_fail(device, CF_ERROR_SETTINGS,
+                   "This call cannot be captured in a CUDA graph yet. Run it once just before the "
+                   "capture, with the same size and parameters.");
+  return !device->error;
+}
+
 static bool is_listed(const char *list, const char *name) {
   const size_t length = strlen(name);
   for (const char *at = list; (at = strstr(at, name)); at++)
@@ -71,6 +79,8 @@ uint8_t *cf_buffer_reserve(CfDevice *device, CfBuffer *buffer, size_t size, cons
     return NULL;
   if (buffer->data && buffer->size >= size)
     return buffer->data;
+  if (!cf_device_can_prepare(device))
+    return NULL;
 
   cf_buffer_release(device, buffer);
   if (size <= device->backend->available_memory(device) && !device->error)
@@ -110,5 +120,6 @@ void cf_device_copy_bytes(CfDevice *device, void *to, const void *from, int size
   CfPlane dst = src;
   src.data = (uint8_t *)from;
   dst.data = to;
-  device->backend->copy(device, &src, &dst);
+  if (cf_device_can_prepare(device))
+    device->backend->copy(device, &src, &dst);
 }

@@ -39,6 +39,7 @@ typedef struct CfDevice {
   /* A filter's word that its next operation shares no plane with those that it queued before, so
    * that they may overlap. */
   bool is_beside;
+  bool is_captured; /* work is being recorded in a CUDA graph, and does not run yet */
   GError *error;
   int buffers;      /* how many it has allocated */
   float *readings;  /* CF_READINGS figures on the host, which operations can write */
@@ -55,6 +56,10 @@ static inline bool cf_device_is_interrupted(const CfDevice *device) {
 
 /* False once the device has failed. An interruption fails it. */
 bool cf_device_goes_on(CfDevice *device);
+
+/* Ask before allocating, or preparing anything on the device for later frames. Work that is being
+ * captured has not run when they come, so then this fails the device. */
+bool cf_device_can_prepare(CfDevice *device);
 
 /* Adds to the frame's algorithms, for logs and tests. Each is listed once. */
 void cf_device_chose(CfDevice *device, const char *format, ...) CF_PRINTF(2, 3);

@@ -17,6 +17,11 @@ bool succeeded(CfDevice *device, cudaError_t status, const char *action) {
                    "There is no NVIDIA driver for CUDA %d, which this was built with. Update the "
                    "driver, or build with an older toolkit.",
                    CUDART_VERSION / 1000);
+  if (status == cudaErrorStreamCaptureUnsupported || status == cudaErrorStreamCaptureImplicit)
+    cf_device_fail(device, CF_ERROR_SETTINGS,
+                   "CUDA could not %s while a graph is being captured. Run the call once before "
+                   "the capture.",
+                   action);
   cf_device_fail(device, status == cudaErrorMemoryAllocation ? CF_ERROR_MEMORY : CF_ERROR_DEVICE,
                  "CUDA could not %s: %s. Check the card and its driver with nvidia-smi, or set "
                  "backend=cpu.",

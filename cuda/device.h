@@ -25,6 +25,12 @@ void cf_cuda_device_use_stream(CfDevice *device, void *stream);
 void cf_cuda_device_visit(CfDevice *device, void *stream);
 void cf_cuda_device_leave(CfDevice *device);
 
+bool cf_cuda_stream_is_captured(void *stream);
+
+/* Whether a CUDA graph that was captured on a visit is still alive, and uses the device's memory.
+ * Until it is gone, the device must neither be freed nor do work outside a capture. */
+bool cf_cuda_device_is_in_graph(CfDevice *device);
+
 /* Makes a card current on this thread. Returns the one that was, or -1. */
 int cf_cuda_switch_card(int card, GError **error);
 

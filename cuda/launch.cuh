@@ -26,6 +26,7 @@ struct Gpu : CfDevice {
   unsigned long long visited_id; // of that stream
   cudaEvent_t downloaded;        // the end of the latest download
   CfBuffer staging;              // pinned
+  int graphs;                    // atomic: the living CUDA graphs that use its memory
 
   // Tables on their way take turns in the parts of one pinned buffer.
   CfBuffer tables;
@@ -135,7 +136,9 @@ void launch(CfDevice *device, void (*kernel)(Params...), const Grid &grid,
     return;
   cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
   early.val.programmaticStreamSerializationAllowed = 1;
-  const bool is_early = gpu(device).launches_early && (std::is_same_v<Params, Turn> || ...);
+  // Graphs have such edges only from the driver of CUDA 12.3 on, and hardly any gaps to hide.
+  const bool is_early =
+      gpu(device).launches_early && !device->is_captured && (std::is_same_v<Params, Turn> || ...);
   const cudaLaunchConfig_t config = {grid.blocks,        grid.threads, grid.shared_bytes,
                                      gpu(device).stream, &early,       unsigned(is_early)};
   void *pointers[] = {&arguments...};

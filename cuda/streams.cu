@@ -23,21 +23,57 @@ static unsigned long long id_of_stream(CfDevice *device) {
   return id;
 }
 
+bool cf_cuda_stream_is_captured(void *stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  if (cudaStreamIsCapturing(static_cast<cudaStream_t>(stream), &status) != cudaSuccess)
+    cudaGetLastError(); // the stream's first use reports it
+  return status != cudaStreamCaptureStatusNone;
+}
+
+// The graph that is being captured counts as a user of the device until CUDA destroys it.
+static void add_graph(CfDevice *device) {
+  cf::Gpu &self = cf::gpu(device);
+  cudaStreamCaptureStatus status = {};
+  cudaGraph_t graph = nullptr;
+  cudaUserObject_t user = nullptr;
+  const auto drop = [](void *graphs) {
+    __atomic_sub_fetch(static_cast<int *>(graphs), 1, __ATOMIC_SEQ_CST);
+  };
+  if (!cf::succeeded(device, cudaStreamGetCaptureInfo(self.stream, &status, nullptr, &graph),
+                     "join a graph") ||
+      !cf::succeeded(
+          device,
+          cudaUserObjectCreate(&user, &self.graphs, drop, 1, cudaUserObjectNoDestructorSync),
+          "join a graph"))
+    return;
+  __atomic_add_fetch(&self.graphs, 1, __ATOMIC_SEQ_CST);
+  cf::succeeded(device, cudaGraphRetainUserObject(graph, user), "join a graph");
+  cudaUserObjectRelease(user);
+}
+
+bool cf_cuda_device_is_in_graph(CfDevice *device) {
+  return __atomic_load_n(&cf::gpu(device).graphs, __ATOMIC_SEQ_CST) > 0;
+}
+
 // One visit need only wait for another if the device has memory that both could use.
 void cf_cuda_device_visit(CfDevice *device, void *stream) {
   cf::Gpu &self = cf::gpu(device);
   self.stream = static_cast<cudaStream_t>(stream);
-  if (self.buffers > 0 && id_of_stream(device) != self.visited_id)
+  self.is_captured = cf_cuda_stream_is_captured(stream);
+  if (self.buffers > 0 && self.is_captured)
+    add_graph(device);
+  else if (self.buffers > 0 && id_of_stream(device) != self.visited_id)
     cf::succeeded(device, cudaStreamWaitEvent(self.stream, self.visited), "use the stream");
 }
 
 void cf_cuda_device_leave(CfDevice *device) {
   cf::Gpu &self = cf::gpu(device);
-  if (self.buffers > 0) {
+  if (self.buffers > 0 && !self.is_captured) {
     self.visited_id = id_of_stream(device);
     cf::succeeded(device, cudaEventRecord(self.visited, self.stream), "use the stream");
   }
   self.stream = self.own_stream;
+  self.is_captured = false;
 }
 
 void cf_cuda_device_follow(CfDevice *device, void *stream) {

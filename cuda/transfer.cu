@@ -77,6 +77,27 @@ __global__ void copy_kernel(Turn turn, CfPlane src, CfPlane dst) {
         reinterpret_cast<const uint4 *>(cf_row(&src, thread_y()))[thread_x()];
 }
 
+// Half of the 4 KiB that a kernel's arguments may take.
+struct TablePart {
+  static constexpr int VECTORS = 128;
+  uint4 vectors[VECTORS];
+};
+
+__global__ void table_kernel(const __grid_constant__ TablePart part, uint4 *to) {
+  to[threadIdx.x] = part.vectors[threadIdx.x];
+}
+
+// A graph keeps a copy of its kernels' arguments, but not of the memory that they point to.
+void send_as_arguments(CfDevice *device, uint8_t *to, const uint8_t *from, int size) {
+  for (int done = 0; done < size; done += int(sizeof(TablePart))) {
+    TablePart part = {};
+    const int bytes = cf_min(size - done, sizeof part);
+    memcpy(&part, from + done, bytes);
+    launch(device, table_kernel, {1, cf_ceil_div(bytes, sizeof(uint4))}, part,
+           reinterpret_cast<uint4 *>(to + done));
+  }
+}
+
 } // namespace
 
 void copy_aligned(CfDevice *device, const CfPlane *src, const CfPlane *dst) {
@@ -90,6 +111,9 @@ void copy(CfDevice *device, const CfPlane *src, const CfPlane *dst) {
 
 // A kernel reads it across the bus, which starts sooner than a copy engine would.
 void send_table(CfDevice *device, void *to, const void *from, int size) {
+  if (device->is_captured)
+    return send_as_arguments(device, static_cast<uint8_t *>(to), static_cast<const uint8_t *>(from),
+                             size);
   Gpu &self = gpu(device);
   constexpr size_t TURNS = std::extent_v<decltype(self.table_read)>;
   uint8_t *memory = reserve_pinned(
@@ -133,9 +157,11 @@ void download(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
     succeeded(device, cudaEventRecord(event, self.download_stream), "mark a download");
 }
 
+// A graph has no downloads, and may not wait for an event from outside.
 void await_download(CfDevice *device) {
-  succeeded(device, cudaStreamWaitEvent(gpu(device).stream, gpu(device).downloaded),
-            "order its streams");
+  if (!device->is_captured)
+    succeeded(device, cudaStreamWaitEvent(gpu(device).stream, gpu(device).downloaded),
+              "order its streams");
 }
 
 } // namespace cf

@@ -164,7 +164,10 @@ CUDAFILTERS_API CudaFiltersStatus cudafilters_describe_output(CudaFilters *handl
 /* Filters all the frames, starting afresh. `stream` is a cudaStream_t. If all frames are on the
  * device, the work is queued there and the call returns at once; otherwise it waits. Only a call
  * with another size, format or window than the last allocates. The output must share no sample with
- * the input, but "redact" may have them the same. */
+ * the input, but "redact" may have them the same.
+ *
+ * A queued call can be captured in a CUDA graph once it has run. The graph keeps the working memory
+ * for as long as it lives, whatever becomes of the handle, whose next plain call allocates anew. */
 CUDAFILTERS_API CudaFiltersStatus cudafilters_apply(CudaFilters *handle,
                                                     const CudaFiltersFrames *in,
                                                     const CudaFiltersFrames *out, void *stream);

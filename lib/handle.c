@@ -49,6 +49,15 @@ static void leave_stream(CudaFilters *self) {
   if (self->device != self->host)
     cf_cuda_device_leave(self->device);
 }
+
+bool cf_handle_is_captured(const CudaFilters *self, void *stream) {
+  return self->device != self->host && stream != CUDAFILTERS_WAIT &&
+         cf_cuda_stream_is_captured(stream);
+}
+
+static bool is_in_graph(const CudaFilters *self) {
+  return self->device != self->host && cf_cuda_device_is_in_graph(self->device);
+}
 #else
 static int switch_card(int card G_GNUC_UNUSED, GError **error G_GNUC_UNUSED) {
   return CF_CURRENT_CARD;
@@ -59,10 +68,18 @@ int cf_handle_enter(CudaFilters *self G_GNUC_UNUSED, void *stream G_GNUC_UNUSED)
 }
 
 static void leave_stream(CudaFilters *self G_GNUC_UNUSED) {}
+
+bool cf_handle_is_captured(const CudaFilters *self G_GNUC_UNUSED, void *stream G_GNUC_UNUSED) {
+  return false;
+}
+
+static bool is_in_graph(const CudaFilters *self G_GNUC_UNUSED) {
+  return false;
+}
 #endif
 
 CudaFiltersStatus cf_handle_leave(CudaFilters *self, int entered, bool waits) {
-  if (waits || self->device->error)
+  if ((waits || self->device->error) && !self->device->is_captured)
     self->device->backend->wait(self->device);
   leave_stream(self);
   switch_card(entered, NULL);
@@ -112,9 +129,7 @@ CudaFiltersStatus cudafilters_open_on(CudaFilters **handle, const char *filter, 
   return open_handle(handle, filter, CUDAFILTERS_BACKEND_CUDA, device < 0 ? INT_MIN : device);
 }
 
-void cudafilters_close(CudaFilters *handle) {
-  if (!handle)
-    return;
+static void free_handle(CudaFilters *handle) {
   const int entered = cf_handle_enter(handle, CUDAFILTERS_WAIT);
   handle->device->backend->wait(handle->device);
   g_clear_pointer(&handle->filter, cf_filter_free);
@@ -126,6 +141,44 @@ void cudafilters_close(CudaFilters *handle) {
   switch_card(entered, NULL);
   cf_settings_free(handle->klass, handle->settings);
   g_free(handle);
+}
+
+/* A handle that a graph still uses waits for a later close. CUDA tells of the graph's end in a
+ * callback, which may not free anything. */
+void cudafilters_close(CudaFilters *handle) {
+  static GMutex lock;
+  static GQueue closed = G_QUEUE_INIT;
+  if (!handle)
+    return;
+  g_autoptr(GSList) unused = NULL;
+  g_mutex_lock(&lock);
+  g_queue_push_tail(&closed, handle);
+  for (guint left = closed.length; left > 0; left--) {
+    CudaFilters *next = g_queue_pop_head(&closed);
+    if (is_in_graph(next))
+      g_queue_push_tail(&closed, next);
+    else
+      unused = g_slist_prepend(unused, next);
+  }
+  g_mutex_unlock(&lock);
+  for (const GSList *link = unused; link; link = link->next)
+    free_handle(link->data);
+}
+
+CudaFiltersStatus cf_handle_leave_graphs(CudaFilters *self, void *stream) {
+  if (!is_in_graph(self) || cf_handle_is_captured(self, stream))
+    return CUDAFILTERS_OK;
+  CudaFilters *other = NULL;
+  const CudaFiltersStatus status =
+      open_handle(&other, self->klass->name, CUDAFILTERS_BACKEND_CUDA, self->card);
+  if (!other)
+    return status;
+  cf_settings_copy(self->klass, other->settings, self->settings);
+  const CudaFilters captured = *self;
+  *self = *other;
+  *other = captured;
+  cudafilters_close(other);
+  return CUDAFILTERS_OK;
 }
 
 CudaFiltersBackend cudafilters_backend(const CudaFilters *handle) {

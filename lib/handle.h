@@ -46,6 +46,12 @@ CudaFiltersStatus cf_refuse(const char *message);
 int cf_handle_enter(CudaFilters *self, void *stream);
 CudaFiltersStatus cf_handle_leave(CudaFilters *self, int entered, bool waits);
 
+bool cf_handle_is_captured(const CudaFilters *self, void *stream);
+
+/* Before work that is not captured: leaves the handle's memory to the graphs that use it, if there
+ * are any, and starts afresh. */
+CudaFiltersStatus cf_handle_leave_graphs(CudaFilters *self, void *stream);
+
 /* frames.c */
 
 /* Leaves the right views unread. */

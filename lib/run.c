@@ -106,7 +106,8 @@ static bool suits(const CudaFilters *self, const CfVideo *video) {
 }
 
 static void prepare(CudaFilters *self, const CfVideo *video) {
-  if (suits(self, video) || self->device->error)
+  if (suits(self, video) || self->device->error ||
+      (self->device->buffers > 0 && !cf_device_can_prepare(self->device)))
     return;
   g_clear_pointer(&self->filter, cf_filter_free);
   self->video = *video;
@@ -138,11 +139,20 @@ static void pull(CudaFilters *self, const CfFrames *out, int index) {
   self->delayed--;
 }
 
+static bool touches_host(const Call *call) {
+  return call->in.given.memory == CUDAFILTERS_MEMORY_HOST ||
+         call->out.given.memory == CUDAFILTERS_MEMORY_HOST;
+}
+
+static CudaFiltersStatus admit(CudaFilters *self, const Call *call, void *stream) {
+  if (touches_host(call) && cf_handle_is_captured(self, stream))
+    return cf_refuse("A CUDA graph can only capture a call whose frames are all on the device.");
+  return cf_handle_leave_graphs(self, stream);
+}
+
 static CudaFiltersStatus conclude(CudaFilters *self, int entered, const Call *call,
                                   const void *stream) {
-  const bool waits = stream == CUDAFILTERS_WAIT ||
-                     call->in.given.memory == CUDAFILTERS_MEMORY_HOST ||
-                     call->out.given.memory == CUDAFILTERS_MEMORY_HOST;
+  const bool waits = stream == CUDAFILTERS_WAIT || touches_host(call);
   const CudaFiltersStatus status = cf_handle_leave(self, entered, waits);
   if (status != CUDAFILTERS_OK)
     start_afresh(self);
@@ -155,6 +165,9 @@ CudaFiltersStatus cudafilters_apply(CudaFilters *handle, const CudaFiltersFrames
   Call call;
   if (!read_call(handle, in, out, &call, &error))
     return cf_report(error);
+  const CudaFiltersStatus admitted = admit(handle, &call, stream);
+  if (admitted != CUDAFILTERS_OK)
+    return admitted;
   const int entered = cf_handle_enter(handle, stream);
   prepare(handle, &call.video);
   start_afresh(handle);
@@ -198,6 +211,13 @@ CudaFiltersStatus cudafilters_feed(CudaFilters *handle, const CudaFiltersFrames 
   Call call;
   if (!read_feed(handle, in, out, &call, &error))
     return cf_report(error);
+  if ((handle->delayed > 0 || cf_settings_span(handle->klass, handle->settings).frames > 1) &&
+      cf_handle_is_captured(handle, stream))
+    return cf_refuse("A CUDA graph cannot move a window in time from one replay to the next. "
+                     "Capture a call on a whole clip, or set frames=1 and lookahead=0.");
+  const CudaFiltersStatus admitted = admit(handle, &call, stream);
+  if (admitted != CUDAFILTERS_OK)
+    return admitted;
   const int entered = cf_handle_enter(handle, stream);
   if (in) {
     prepare(handle, &call.video);

@@ -2,6 +2,7 @@
 """The Python package. Where there is a GPU, it runs there, and with PyTorch and CuPy too."""
 
 import importlib
+import itertools
 import os
 import subprocess
 import sys
@@ -323,6 +324,52 @@ class OnTheGpu(unittest.TestCase):
                 self.assertFalse(stream.done, "a call waited")
                 for result, expected in zip(results, calls(pair), strict=True):
                     assert_array_equal(result.get(), expected)
+
+    def test_a_replayed_graph_of_each_filter_equals_the_plain_call(self):
+        torch = on_gpu("torch")
+        boxes = [(3 * i, i, 9, 7) for i in range(70)]
+        calls = {
+            "box": lambda x: cf.blur(x[0], radius=2),
+            "two blurs": lambda x: cf.blur(x[0], sigma=20) // 2 + cf.blur(x[0], sigma=12) // 2,
+            "median": lambda x: cf.median(x, layout="THW", radius=2),
+            "nlm": lambda x: cf.nlm(x[0]),
+            "denoise": lambda x: cf.denoise(x, layout="THW"),
+            "flare": lambda x: cf.flare(x[0], kernel="star", threshold=0.3, adapt=1),
+            "redact": lambda x: cf.redact(x[0], boxes, method="blur", zones="0,0,30,4,9,20"),
+            "rectify": lambda x: torch.cat(cf.rectify(x[0], x[1], calibration_location=RIG)),
+            "cost_volume": lambda x: cf.cost_volume(x[0], x[1], disparities=8),
+            "stereo": lambda x: cf.stereo(x[0], x[1], disparities=16),
+        }
+
+        def clip(width):
+            wall = noise((width * 9 // 16, width + 2 * SHIFT))
+            frames = [wall[:, i * SHIFT : i * SHIFT + width] for i in range(3)]
+            return torch.from_numpy(np.stack(frames)).cuda()
+
+        # Rows of 400 bytes are used where they lie, and those of 360 are copied.
+        for width, (name, call) in itertools.product((400, 360), calls.items()):
+            with self.subTest(name=name, width=width):
+                source, graph = clip(width), torch.cuda.CUDAGraph()
+                call(source)
+                with torch.cuda.graph(graph):
+                    result = call(source)
+                for _ in range(2):
+                    expected = call(source.copy_(clip(width))).cpu().numpy()
+                    cf.flare(source[0], kernel="streak")
+                    cf.release_memory()
+                    graph.replay()
+                    assert_array_equal(result.cpu().numpy(), expected)
+
+    def test_what_a_graph_would_get_wrong_is_refused(self):
+        torch = on_gpu("torch")
+        image = torch.from_numpy(noise((48, 64))).cuda()
+        stream = cf.Filter("median", frames=3)
+        stream(image)
+        cf.flare(image, kernel="star")
+        with torch.cuda.graph(torch.cuda.CUDAGraph()):
+            self.assertRaisesRegex(ValueError, "window in time", stream, image)
+            self.assertRaisesRegex(ValueError, "Run it once", cf.flare, image, kernel="streak")
+            image + 1
 
     def test_jax_by_dlpack(self):
         os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"

@@ -68,6 +68,8 @@ bool cf_convolver_prepare(CfDevice *device, CfConvolver *self, int width, int he
   if (self->is_ready && psf_path == self->psf_path &&
       (psf_path || is_same_shape(shape, &self->shape)))
     return true;
+  if (!cf_device_can_prepare(device))
+    return false;
 
   self->is_ready = false;
   self->shape = *shape;

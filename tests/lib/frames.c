@@ -253,6 +253,55 @@ static void work_is_queued_on_the_callers_stream(void) {
     cudaFree(device);
   }
 }
+
+static void a_graph_keeps_its_memory_until_it_is_gone(void) {
+  enum { WIDTH = 96, HEIGHT = 64, BYTES = WIDTH * HEIGHT };
+  g_autoptr(GRand) random = g_rand_new_with_seed(183);
+  uint8_t *device = NULL;
+  cudaStream_t stream = NULL;
+  cudaMalloc((void **)&device, (size_t)4 * BYTES);
+  cudaStreamCreate(&stream);
+  CudaFiltersFrames in = {sizeof in, "GRAY8", WIDTH, HEIGHT, 1, CUDAFILTERS_MEMORY_DEVICE};
+  expect_ok(cudafilters_lay_out(&in, device, NULL));
+  const int live = take_usage().live;
+  for (const char *const *element = typical_elements; *element; element++) {
+    CudaFilters *handle = open_like(*element);
+    CudaFiltersFrames out = {.size = sizeof out, .memory = CUDAFILTERS_MEMORY_DEVICE};
+    size_t bytes = 0;
+    expect_ok(cudafilters_describe_output(handle, &in, &out) ||
+              cudafilters_lay_out(&out, device + BYTES, &bytes) ||
+              cudafilters_apply(handle, &in, &out, CUDAFILTERS_WAIT));
+    cudaGraph_t graph = NULL;
+    cudaGraphExec_t replay = NULL;
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    expect_ok(cudafilters_apply(handle, &in, &out, stream));
+    expect(!cudaStreamEndCapture(stream, &graph) && !cudaGraphInstantiate(&replay, graph, 0),
+           "%s spoils the capture", *element);
+    cudaGraphDestroy(graph);
+
+    uint8_t expected[3 * BYTES], actual[3 * BYTES];
+    for (int i = 0; i < BYTES; i++)
+      actual[i] = (uint8_t)g_rand_int(random);
+    cudaMemcpy(device, actual, BYTES, cudaMemcpyHostToDevice);
+    expect_ok(cudafilters_apply(handle, &in, &out, CUDAFILTERS_WAIT));
+    cudafilters_close(handle);
+    cudaMemcpy(expected, device + BYTES, bytes, cudaMemcpyDeviceToHost);
+    cudaMemset(device + BYTES, 0, bytes);
+    cudaGraphLaunch(replay, stream);
+    expect(!cudaMemcpy(actual, device + BYTES, bytes, cudaMemcpyDeviceToHost) &&
+               memcmp(actual, expected, bytes) == 0,
+           "the replay of %s differs", *element);
+    cudaGraphExecDestroy(replay);
+  }
+  /* CUDA lets go of a graph on a thread of its own. */
+  for (int tries = 0; tries < 500 && take_usage().live > live; tries++) {
+    g_usleep(10000);
+    cudafilters_close(open_like("cudablur"));
+  }
+  expect(take_usage().live == live, "%d allocations outlive the graphs", take_usage().live - live);
+  cudaStreamDestroy(stream);
+  cudaFree(device);
+}
 #endif
 
 const Test frames_tests[] = {
@@ -262,6 +311,7 @@ const Test frames_tests[] = {
     TEST(a_size_never_wraps_round, ON_CPU),
 #ifdef CF_HAVE_CUDA
     TEST(work_is_queued_on_the_callers_stream, ON_GPU),
+    TEST(a_graph_keeps_its_memory_until_it_is_gone, ON_GPU),
 #endif
     {0},
 };
