@@ -1,6 +1,7 @@
 /* The benchmark's frames: noise, or a picture that is tiled and drifts from frame to frame. The
  * picture is a photo or a stereo pair from CUDAFILTERS_DATA, or without that a generated one. */
 #include "bench/bench.h"
+#include "core/backend.h"
 #include "core/parallel.h"
 
 #include <png.h>
@@ -94,16 +95,32 @@ static void fill_frames(const void *data, int begin, int end, int part G_GNUC_UN
   }
 }
 
+static uint8_t *pack_frames(const CfVideo *planar, uint8_t *data, const CfVideo *video, int count) {
+  uint8_t *packed = g_malloc0(count * frame_bytes(video));
+  CfDevice *cpu = cf_open_cpu();
+  for (int i = 0; i < count; i++) {
+    const CfFrame from = frame_at(planar, data, i, CF_MEMORY_HOST);
+    const CfFrame to = frame_at(video, packed, i, CF_MEMORY_HOST);
+    cpu->backend->pack(cpu, &from, &to);
+  }
+  cf_device_free(cpu);
+  g_free(data);
+  return packed;
+}
+
 uint8_t *inputs_new(const Work *work, Content content, int count) {
   const bool is_stereo = work->klass->output_size != NULL;
-  Job job = {&work->in,
+  CfVideo planar = work->in;
+  planar.format = cf_format_unpacked(planar.format);
+  Job job = {&planar,
              content,
              {load_tile(is_stereo ? "stereo/art/left.png" : "photos/kodim05.png"),
               load_tile("stereo/art/right.png")},
              is_stereo ? work->in.width / 2 : work->in.width,
-             g_malloc0(count * frame_bytes(&work->in))};
+             g_malloc0(count * frame_bytes(&planar))};
   cf_parallel_for(count, cf_parallel_parts(count), fill_frames, &job);
   g_free(job.views[0].rgb);
   g_free(job.views[1].rgb);
-  return job.data;
+  return planar.format == work->in.format ? job.data
+                                          : pack_frames(&planar, job.data, &work->in, count);
 }

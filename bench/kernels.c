@@ -1,6 +1,7 @@
 /* Timing a filter on frames that are already on its device, and checking what it made. */
 #include "bench/bench.h"
 #include "core/backend.h"
+#include "core/door.h"
 
 #include <stdlib.h>
 
@@ -161,8 +162,14 @@ static void check_against_cpu(Stage *stage, uint8_t *inputs) {
   copy_frame(stage->device, stage_output(stage, 0), actual);
   finish(stage->device);
 
-  for (int p = 0; p < actual.n_planes; p++)
-    compare_planes(work, &actual.planes[p], &expected.planes[p]);
+  CfDoor doors[2] = {0};
+  const CfFrame samples[] = {cf_door_unpack(&doors[0], cpu, &actual),
+                             cf_door_unpack(&doors[1], cpu, &expected)};
+  finish(cpu);
+  for (int p = 0; p < samples[0].n_planes; p++)
+    compare_planes(work, &samples[0].planes[p], &samples[1].planes[p]);
+  cf_door_release(&doors[0], cpu);
+  cf_door_release(&doors[1], cpu);
   stage_clear(&twin);
   cf_device_free(cpu);
 }

@@ -52,7 +52,7 @@ static const struct {
      NO_YARDSTICK},
     {"redact-many", "redact:NV12:3840x2160:margin=0,hold=0,regions=500x48,method=pixelate",
      NO_YARDSTICK},
-    {"rectify", "rectify:NV12:3840x1080:calibration-location=pipelines/rig.yaml", COPY},
+    {"rectify", "rectify:NV12:3840x1080:", COPY},
     {"cost-ad", "stereocost:RGBx:2560x960:", MEMSET},
     {"cost-ad-rgba", "stereocost:RGBx>RGBA:2560x960:", MEMSET},
     {"cost-census", "stereocost:RGBx:2560x960:cost=census", MEMSET},

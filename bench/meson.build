@@ -1,6 +1,10 @@
 bench_sources = files('cliffs.c', 'inputs.c', 'kernels.c', 'main.c', 'work.c')
 bench_dependencies = [elements]
 
+rig = configuration_data()
+rig.set_quoted('RIG_YAML', import('fs').read('../pipelines/rig.yaml').replace('\n', '\\n'))
+configure_file(output: 'rig.h', configuration: rig)
+
 if have_cuda
   bench_sources += files('gpu.c', 'pipelines.c')
   bench_dependencies += dependency('gstreamer-check-1.0', include_type: 'system')

@@ -1,7 +1,11 @@
 /* Reading the description of a case. */
 #include "bench/bench.h"
+#include "bench/rig.h"
 #include "core/detection.h"
 #include "plugin/video.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
 
 /* 10-bit video is PQ, RGBA64 is linear, and the rest is what GStreamer assumes. */
 static CfVideo video_of(const char *format_name, int width, int height) {
@@ -28,6 +32,15 @@ static void scatter_regions(Work *work, int count, int side) {
                       (CfDetection){g_rand_int_range(random, 0, MAX(work->in.width - side, 1)),
                                     g_rand_int_range(random, 0, MAX(work->in.height - side, 1)),
                                     side, side, .confidence = 1});
+}
+
+/* The program carries its calibration, so that it runs from any folder and on any host. */
+static void use_own_calibration(Work *work) {
+  static int file = -1;
+  if (file < 0 && ((file = memfd_create("rig.yaml", 0)) < 0 || dprintf(file, "%s", RIG_YAML) < 0))
+    die("cannot hold the calibration: %s", g_strerror(errno));
+  g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
+  cf_settings_set_text(work->klass, work->settings, "calibration-location", path, NULL);
 }
 
 static void apply_settings(Work *work, const char *assignments) {
@@ -60,6 +73,8 @@ void work_parse(Work *work, const char *description) {
   const int width = (int)g_ascii_strtoll(parts[2], &end, 10);
   const int height = *end == 'x' ? (int)g_ascii_strtoll(end + 1, NULL, 10) : 0;
   work->in = work->out = video_of(formats[0] ? formats[0] : "", width, height);
+  if (work_is(work, "rectify"))
+    use_own_calibration(work);
   apply_settings(work, parts[3]);
   work->span = cf_settings_span(work->klass, work->settings);
   work->span.lookahead = 0; /* it only moves the window */
