@@ -38,6 +38,14 @@ __device__ inline uint32_t widen_bytes(uint32_t a, bool high, uint32_t top = 0) 
   return high ? pick_bytes(a, top, A2, B0, A3, B0) : pick_bytes(a, top, A0, B0, A1, B0);
 }
 
+// The bits of `a` where the mask has a 1, and elsewhere those of `b`. The compiler makes two
+// instructions of this.
+__device__ inline uint32_t choose_bits(uint32_t mask, uint32_t a, uint32_t b) {
+  uint32_t result = 0;
+  asm("lop3.b32 %0, %1, %2, %3, 0xe4;" : "=r"(result) : "r"(a), "r"(b), "r"(mask));
+  return result;
+}
+
 // Each byte becomes 0xff if its top bit is set, and else 0.
 __device__ inline uint32_t spread_signs(uint32_t a) {
   uint32_t result = 0;

@@ -19,11 +19,8 @@ __device__ void transpose_bits(uint32_t (&words)[BITS]) {
         continue;
       const uint32_t a = words[i];
       const uint32_t b = words[i + distance];
-      // One instruction for "where low, the first, else the second"; the compiler makes two.
-      asm("lop3.b32 %0, %1, %2, %3, 0xe4;" : "=r"(words[i]) : "r"(a), "r"(b << distance), "r"(low));
-      asm("lop3.b32 %0, %1, %2, %3, 0xe4;"
-          : "=r"(words[i + distance])
-          : "r"(a >> distance), "r"(b), "r"(low));
+      words[i] = choose_bits(low, a, b << distance);
+      words[i + distance] = choose_bits(low, a >> distance, b);
     }
   }
 }

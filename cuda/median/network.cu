@@ -16,25 +16,30 @@ constexpr int RUN = 4;
 constexpr int ROWS = 4;
 constexpr int CUBE_ROWS = 8;
 
-__device__ Pair pair_min(Pair a, Pair b) {
-  return __vminu2(a, b);
+// The minima that suit samples of type T, and the cube's network on them.
+template <class T>
+struct Order : Pairs<T(UINT16_MAX)> {
+  using P = Pairs<T(UINT16_MAX)>;
+
+  __device__ static Pair pair_min(Pair a, Pair b) { return P::min(a, b); }
+  __device__ static Pair pair_max(Pair a, Pair b) { return P::max(a, b); }
+  __device__ static void pair_order(Pair *v, int low, int high) { P::order(v[low], v[high]); }
+  __device__ static void pair_sort3(Pair (&v)[3]) { sort<P>(v); }
+  CF_DEFINE_CUBE(__device__ __forceinline__ static, pair, Pair)
+};
+
+// A byte is doubled to fill its lane, which keeps the order and is free. Without Hopper's minima it
+// must stay small.
+template <class T>
+__device__ Pair in_lanes(Pair doubled) {
+  return sizeof(T) == 1 && !HAS_PAIR_MINIMA ? doubled & 0x00ff00ff : doubled;
 }
-__device__ Pair pair_max(Pair a, Pair b) {
-  return __vmaxu2(a, b);
-}
-__device__ void pair_order(Pair *v, int low, int high) {
-  order(v[low], v[high]);
-}
-__device__ void pair_sort3(Pair (&v)[3]) {
-  sort(v);
-}
-CF_DEFINE_CUBE(__device__ __forceinline__, pair, Pair)
 
 // cf_code() on both lanes, as they are stored.
 template <class T>
 __device__ Pair within_depth(const CfPlane &plane, Pair pair) {
   const Pair largest = uint32_t(cf_max_code(&plane) << plane.shift) * 0x10001U;
-  return sizeof(T) == 1 ? pair : __vminu2(pair, largest) & largest;
+  return sizeof(T) == 1 ? pair : AnyPairs::min(pair, largest) & largest;
 }
 
 // Samples `index` and `index + 1` of consecutive vectors.
@@ -44,19 +49,31 @@ __device__ Pair pair_at(const Packed<T, RUN> *vectors, int index) {
   const int next = index + 1;
   const uint32_t low = vectors[index / RUN].words[index % RUN / PER_WORD];
   const uint32_t high = vectors[next / RUN].words[next % RUN / PER_WORD];
-  if constexpr (sizeof(T) == 1) // Doubling a byte keeps the order.
-    return pick_bytes(low, high, A0 + index % 4, A0 + index % 4, B0 + next % 4, B0 + next % 4);
-  else
+  if constexpr (sizeof(T) == 2)
     return index % 2 ? straddle(low, high) : low;
+  else if (HAS_PAIR_MINIMA || next % 4 == 0)
+    return in_lanes<T>(
+        pick_bytes(low, high, A0 + index % 4, A0 + index % 4, B0 + next % 4, B0 + next % 4));
+  else
+    return pick_bytes(low, 0, A0 + index % 4, B0, A0 + next % 4, B0);
+}
+
+template <class T>
+__device__ Packed<T, RUN> run_of(const Pair (&pairs)[RUN / 2]) {
+  if constexpr (sizeof(T) == 1)
+    return {unzip_bytes(pairs[0], pairs[1])};
+  else
+    return {pairs[0], pairs[1]};
 }
 
 // The median in the lanes where it is at least `threshold` away, and else the sample.
+template <class T>
 __device__ Pair median_if_far(Pair sample, Pair median, Pair threshold) {
-  const Pair is_far = __vcmpgeu2(__vmaxu2(sample, median) - __vminu2(sample, median), threshold);
-  return (median & is_far) | (sample & ~is_far);
+  const Pair distance = Order<T>::max(sample, median) - Order<T>::min(sample, median);
+  return choose_bits(__vcmpgeu2(distance, in_lanes<T>(threshold)), median, sample);
 }
 
-template <class T, int C, int R, bool HAS_THRESHOLD>
+template <class T, int C, int R>
 __global__ void network_kernel(Turn turn, CfPlane src, CfPlane dst, Pair threshold) {
   const InTurn in_turn(turn);
   constexpr int N = 2 * R + 1;
@@ -83,7 +100,7 @@ __global__ void network_kernel(Turn turn, CfPlane src, CfPlane dst, Pair thresho
     }
   }
 
-  uint32_t stored[ROWS][RUN];
+  Pair medians[ROWS][RUN / 2];
 #pragma unroll
   for (int s = 0; s < RUN; s += 2) {
     Pair rows[ROWS + 2 * R][N];
@@ -92,45 +109,73 @@ __global__ void network_kernel(Turn turn, CfPlane src, CfPlane dst, Pair thresho
 #pragma unroll
       for (int j = 0; j < N; j++)
         rows[i][j] = pair_at(in[i], SIDE * RUN + s + (j - R) * C);
-      sort(rows[i]);
+      sort<Order<T>>(rows[i]);
     }
 #pragma unroll
-    for (int i = 0; i < ROWS; i++) {
-      Pair median = within_depth<T>(src, median_of_sorted_rows<N>(rows + i));
-      if constexpr (HAS_THRESHOLD)
-        median = median_if_far(within_depth<T>(src, pair_at(in[i + R], SIDE * RUN + s)), median,
-                               threshold);
-      stored[i][s] = median;
-      stored[i][s + 1] = median >> 16;
+    for (int i = 0; i < ROWS; i++)
+      medians[i][s / 2] = within_depth<T>(src, median_of_sorted_rows<Order<T>>(rows + i));
+  }
+  if (threshold > 0) {
+#pragma unroll
+    for (int n = 0; n < ROWS * RUN; n += 2) {
+      const Pair sample = within_depth<T>(src, pair_at(in[n / RUN + R], SIDE * RUN + n % RUN));
+      Pair &median = medians[n / RUN][n % RUN / 2];
+      median = median_if_far<T>(sample, median, threshold);
     }
   }
 #pragma unroll
   for (int i = 0; i < ROWS; i++)
     if (top + i < dst.height)
-      Run::of(stored[i]).store(cf_row(&dst, top + i), first, row_samples);
+      run_of<T>(medians[i]).store(cf_row(&dst, top + i), first, row_samples);
 }
 
-// One row of the cube's windows in all three frames, for a run of samples.
-template <class T, int C>
+// One row of the cube's windows, for a run of samples.
+template <class T>
 struct Slices {
-  using Run = Packed<T, RUN>;
-  Run runs[3][3]; // by frame: to the left, here and to the right
+  Packed<T, RUN> runs[3][3]; // by frame: to the left, here and to the right
+};
 
-  template <class Read>
-  __device__ Slices(const CfStack &src, int first, int y, Read read) {
-#pragma unroll
-    for (int i = 0; i < 9; i++)
-      runs[i / 3][i % 3] = read(cf_nearest_row(&src.plane, y) + cf_stack_offset(&src, i / 3),
-                                first + (i % 3 - 1) * RUN);
+// How a thread picks the pairs one pixel to the left and to the right of its own. At the picture's
+// edge a sample is its own neighbour, which only takes other bytes of the same two words.
+template <class T, int C>
+struct Neighbours {
+  static constexpr int PER_WORD = Packed<T, RUN>::PER_WORD;
+  uint32_t selectors[RUN / 2][2] = {};
+
+  // The word other than its own that the pair from sample s reaches into.
+  __device__ static constexpr int other_word(int s, bool right) {
+    return (RUN + (right ? s + 1 + C : s - C)) / PER_WORD;
   }
 
-  __device__ void sort_into(Pair (&sorted)[RUN / 2][9]) const {
+  __device__ Neighbours(int first, int row_samples) {
 #pragma unroll
-    for (int pair = 0; pair < RUN / 2; pair++) {
+    for (int i = 0; i < 2 * RUN; i++) {
+      const int s = i / 2;
+      const bool right = i % 2;
+      const int wanted = right ? s + C : s - C;
+      const int at = RUN + (unsigned(first + wanted) < unsigned(row_samples) ? wanted : s);
+      const int byte =
+          (at / PER_WORD == (RUN + s) / PER_WORD ? A0 : B0) + at % PER_WORD * sizeof(T);
+      selectors[s / 2][right] |= (byte | (byte + sizeof(T) - 1) << 4) << s % 2 * 8;
+    }
+  }
+
+  __device__ void sort_into(const Slices<T> &slices, Pair (&sorted)[RUN / 2][9]) const {
 #pragma unroll
-      for (int i = 0; i < 9; i++)
-        sorted[pair][i] = pair_at(runs[i / 3], RUN + 2 * pair + (i % 3 - 1) * C);
-      pair_sort9(sorted[pair]);
+    for (int s = 0; s < RUN; s += 2) {
+#pragma unroll
+      for (int frame = 0; frame < 3; frame++) {
+        const auto word = [&](int i) {
+          return slices.runs[frame][i * PER_WORD / RUN].words[i % (RUN / PER_WORD)];
+        };
+        Pair *line = sorted[s / 2] + 3 * frame;
+#pragma unroll
+        for (int right = 0; right < 2; right++)
+          line[right] = in_lanes<T>(__byte_perm(
+              word((RUN + s) / PER_WORD), word(other_word(s, right)), selectors[s / 2][right]));
+        line[2] = pair_at(slices.runs[frame], RUN + s);
+      }
+      Order<T>::pair_sort9(sorted[s / 2]);
     }
   }
 };
@@ -144,45 +189,47 @@ __global__ void __launch_bounds__(128, 4) cube_kernel(Turn turn, CfStack src, Cf
   const int row_samples = cf_row_samples(&dst);
   if (first >= row_samples || top >= dst.height)
     return;
+  const Neighbours<T, C> neighbours(first, row_samples);
+  const bool exists[] = {first > 0, true, first + RUN < row_samples};
   const auto read = [&](int y) {
-    if (first > 0 && first + 2 * RUN <= row_samples)
-      return Slices<T, C>(src, first, y,
-                          [](const uint8_t *row, int from) { return Run::load(row, from); });
-    return Slices<T, C>(src, first, y, [&](const uint8_t *row, int from) {
-      return Run::template gather<C>(row, from, dst.width);
-    });
+    const uint8_t *own = cf_nearest_row(&src.plane, y) + first * int(sizeof(T));
+    Slices<T> slices = {};
+#pragma unroll
+    for (int i = 0; i < 9; i++)
+      if (exists[i % 3])
+        slices.runs[i / 3][i % 3] =
+            Run::load(own + cf_stack_offset(&src, i / 3), (i % 3 - 1) * RUN);
+    return slices;
   };
 
   Pair rows[4][RUN / 2][9];
-  const Slices<T, C> before[] = {read(top - 1), read(top)};
-  Slices<T, C> next[] = {read(top + 1), read(top + 2)};
-  before[0].sort_into(rows[2]);
-  before[1].sort_into(rows[3]);
+  const Slices<T> before[] = {read(top - 1), read(top)};
+  Slices<T> next[] = {read(top + 1), read(top + 2)};
+  neighbours.sort_into(before[0], rows[2]);
+  neighbours.sort_into(before[1], rows[3]);
 #pragma unroll 1
   for (int y = top; y < min(top + CUBE_ROWS, dst.height); y += 2) {
 #pragma unroll
     for (int i = 0; i < RUN * 9; i++)
       rows[i / 18][i / 9 % 2][i % 9] = rows[2 + i / 18][i / 9 % 2][i % 9];
-    next[0].sort_into(rows[2]);
-    next[1].sort_into(rows[3]);
+    neighbours.sort_into(next[0], rows[2]);
+    neighbours.sort_into(next[1], rows[3]);
     if (y + 2 < top + CUBE_ROWS)
       next[0] = read(y + 3), next[1] = read(y + 4);
 
-    uint32_t stored[2][RUN];
+    Pair medians[2][RUN / 2];
 #pragma unroll
     for (int pair = 0; pair < RUN / 2; pair++) {
       Pair middle[10];
-      pair_merge9(rows[1][pair], rows[2][pair], middle);
+      Order<T>::pair_merge9(rows[1][pair], rows[2][pair], middle);
 #pragma unroll
-      for (int i = 0; i < 2; i++) {
-        stored[i][2 * pair] = within_depth<T>(dst, pair_median27(middle, rows[3 * i][pair]));
-        stored[i][2 * pair + 1] = stored[i][2 * pair] >> 16;
-      }
+      for (int i = 0; i < 2; i++)
+        medians[i][pair] = within_depth<T>(dst, Order<T>::pair_median27(middle, rows[3 * i][pair]));
     }
 #pragma unroll
     for (int i = 0; i < 2; i++)
       if (y + i < dst.height)
-        Run::of(stored[i]).store(cf_row(&dst, y + i), first, row_samples);
+        run_of<T>(medians[i]).store(cf_row(&dst, y + i), first, row_samples);
   }
 }
 
@@ -197,11 +244,8 @@ void select_by_network(CfDevice *device, const CfSelection &job, int threshold) 
     constexpr int C = decltype(layout)::CHANNELS;
     if (is_cube)
       return launch(device, cube_kernel<T, C>, grid, turn_of(device), job.src, job.dst);
-    const decltype(&network_kernel<T, C, 1, false>) kernels[2][2] = {
-        {network_kernel<T, C, 1, false>, network_kernel<T, C, 1, true>},
-        {network_kernel<T, C, 2, false>, network_kernel<T, C, 2, true>}};
-    launch(device, kernels[job.radius.x - 1][threshold > 0], grid, turn_of(device),
-           cf_stack_plane(&job.src, 0), job.dst,
+    launch(device, job.radius.x == 1 ? network_kernel<T, C, 1> : network_kernel<T, C, 2>, grid,
+           turn_of(device), cf_stack_plane(&job.src, 0), job.dst,
            Pair(threshold << job.dst.shift) * (sizeof(T) == 1 ? 0x01010101 : 0x10001));
   });
 }

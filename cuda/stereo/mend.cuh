@@ -50,7 +50,7 @@ struct MendTile {
 #pragma unroll
     for (int i = 0; i < 25; i++) {
       const Pixels near = at[y + i / 5 * CF_MEND_SPACING][x + i % 5 * CF_MEND_SPACING];
-      const Pair is_valid = __vminu2(near.values, EACH);
+      const Pair is_valid = AnyPairs::min(near.values, EACH);
       const Pair counts =
           is_valid * UINT16_MAX &
           __hle2_mask(__habs2(__hsub2(near.guides, own.guides)), __float2half2_rn(CF_MEND_SIMILAR));
@@ -58,10 +58,10 @@ struct MendTile {
       filler ^= ~counts;
       valid += is_valid;
       if (i % 5 == 4)
-        sort(rows[i / 5]);
+        sort<AnyPairs>(rows[i / 5]);
     }
     const Pair stays = is_sure | __vcmpltu2(valid, CF_MEND_LEAST_VALID * EACH);
-    return (own.values & stays) | (median_of_sorted_rows<5>(rows) & ~stays);
+    return (own.values & stays) | (median_of_sorted_rows<AnyPairs>(rows) & ~stays);
   }
 };
 

@@ -2,6 +2,7 @@
 // lane takes one of those pixels, and one diagonal in 32 for the right view.
 #pragma once
 
+#include "cuda/pairs.cuh"
 #include "cuda/stereo/sgm.cuh"
 
 namespace cf {
@@ -36,7 +37,7 @@ struct Stretch {
       uint32_t pair = NO_KEYS;
 #pragma unroll
       for (int i = 0; i < CHUNK_WORDS; i += 2)
-        pair = __vimin3_u16x2(pair, own[i], own[i + 1]);
+        pair = AnyPairs::min(pair, own[i], own[i + 1]);
       best = min(best, cf_full_key(min(pair & UINT16_MAX, pair >> 16), chunk * CHUNK));
     }
     return best;
@@ -67,17 +68,17 @@ struct Stretch {
         if (i == 0)
           near[c] = pair, far[c] = NO_KEYS;
         else if (lane >= first_index(i))
-          near[c] = __vminu2(near[c], pair);
+          near[c] = AnyPairs::min(near[c], pair);
         else
-          far[c] = __vminu2(far[c], pair);
+          far[c] = AnyPairs::min(far[c], pair);
       }
 #pragma unroll
       for (int c = 0, index = first * CHUNK; c < TOGETHER && first + c < chunks;
            c++, index += CHUNK) {
         // The upper halves belong to the pixel of the second lane on.
         const uint32_t upper = __shfl_sync(ALL_LANES, zip_halves(near[c], far[c], true), lane - 2);
-        const uint32_t both =
-            __vminu2(zip_halves(near[c], far[c]), lane >= 2 ? upper : upper << 16 | UINT16_MAX);
+        const uint32_t both = AnyPairs::min(zip_halves(near[c], far[c]),
+                                            lane >= 2 ? upper : upper << 16 | UINT16_MAX);
         atomicMin(right - index - lane, min(carried, cf_full_key(both & UINT16_MAX, index)));
         carried = cf_full_key(both >> 16, index);
       }

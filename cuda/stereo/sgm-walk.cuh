@@ -1,6 +1,7 @@
 // The walk along a path of semi-global matching, with its disparities across the lanes of a warp.
 #pragma once
 
+#include "cuda/pairs.cuh"
 #include "cuda/stereo/sgm.cuh"
 #include "cuda/warp.cuh"
 
@@ -10,7 +11,7 @@ namespace cf {
 template <class Function>
 void with_lanes(CfDevice *device, const Volumes &volumes, Function function) {
   with_bound<WARP / 4, WARP / 2, WARP, 2 * WARP, 4 * WARP>(device, volumes.words, [&](auto words) {
-    constexpr int LANES = std::min(words.value, WARP);
+    constexpr int LANES = words.value < WARP ? words.value : WARP;
     function(std::integral_constant<int, words.value / LANES>{},
              std::integral_constant<int, LANES>{});
   });
@@ -104,6 +105,7 @@ struct PenaltyTable {
 // The recurrence of filters/stereo/sgm.h, on two disparities a register.
 template <int WORDS, int LANES>
 struct Recurrence {
+  using Levels = Pairs<UINT8_MAX + 2 * CF_MAX_P2>; // a cost, a rise and a penalty
   static constexpr int PAIRS = 2 * WORDS;
   uint32_t previous[PAIRS] = {}; // L
   uint32_t least = 0;            // its minimum, in both halves
@@ -129,12 +131,12 @@ struct Recurrence {
       const uint32_t beyond = i == 0           ? lowest
                               : i == PAIRS - 1 ? highest
                                                : straddle(stepped[i - 1], stepped[i + 1]);
-      rises[i] = __vminu2(__vimin3_u16x2(previous[i], stepped[i ^ 1], beyond) - least, penalties.y);
+      rises[i] = Levels::min(Levels::min(previous[i], stepped[i ^ 1], beyond) - least, penalties.y);
       previous[i] = costs.pair(i) + rises[i];
-      own_least = i == 0 ? previous[i] : __vminu2(own_least, previous[i]);
+      own_least = i == 0 ? previous[i] : Levels::min(own_least, previous[i]);
     }
     // With the minimum in both halves, whole words order as their halves do.
-    least = __vminu2(own_least, straddle(own_least, own_least));
+    least = Levels::min(own_least, straddle(own_least, own_least));
     if constexpr (LANES == WARP)
       least = warp_min(least);
     else
