@@ -70,7 +70,7 @@ size_t available_memory(CfDevice *device) {
   size_t total = 0;
   succeeded(device, cudaMemGetInfo(&free, &total), "measure its free memory");
   // An integrated GPU shares the host's memory, and CUDA counts the page cache as used.
-  return gpu(device).is_integrated ? std::max(free, cf_host_memory_left("")) : free;
+  return gpu(device).is_integrated ? max(free, cf_host_memory_left("")) : free;
 }
 
 void *allocate(CfDevice * /*device*/, size_t size) {
@@ -158,7 +158,7 @@ void measure(Gpu *self) {
   self->launches_early = code.ptxVersion >= HOPPER;
   // Code built for Turing behaves as on Turing, so that a newer card can test it.
   if (code.ptxVersion <= TURING)
-    self->shared_limit = std::min(self->shared_limit, TURING_SHARED_LIMIT);
+    self->shared_limit = min(self->shared_limit, TURING_SHARED_LIMIT);
   cudaDeviceProp card = {};
   self->has_tensor_cores =
       capability > TURING || (cudaGetDeviceProperties(&card, id) == cudaSuccess &&

@@ -3,7 +3,6 @@
 
 #include "core/backend.h"
 
-#include <algorithm>
 #include <cuda_runtime.h>
 #include <type_traits>
 
@@ -122,9 +121,16 @@ struct InTurn {
 #endif
 };
 
+// A file that is compiled from an older generation's PTX has no code to wait with.
+#ifdef CF_FROM_OLDEST_PTX
+constexpr bool CAN_WAIT = false;
+#else
+constexpr bool CAN_WAIT = true;
+#endif
+
 template <class... Params>
-void launch(CfDevice *device, void (*kernel)(Params...), const Grid &grid,
-            typename Exactly<Params>::Type... arguments) {
+static void launch(CfDevice *device, void (*kernel)(Params...), const Grid &grid,
+                   typename Exactly<Params>::Type... arguments) {
   constexpr size_t SHARED_WITHOUT_ASKING = size_t(48) * 1024;
   // Always the limit, never the need: elements on other threads share the attribute.
   if (!device->error && grid.shared_bytes > SHARED_WITHOUT_ASKING)
@@ -137,8 +143,8 @@ void launch(CfDevice *device, void (*kernel)(Params...), const Grid &grid,
   cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
   early.val.programmaticStreamSerializationAllowed = 1;
   // Graphs have such edges only from the driver of CUDA 12.3 on, and hardly any gaps to hide.
-  const bool is_early =
-      gpu(device).launches_early && !device->is_captured && (std::is_same_v<Params, Turn> || ...);
+  const bool is_early = CAN_WAIT && gpu(device).launches_early && !device->is_captured &&
+                        (std::is_same_v<Params, Turn> || ...);
   const cudaLaunchConfig_t config = {grid.blocks,        grid.threads, grid.shared_bytes,
                                      gpu(device).stream, &early,       unsigned(is_early)};
   void *pointers[] = {&arguments...};
@@ -159,10 +165,10 @@ constexpr double LAUNCH_BUDGET_NS = 40e6;
 // Calls `launch_rows` for slices of the picture that each fit the budget.
 template <class Launcher>
 void in_slices(int height, double ns_per_row, int granule, Launcher launch_rows) {
-  const int affordable = int(std::min(LAUNCH_BUDGET_NS / ns_per_row, double(height)));
-  const int step = cf_round_up(std::max(affordable, 1), granule);
+  const int affordable = int(min(LAUNCH_BUDGET_NS / ns_per_row, double(height)));
+  const int step = cf_round_up(max(affordable, 1), granule);
   for (int y = 0; y < height; y += step)
-    launch_rows(Rows{y, std::min(y + step, height)});
+    launch_rows(Rows{y, min(y + step, height)});
 }
 
 // Fails the device: a layout that no kernel serves must never go to the nearest one.

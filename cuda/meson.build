@@ -4,7 +4,7 @@ if not have_cuda
 endif
 
 nvcc = [nvcc_program, '-std=c++17', '-I' + meson.project_source_root(),
-  '-Xcompiler=-O2,-fPIC,-fvisibility=hidden,-fno-exceptions',
+  '-Xcompiler=-O1,-fPIC,-fvisibility=hidden,-fno-exceptions',
   '-Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers', '-Xfatbin=-compress-all', '--threads=0']
 if get_option('werror')
   nvcc += ['-Werror=all-warnings', '-Xcompiler=-Werror']
@@ -12,26 +12,74 @@ endif
 if get_option('debug')
   nvcc += ['-g', '-lineinfo']
 endif
+
+# This is the include guard of libstdc++'s Bessel functions and the like. Each of nvcc's four passes
+# would parse them with <cmath>, which is a third of a light file's time.
+nvcc += '-D_GLIBCXX_BITS_SPECFUN_H'
+
+# Most of the time goes into making PTX, so a card shares that of the oldest one in the build whose
+# source is the same. It differs at 80 and at 90.
+numbers = []
 foreach arch : gpu_archs
-  number = arch.split('-')[0]
-  nvcc += '-gencode=arch=compute_@0@,code=@1@_@0@'.format(
-    number, arch.endswith('-ptx') ? 'compute' : 'sm')
+  numbers += arch.split('-')[0].strip('af').to_int()
+endforeach
+targets = {'specific': [], 'generic': ['-DCF_FROM_OLDEST_PTX']}
+foreach kind, steps : {'specific': [80, 90], 'generic': []}
+  options = targets[kind]
+  foreach arch : gpu_archs
+    own = arch.split('-')[0]
+    floor = 0
+    foreach step : steps
+      floor = step <= own.strip('af').to_int() ? step : floor
+    endforeach
+    ptx = own
+    foreach other : own == own.strip('af') ? numbers : [] # 90a and 100f need their own
+      ptx = floor <= other and other < ptx.to_int() ? other.to_string() : ptx
+    endforeach
+    options += '-gencode=arch=compute_@0@,code=@1@'.format(
+      ptx, arch.endswith('-ptx') ? 'compute_' + ptx : 'sm_' + own)
+  endforeach
+  targets += {kind: options}
 endforeach
 
-kernel_sources = [
-  'border.cu',
+# These ask which generation they are compiled for, as launch.cuh, pairs.cuh and warp.cuh do.
+specific_sources = [
   'device.cu',
-  'packing.cu',
   'rearrange.cu',
-  'streams.cu',
   'transfer.cu',
-  'blur/alpha.cu',
   'blur/box-float.cu',
   'blur/box.cu',
   'blur/convolve-bytes.cu',
   'blur/convolve.cu',
-  'blur/operations.cu',
   'blur/pyramid.cu',
+  'denoise/noise.cu',
+  'flare/light.cu',
+  'flare/exposure.cu',
+  'flare/tent.cu',
+  'median/columns.cu',
+  'median/floats.cu',
+  'median/network.cu',
+  'median/small.cu',
+  'median/specks.cu',
+  'median/time.cu',
+  'stereo/finish.cu',
+  'stereo/rows.cu',
+  'stereo/sgm-confirm.cu',
+  'stereo/sgm-costs.cu',
+  'stereo/sgm-paths.cu',
+  'stereo/sgm-select.cu',
+  'stereo/speckles.cu',
+  'stereo/views.cu',
+]
+
+# These do not, so the oldest generation's PTX gives the same machine code as a card's own.
+generic_sources = [
+  'border.cu',
+  'packing.cu',
+  'streams.cu',
+  'blur/alpha.cu',
+  'blur/convolve-turing.cu',
+  'blur/operations.cu',
   'denoise/groups.cu',
   'denoise/match.cu',
   'denoise/merge.cu',
@@ -39,46 +87,29 @@ kernel_sources = [
   'denoise/nlm-registers.cu',
   'denoise/nlm-tensor.cu',
   'denoise/nlm.cu',
-  'denoise/noise.cu',
   'denoise/operations.cu',
   'denoise/pictures.cu',
   'flare/fft-columns.cu',
   'flare/fft.cu',
   'flare/flare.cu',
-  'flare/light.cu',
   'flare/operations.cu',
-  'flare/exposure.cu',
-  'flare/tent.cu',
   'median/bits.cu',
-  'median/columns.cu',
-  'median/floats.cu',
   'median/median.cu',
-  'median/network.cu',
-  'median/small.cu',
   'median/sorted.cu',
-  'median/specks.cu',
-  'median/time.cu',
   'redact/cover.cu',
   'stereo/cost.cu',
-  'stereo/finish.cu',
   'stereo/operations.cu',
   'stereo/remap.cu',
-  'stereo/rows.cu',
-  'stereo/sgm-confirm.cu',
-  'stereo/sgm-costs.cu',
-  'stereo/sgm-paths.cu',
-  'stereo/sgm-select.cu',
   'stereo/sgm.cu',
-  'stereo/speckles.cu',
-  'stereo/views.cu',
 ]
 
 # Meson's own rule for CUDA would not know which headers a file includes.
 kernels = []
-foreach source : kernel_sources
+foreach source : specific_sources + generic_sources
   kernels += custom_target(input: source, output: source.underscorify() + '.o',
     depfile: source.underscorify() + '.d',
-    command: [nvcc, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+    command: [nvcc, targets[source in generic_sources ? 'generic' : 'specific'],
+      '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 endforeach
 
 cuda_libraries += static_library('cf-cuda', 'staging.c', 'upload-stream.c', 'flare/cufft.c', kernels,

@@ -94,7 +94,7 @@ bool cf_cuda_stream_sleep(void *stream, void **mark, GError **error) {
                             "finish its work")) {
     int nap = FIRST_NAP_US;
     do
-      usleep(std::exchange(nap, std::min(2 * nap, LONGEST_NAP_US)));
+      usleep(std::exchange(nap, min(2 * nap, LONGEST_NAP_US)));
     while (cudaEventQuery(*end) == cudaErrorNotReady);
     cf::succeeded(&witness, cudaEventSynchronize(*end), "finish its work");
   }

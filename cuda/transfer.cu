@@ -40,7 +40,7 @@ size_t gapless_bytes(const CfFrame &frame) {
 
 // Each copy idles the bus for a few microseconds, so a frame goes as one where it can.
 void copy_on(CfDevice *device, cudaStream_t stream, const CfFrame &src, const CfFrame &dst) {
-  const size_t bytes = std::min(gapless_bytes(src), gapless_bytes(dst));
+  const size_t bytes = min(gapless_bytes(src), gapless_bytes(dst));
   if (bytes == 0)
     for (int i = 0; i < src.n_planes; i++)
       copy_on(device, stream, src.planes[i], dst.planes[i]);

@@ -51,6 +51,7 @@ tests = executable('cudafilters-tests',
   ),
   library_sources,
   dependencies: test_dependencies,
+  override_options: ['optimization=1'],
   link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped))
 
 suites = ['blur', 'median', 'nlm', 'denoise', 'camera', 'stages', 'flare', 'psf', 'exposure', 'redact', 'privacy', 'cost', 'stereo', 'cameras', 'pack', 'rectify', 'element',

@@ -47,6 +47,13 @@ class Toolkits(unittest.TestCase):
         self.assertRegex(printed, r"Compute capabilities *: 86 89 75-ptx\n")
         self.assertRegex(rules, r" /\S+/libcudart_static\.a")
 
+    @unittest.skipUnless(NVCC, "there is no CUDA toolkit")
+    def test_a_release_is_for_the_cards_that_the_toolkit_knows(self):
+        old = f'[ "$1" = --list-gpu-code ] && echo sm_75 sm_80 sm_86 sm_90 || exec {NVCC} "$@"'
+        printed, rules = self.configure({"nvcc": old}, "-Dgpu_archs=release")
+        self.assertRegex(printed, r"Compute capabilities *: 75 80 86 90 75-ptx\n")
+        self.assertIn("arch=compute_80,code=sm_86", rules)
+
 
 if __name__ == "__main__":
     main()

@@ -306,16 +306,15 @@ void launch_box(CfDevice *device, const CfPlane &src, const CfPlane &dst, CfRadi
       return launch_box<L, Sum, FEWER_THREADS>(device, src, dst, radius);
   }
   const int fitting = (gpu(device).shared_limit - TOTALS_BYTES) / THREAD_BYTES / WARP * WARP;
-  const bool spills = fitting * PIXELS < std::min(src.width, halo + halo / 4);
-  const int widest = (spills ? MAX_THREADS : std::min(fitting, MAX_THREADS)) * PIXELS;
+  const bool spills = fitting * PIXELS < min(src.width, halo + halo / 4);
+  const int widest = (spills ? MAX_THREADS : min(fitting, MAX_THREADS)) * PIXELS;
   const int strips = src.width <= widest ? 1 : cf_ceil_div(src.width, widest - halo);
 
   Plan<Sum> plan = {radius};
   plan.strip_width = cf_round_up(cf_ceil_div(src.width, strips), PIXELS);
   const int threads = cf_round_up((plan.strip_width + (strips > 1 ? halo : 0)) / PIXELS, WARP);
   const int resident = gpu(device).multiprocessors * (MAX_THREADS / threads);
-  plan.band_height =
-      std::max(cf_ceil_div(src.height, std::max(resident / strips, 1)), LEAST_BAND_HEIGHT);
+  plan.band_height = max(cf_ceil_div(src.height, max(resident / strips, 1)), LEAST_BAND_HEIGHT);
   const int bands = cf_ceil_div(src.height, plan.band_height);
   const uint32_t area = cf_window_area(radius);
   plan.reciprocal_shift = cf_bit_width(area) - 1;

@@ -277,17 +277,16 @@ void launch_bytes(CfDevice *device, const CfPlane &src, const CfPlane &dst, cons
 void convolve_bytes(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps) {
   if (src->alpha != CF_NO_ALPHA)
     return with_bound<4, 8, CF_USUAL_TAPS>(
-        device, std::max(taps->radius.x, taps->radius.y), [&](auto r) {
+        device, max(taps->radius.x, taps->radius.y), [&](auto r) {
           if (src->alpha == 0)
             launch_bytes<Shape<4, r.value, NO_LUMA, 0>>(device, *src, *dst, *taps);
           else
             launch_bytes<Shape<4, r.value, NO_LUMA, 3>>(device, *src, *dst, *taps);
         });
   with_channels<1, 2, 3, 4>(device, src->channels, [&](auto c) {
-    with_bound<4, 8, 16, 24, CF_MAX_TAPS>(
-        device, std::max(taps->radius.x, taps->radius.y), [&](auto r) {
-          launch_bytes<Shape<decltype(c)::value, r.value>>(device, *src, *dst, *taps);
-        });
+    with_bound<4, 8, 16, 24, CF_MAX_TAPS>(device, max(taps->radius.x, taps->radius.y), [&](auto r) {
+      launch_bytes<Shape<decltype(c)::value, r.value>>(device, *src, *dst, *taps);
+    });
   });
 }
 

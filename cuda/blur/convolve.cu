@@ -1,170 +1,35 @@
-// Separable taps in one pass, for what convolve-bytes.cu leaves, and for cards without tensor
-// cores.
-//
-// A block filters 8 rows of up to 1024 samples. First each thread takes 4 columns straight from the
-// plane and filters them downwards into shared memory. Then each takes a run of one row and filters
-// it across, eight neighbouring lanes on eight rows so that their banks differ. The loops unroll
-// for a bound on the radius, with the weights as constant operands. Bound by memory up to a radius
-// of about 2, then by multiply-adds.
-#include "cuda/blur/operations.cuh"
-#include "cuda/blur/weighting.cuh"
+// Which kernel applies separable taps.
+#include "cuda/blur/convolve.cuh"
 
 namespace cf {
-namespace {
-
-constexpr int THREADS = 256;
-constexpr int ROWS = 8;
-constexpr int PITCH = 4 * THREADS + 4;
-
-template <class L, int R>
-struct Tile {
-  static constexpr int C = L::CHANNELS;
-  static constexpr int HALO = (R * C + 3) / 4 * 4;
-  // Long runs share more of what they read; short ones store in longer stretches.
-  static constexpr int RUN = C == 3 ? 24 : HALO > 4 ? 32 : 16 / int(sizeof(typename L::Sample));
-  static constexpr int UNIT = C == 3 ? 96 : 32;
-  static constexpr int MAX_WIDTH = (4 * THREADS - 2 * HALO) / UNIT * UNIT;
-};
-
-template <class L, int R>
-__device__ void filter_down(const CfPlane &src, const CfTaps &taps, int first, int top,
-                            float *column) {
-  Vector<float, 4> sums[ROWS] = {};
-#pragma unroll
-  for (int i = -R; i < ROWS + R; i++) {
-    const auto packed = Packed<typename L::Sample, 4>::load(cf_nearest_row(&src, top + i), first);
-    float samples[4];
-#pragma unroll
-    for (int s = 0; s < 4; s++)
-      samples[s] = packed.value(src, s);
-    weight_by_alpha<L>(src, samples);
-#pragma unroll
-    for (int row = 0; row < ROWS; row++) {
-      if (cf_abs(i - row) > R)
-        continue;
-#pragma unroll
-      for (int s = 0; s < 4; s++)
-        sums[row][s] += taps.y[cf_abs(i - row)] * samples[s];
-    }
-  }
-#pragma unroll
-  for (int row = 0; row < ROWS; row++)
-    *reinterpret_cast<Vector<float, 4> *>(column + row * PITCH) = sums[row];
-}
-
-// Copies the filtered edge pixels into the part of the tile that lies outside the picture.
-template <int C, int HALO>
-__device__ void continue_tile(float *tile, int origin, int row_samples) {
-  for (int i = int(threadIdx.x); i < ROWS * HALO; i += THREADS) {
-    float *row = tile + i % ROWS * PITCH - origin;
-    const int outside = i / ROWS;
-    if (origin < 0)
-      row[-1 - outside] = row[C - 1 - outside % C];
-    if (row_samples + outside - origin < 4 * THREADS)
-      row[row_samples + outside] = row[row_samples - C + outside % C];
-  }
-}
-
-template <class L, int R>
-__device__ void filter_across(const CfPlane &src, const CfPlane &dst, const CfTaps &taps,
-                              const float *line, int first, int y) {
-  using T = typename L::Sample;
-  constexpr int C = L::CHANNELS;
-  constexpr int HALO = Tile<L, R>::HALO;
-  constexpr int RUN = Tile<L, R>::RUN;
-  Vector<float, 4> in[(RUN + 2 * HALO) / 4];
-#pragma unroll
-  for (int i = 0; i < (RUN + 2 * HALO) / 4; i++)
-    in[i] = reinterpret_cast<const Vector<float, 4> *>(line)[i];
-
-  float sums[RUN] = {};
-#pragma unroll
-  for (int tap = -R; tap <= R; tap++) {
-#pragma unroll
-    for (int i = 0; i < RUN; i++) {
-      const int index = HALO + i + tap * C;
-      sums[i] += taps.x[cf_abs(tap)] * in[index / 4][index % 4];
-    }
-  }
-  uint32_t stored[RUN];
-#pragma unroll
-  for (int i = 0; i < RUN; i++) {
-    if (i % C == 0)
-      unweight<L>(src, (first + i) / C, y, sums + i);
-    stored[i] = stored_bits<T>(dst, sums[i]);
-  }
-  Packed<T, RUN>::of(stored).store(cf_row(&dst, y), first, cf_row_samples(&dst));
-}
-
-template <class L, int R>
-__global__ void __launch_bounds__(THREADS, R <= 7 ? 3 : 2)
-    convolve_kernel(Turn turn, CfPlane src, CfPlane dst, CfTaps taps, int tile_width) {
-  const InTurn in_turn(turn);
-  using Shape = Tile<L, R>;
-  __shared__ alignas(16) float tile[ROWS * PITCH];
-  const int row_samples = cf_row_samples(&src);
-  const int begin = int(blockIdx.x) * tile_width;
-  const int end = min(begin + tile_width, row_samples);
-  const int origin = begin - Shape::HALO;
-  const int top = int(blockIdx.y) * ROWS;
-
-  const int first = origin + 4 * int(threadIdx.x);
-  if (first >= 0 && first < min(end + Shape::HALO, row_samples))
-    filter_down<L, R>(src, taps, first, top, tile + 4 * threadIdx.x);
-  __syncthreads();
-  if (origin < 0 || end + Shape::HALO > row_samples) {
-    continue_tile<L::CHANNELS, Shape::HALO>(tile, origin, row_samples);
-    __syncthreads();
-  }
-
-  const int row = int(threadIdx.x % ROWS);
-  if (top + row >= src.height)
-    return;
-  for (int run = int(threadIdx.x / ROWS) * Shape::RUN; begin + run < end;
-       run += THREADS / ROWS * Shape::RUN)
-    filter_across<L, R>(src, dst, taps, tile + row * PITCH + run, begin + run, top + row);
-}
-
-template <class L, int R>
-void launch_convolve(CfDevice *device, const CfPlane &src, const CfPlane &dst, const CfTaps &taps) {
-  using Shape = Tile<L, R>;
-  cf_device_chose(device, "separable taps to radius %d", R);
-  const int samples = cf_row_samples(&src);
-  const int tiles = cf_ceil_div(samples, Shape::MAX_WIDTH);
-  const int tile_width = cf_round_up(cf_ceil_div(samples, tiles), Shape::UNIT);
-  const dim3 blocks(cf_ceil_div(samples, tile_width), cf_ceil_div(src.height, ROWS));
-  launch(device, convolve_kernel<L, R>, {blocks, THREADS}, turn_of(device), src, dst, taps,
-         tile_width);
-}
-
-} // namespace
 
 void convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps) {
   // Up to here, planar bytes are quicker without the tensor cores. Only a box can make use of that:
   // a Gaussian would round otherwise than in a format that interleaves the same samples.
   constexpr int FEW_TAPS = 2;
-  const int radius = std::max(taps->radius.x, taps->radius.y);
-  if (device->has_tensor_cores && src->type == CF_U8 &&
-      (radius > FEW_TAPS || src->channels > 2 || !taps->is_box))
+  const bool are_few = max(taps->radius.x, taps->radius.y) <= FEW_TAPS && src->channels <= 2;
+  if (src->type == CF_U8 && device->has_tensor_cores && !(are_few && taps->is_box))
     return convolve_bytes(device, src, dst, taps);
+  if (src->type == CF_U8 && !are_few)
+    return convolve_bytes_without_tensor_cores(device, src, dst, taps);
 
   with_layout(device, *src, [&](auto layout) {
     using L = decltype(layout);
-    const auto with_radius = [&](auto r) {
-      launch_convolve<L, decltype(r)::value>(device, *src, *dst, *taps);
-    };
-    constexpr bool IS_PLAIN_BYTES = sizeof(typename L::Sample) == 1 && !L::HAS_ALPHA;
-    if constexpr (IS_PLAIN_BYTES && L::CHANNELS <= 2)
-      with_bound<1, FEW_TAPS, 7, CF_USUAL_TAPS, CF_MAX_TAPS>(device, radius, with_radius);
-    else if constexpr (IS_PLAIN_BYTES)
-      with_bound<FEW_TAPS, 7, CF_USUAL_TAPS>(device, radius, with_radius);
-    else if constexpr (L::CHANNELS == 1 || std::is_same_v<L, Layout<float, 2>>)
-      with_bound<1, 2, 4, 7, 11, CF_USUAL_TAPS, CF_WIDEST_FLOAT_BOX, CF_MAX_TAPS>(device, radius,
-                                                                                  with_radius);
-    else if constexpr (std::is_same_v<typename L::Sample, float>)
-      with_bound<2, 4, 8, 11, CF_USUAL_TAPS, CF_WIDEST_FLOAT_BOX>(device, radius, with_radius);
-    else
-      with_bound<2, 4, 7, 11, CF_USUAL_TAPS>(device, radius, with_radius);
+    using T = typename L::Sample;
+    if constexpr (sizeof(T) == 1 && L::CHANNELS <= 2)
+      convolve_within<L, 1, FEW_TAPS>(device, *src, *dst, *taps);
+    else if constexpr (sizeof(T) == 2 && L::CHANNELS == 1)
+      convolve_within<L, 1, 2, 4, 7, 11, CF_USUAL_TAPS, CF_MAX_TAPS>(device, *src, *dst, *taps);
+    else if constexpr (sizeof(T) == 4 && L::CHANNELS == 1)
+      convolve_within<L, 1, 2, 4, 7, 11, CF_USUAL_TAPS, CF_WIDEST_FLOAT_BOX, CF_MAX_TAPS>(
+          device, *src, *dst, *taps);
+    else if constexpr (sizeof(T) == 4 && L::CHANNELS == 2) // chroma at the top of a pyramid
+      convolve_within<L, 11, CF_USUAL_TAPS, CF_MAX_TAPS>(device, *src, *dst, *taps);
+    else if constexpr (sizeof(T) == 4)
+      convolve_within<L, 2, 4, 8, 11, CF_USUAL_TAPS, CF_WIDEST_FLOAT_BOX>(device, *src, *dst,
+                                                                          *taps);
+    else if constexpr (sizeof(T) == 2)
+      convolve_within<L, 2, 4, 7, 11, CF_USUAL_TAPS>(device, *src, *dst, *taps);
   });
 }
 

@@ -18,5 +18,7 @@ void packed_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, const 
 // The special cases of box() and convolve().
 void float_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius);
 void convolve_bytes(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps);
+void convolve_bytes_without_tensor_cores(CfDevice *device, const CfPlane *src, const CfPlane *dst,
+                                         const CfTaps *taps);
 
 } // namespace cf

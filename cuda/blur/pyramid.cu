@@ -48,10 +48,13 @@ __global__ void __launch_bounds__(THREADS) halve_kernel(Turn turn, CfPlane src, 
       weight_by_alpha<L>(src, in);
       weight_by_alpha<L>(src, in + 4);
 #pragma unroll
-      for (int n = 0; n < ROWS * RUN; n++) {
-        const float weight = cf_pyramid_tap(STEPS, i - (n / RUN << STEPS));
-        if (weight > 0)
-          sums[n / RUN][n % RUN] += weight * in[n % RUN];
+      for (int row = 0; row < ROWS; row++) {
+        const float weight = cf_pyramid_tap(STEPS, i - (row << STEPS));
+        if (weight == 0)
+          continue;
+#pragma unroll
+        for (int s = 0; s < RUN; s++)
+          sums[row][s] += weight * in[s];
       }
     }
 #pragma unroll

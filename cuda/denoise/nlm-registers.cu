@@ -13,17 +13,10 @@ namespace {
 
 constexpr int WARPS = 4;
 
-template <int CHANNELS, int PATCH_X, int PATCH_Y>
-struct Shape {
-  static constexpr int C = CHANNELS, PX = PATCH_X, PY = PATCH_Y;
+// In the tile, column i of every lane lies together, which keeps banks apart at any offset.
+template <int C>
+struct Tile {
   static constexpr int COLUMNS = C == 1 ? 4 : 2; // of a thread
-  static constexpr int ROWS = C == 3 && PY > 3 ? 4 : 6;
-  static constexpr int SPAN = ROWS + 2 * PY;
-  static constexpr int LENDERS = (PX + COLUMNS - 1) / COLUMNS; // lanes on each side
-  static constexpr int WIDTH = (WARP - 2 * LENDERS) * COLUMNS;
-  static constexpr int HEIGHT = WARPS * ROWS;
-  static constexpr int RESIDENT = C == 1 && SPAN <= 12 ? 3 : 2;
-  // In the tile, column i of every lane lies together, which keeps banks apart at any offset.
   static constexpr int PHASE_PITCH = WARP + 2 * CF_MAX_SEARCH_RADIUS / COLUMNS;
   static constexpr int CHANNEL_PITCH = COLUMNS * PHASE_PITCH;
   static constexpr int ROW_PITCH = C * CHANNEL_PITCH;
@@ -31,6 +24,18 @@ struct Shape {
   __device__ static int position(unsigned column) {
     return int(column % COLUMNS * PHASE_PITCH + column / COLUMNS);
   }
+};
+
+template <int CHANNELS, int PATCH_X, int PATCH_Y>
+struct Shape : Tile<CHANNELS> {
+  using Tile<CHANNELS>::COLUMNS;
+  static constexpr int C = CHANNELS, PX = PATCH_X, PY = PATCH_Y;
+  static constexpr int ROWS = C == 3 && PY > 3 ? 4 : 6;
+  static constexpr int SPAN = ROWS + 2 * PY;
+  static constexpr int LENDERS = (PX + COLUMNS - 1) / COLUMNS; // lanes on each side
+  static constexpr int WIDTH = (WARP - 2 * LENDERS) * COLUMNS;
+  static constexpr int HEIGHT = WARPS * ROWS;
+  static constexpr int RESIDENT = C == 1 && SPAN <= 12 ? 3 : 2;
 };
 
 // The part of the work that one launch does.
@@ -174,8 +179,20 @@ __device__ void fill_tile(const CfStack *channels, int frame, int left, int top,
   __syncthreads();
 #pragma unroll
   for (int c = 0; c < S::C; c++)
-    fill_channel<S>(cf_stack_plane(&channels[c], frame), c, left, top, columns, rows);
+    fill_channel<Tile<S::C>>(cf_stack_plane(&channels[c], frame), c, left, top, columns, rows);
   __syncthreads();
+}
+
+template <int COLUMNS, int PIXELS>
+__device__ __noinline__ void write_pixels(CfPlane dst, int left, int top,
+                                          Vector<float, PIXELS> values) {
+#pragma unroll
+  for (int i = 0; i < PIXELS; i++) {
+    const int x = left + i % COLUMNS;
+    const int y = top + i / COLUMNS;
+    if (x < dst.width && y < dst.height)
+      cf_write(&dst, cf_row(&dst, y), x * dst.channels, values[i]);
+  }
 }
 
 template <class S>
@@ -236,16 +253,15 @@ __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
   }
   if (lane < S::LENDERS || lane >= WARP - S::LENDERS)
     return;
+  constexpr int PIXELS = S::ROWS * S::COLUMNS;
 #pragma unroll
-  for (int i = 0; i < S::ROWS * S::COLUMNS; i++) {
-    const int x = left + lane * S::COLUMNS + i % S::COLUMNS;
-    const int y = top + int(threadIdx.y) * S::ROWS + i / S::COLUMNS;
+  for (int c = 0; c < S::C; c++) {
+    Vector<float, PIXELS> means;
 #pragma unroll
-    for (int c = 0; c < S::C; c++)
-      if (x < dst.width && y < dst.height)
-        cf_write(
-            &dst + c, cf_row(&dst + c, y), x * dst.channels,
-            __fdividef(sums[c * S::ROWS * S::COLUMNS + i], sums[S::C * S::ROWS * S::COLUMNS + i]));
+    for (int i = 0; i < PIXELS; i++)
+      means[i] = __fdividef(sums[c * PIXELS + i], sums[S::C * PIXELS + i]);
+    write_pixels<S::COLUMNS>((&dst)[c], left + lane * S::COLUMNS, top + int(threadIdx.y) * S::ROWS,
+                             means);
   }
 }
 
@@ -257,9 +273,9 @@ void launch_nlm(CfDevice *device, const CfChannels &channels, const CfNlmJob &jo
   constexpr int ROW_BYTES = S::ROW_PITCH * sizeof(float);
   constexpr int LEAST_ROWS = S::HEIGHT + 2 * S::PY;
   const int offsets_down =
-      std::min(2 * job.search.y + 1, gpu(device).shared_limit / ROW_BYTES - LEAST_ROWS + 1);
+      min(2 * job.search.y + 1, gpu(device).shared_limit / ROW_BYTES - LEAST_ROWS + 1);
   const size_t shared_bytes = size_t(LEAST_ROWS + offsets_down - 1) * ROW_BYTES;
-  const int frames = std::min(MAX_NLM_OFFSETS / cf_window_area(job.search), src.count);
+  const int frames = min(MAX_NLM_OFFSETS / cf_window_area(job.search), src.count);
   const int across = cf_ceil_div(dst.width, S::WIDTH);
   const double ns_per_row =
       NS_PER_COMPARISON * cf_window_area(job.search) * frames * across * S::WIDTH * channels.count;
@@ -272,7 +288,7 @@ void launch_nlm(CfDevice *device, const CfChannels &channels, const CfNlmJob &jo
         frames < src.count ? cf_device_scratch(device, carried_bytes) : nullptr);
     for (int first = 0; first < src.count; first += frames)
       launch(device, nlm_kernel<S>, {blocks, dim3(WARP, WARPS), shared_bytes}, channels, job,
-             {rows, first, std::min(first + frames, src.count), offsets_down, carried});
+             {rows, first, min(first + frames, src.count), offsets_down, carried});
   });
 }
 

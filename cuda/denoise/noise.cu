@@ -79,7 +79,7 @@ __global__ void map_kernel(const __grid_constant__ CfNoiseMapping job) {
 
 void model_noise(CfDevice *device, const CfNoiseProbe *probe) {
   if (probe->given < 0) {
-    const int cells = std::max(cf_noise_cells(&probe->channels[0]), 1);
+    const int cells = max(cf_noise_cells(&probe->channels[0]), 1);
     launch(device, measure_kernel, cover(cells * WARP, probe->count, {WARPS * WARP, 1}), *probe);
     launch(device, fit_kernel, {dim3(probe->count), FIT_THREADS}, *probe);
   }

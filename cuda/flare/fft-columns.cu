@@ -217,16 +217,15 @@ void transform_columns(CfDevice *device, const CfLight &rows, const CfSpectrum &
   plan.group = MAX_GROUP;
   while (plan.group > 1 && plan.group * column_bytes > limit)
     plan.group /= 2;
-  const int threads =
-      std::min(cf_round_up(plan.group * kernel.height / OUTER_RADIX, WARP), MAX_THREADS);
+  const int threads = min(cf_round_up(plan.group * kernel.height / OUTER_RADIX, WARP), MAX_THREADS);
   const int groups = cf_ceil_div(cf_spectrum_columns(&kernel), plan.group);
-  const int per_launch = spills ? std::min(groups, gpu(device).multiprocessors) : groups;
+  const int per_launch = spills ? min(groups, gpu(device).multiprocessors) : groups;
   if (spills)
     plan.spill =
         reinterpret_cast<CfBinPair *>(cf_device_scratch(device, 3 * column_bytes * per_launch));
   for (; plan.first_group < groups; plan.first_group += per_launch)
     launch(device, spills ? columns_kernel<true> : columns_kernel<false>,
-           {dim3(std::min(per_launch, groups - plan.first_group), 3), dim3(threads),
+           {dim3(min(per_launch, groups - plan.first_group), 3), dim3(threads),
             spills ? 0 : plan.group * column_bytes},
            rows, kernel, purpose, plan);
 }

@@ -32,7 +32,7 @@ void add_plan(CfDevice *device, CfFft *fft, long long length, long long rows) {
   if (transformed(device, fft->cufft.SetAutoAllocation(plan, 0)))
     transformed(device, fft->cufft.MakePlanMany64(plan, 1, &length, nullptr, 1, length, nullptr, 1,
                                                   length, CUFFT_C2C, 3 * rows, &work_bytes));
-  fft->work_bytes = std::max(fft->work_bytes, work_bytes);
+  fft->work_bytes = max(fft->work_bytes, work_bytes);
 }
 
 void transform_rows(CfDevice *device, const CfFft *fft, int plan, const CfLight *rows,

@@ -6,6 +6,7 @@
 // several lanes. Bound by integer instructions.
 #include "cuda/median/bit-planes.cuh"
 
+#include <algorithm>
 #include <array>
 #include <iterator>
 #include <numeric>
@@ -57,7 +58,7 @@ struct Plan {
     constexpr int BOUNDS[] = {WORD_BOUNDS, INT_MAX};
     const int windows = columns - 2 * job.radius.x;
     return lanes * double(*std::lower_bound(BOUNDS, std::end(BOUNDS), words)) *
-           std::max(conflicts() * 2 / 3.0, 1.0) * cf_round_up(windows, windows_of_turn()) / windows;
+           max(conflicts() * 2 / 3.0, 1.0) * cf_round_up(windows, windows_of_turn()) / windows;
   }
 };
 
@@ -76,7 +77,7 @@ Plan plan_with(CfDevice *device, const CfSelection &job, int column_bytes, bool 
                4 * job.radius.x > USUAL_COLUMNS ? 2 * USUAL_COLUMNS : USUAL_COLUMNS};
   while (!plan.is_simple() &&
          RESIDENT * plan.shared_bytes(job.dst) > size_t(gpu(device).shared_limit) &&
-         plan.columns / 2 >= std::max(4 * job.radius.x, WARP))
+         plan.columns / 2 >= max(4 * job.radius.x, WARP))
     plan.columns /= 2;
   return plan;
 }

@@ -208,8 +208,7 @@ Shape choose_shape(CfDevice *device, const CfSelection &job) {
 double cost_by_column_histograms(CfDevice *device, const CfSelection &job) {
   const bool fits =
       job.dst.type == CF_U8 && choose_shape(device, job).columns >= 2 * job.radius.x + WARP / 2;
-  return fits ? 25 + 9 * std::min(job.radius.x, WIDEST_WITHOUT_GROUPS) + 10 * job.src.count
-              : INFINITY;
+  return fits ? 25 + 9 * min(job.radius.x, WIDEST_WITHOUT_GROUPS) + 10 * job.src.count : INFINITY;
 }
 
 void select_by_column_histograms(CfDevice *device, const CfSelection &job) {
@@ -225,7 +224,7 @@ void select_by_column_histograms(CfDevice *device, const CfSelection &job) {
   const int resident = gpu(device).multiprocessors * shape.resident_blocks;
   const double ns_per_column = 0.1 + 0.02 * job.src.count;
   in_slices(dst.height, ns_per_column * strips * shape.columns * dst.channels, 1, [&](Rows rows) {
-    const int bands = std::max(resident / (strips * dst.channels), 1);
+    const int bands = max(resident / (strips * dst.channels), 1);
     const int band_height = cf_ceil_div(rows.count(), bands);
     const dim3 blocks(strips, cf_ceil_div(rows.count(), band_height), dst.channels);
     launch(device, kernels[is_huge][shape.grouped],

@@ -114,10 +114,10 @@ void select_floats_by_radix(CfDevice *device, const CfSelection &job) {
   const long long count = static_cast<long long>(cf_row_samples(&job.dst)) * job.dst.height;
   const int lines =
       job.src.count * (2 * job.radius.y + 1) * cf_ceil_div(2 * job.radius.x + 1, WARP);
-  const auto step = std::max(static_cast<long long>(LAUNCH_BUDGET_NS / (NS_PER_LINE * lines)),
-                             static_cast<long long>(WARPS) * gpu(device).multiprocessors);
+  const auto step = max(static_cast<long long>(LAUNCH_BUDGET_NS / (NS_PER_LINE * lines)),
+                        static_cast<long long>(WARPS) * gpu(device).multiprocessors);
   for (long long begin = 0; begin < count; begin += step) {
-    const long long end = std::min(begin + step, count);
+    const long long end = min(begin + step, count);
     launch(device, radix_kernel, {dim3(cf_ceil_div(int(end - begin), WARPS)), dim3(WARP, WARPS)},
            job, begin, end);
   }

@@ -7,7 +7,7 @@ static void select_cheapest(CfDevice *device, const CfSelection &job) {
   const double planes = cost_by_bit_planes(device, job);
   const double columns = cost_by_column_histograms(device, job);
   const double sorted = cost_from_sorted_tiles(job);
-  if (planes <= std::min(columns, sorted))
+  if (planes <= min(columns, sorted))
     select_by_bit_planes(device, job);
   else if (columns <= sorted)
     select_by_column_histograms(device, job);

@@ -90,7 +90,7 @@ bool registers_fit(const CfSelection &job) {
 void select_in_registers(CfDevice *device, const CfSelection &job) {
   Frames frames = {};
   for (int i = 0; i < SAMPLES; i++)
-    frames.offsets[i] = cf_stack_offset(&job.src, std::min(i, job.src.count - 1));
+    frames.offsets[i] = cf_stack_offset(&job.src, min(i, job.src.count - 1));
   const Grid grid = cover(cf_ceil_div(cf_row_bytes(&job.dst), 4), job.dst.height, {32, 4});
   with_integer_layout(device, job.dst, [&](auto layout) {
     using L = decltype(layout);

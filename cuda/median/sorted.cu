@@ -342,18 +342,17 @@ void select_from_sorted_tiles(CfDevice *device, const CfSelection &job) {
   const size_t list_bytes = sizeof(Entry) * plan.covered;
   // The lists may take as much as so many frames. Bytes only come here on a card with little shared
   // memory, and must take no more than on any other.
-  const int frames = dst.type == CF_U8 ? 8 : std::max(job.src.count, 32);
-  const size_t affordable = std::max<size_t>(frames * cf_plane_bytes(&dst) / list_bytes, 1);
+  const int frames = dst.type == CF_U8 ? 8 : max(job.src.count, 32);
+  const size_t affordable = max(frames * cf_plane_bytes(&dst) / list_bytes, size_t(1));
   const int blocks =
-      int(std::min<size_t>(std::min(tiles, RESIDENT * gpu(device).multiprocessors), affordable));
+      int(min(size_t(min(tiles, RESIDENT * gpu(device).multiprocessors)), affordable));
   plan.lists = reinterpret_cast<Entry *>(cf_device_scratch(device, blocks * list_bytes));
 
-  const int per_launch =
-      blocks * std::max(int(LAUNCH_BUDGET_NS / (NS_PER_SAMPLE * plan.covered)), 1);
+  const int per_launch = blocks * max(int(LAUNCH_BUDGET_NS / (NS_PER_SAMPLE * plan.covered)), 1);
   const int segments = cf_ceil_div(SIDE + 2 * job.radius.x, WARP);
   with_bound<2, 3, 4, MAX_SEGMENTS>(device, segments, [&](auto n) {
     for (; plan.end < tiles; plan.begin = plan.end) {
-      plan.end = std::min(plan.begin + per_launch, tiles);
+      plan.end = min(plan.begin + per_launch, tiles);
       launch(device,
              dst.type == CF_U8 ? sorted_kernel<uint8_t, n.value> : sorted_kernel<uint16_t, n.value>,
              {dim3(blocks), THREADS}, job, plan);

@@ -69,8 +69,7 @@ void select_in_time(CfDevice *device, const CfSelection &job) {
     cf_device_chose(device, "bit planes in time of %d words", GROUPS);
     Frames<GROUPS> frames = {};
     for (int i = 0; i < GROUPS * GROUP; i++)
-      frames.offsets[i / GROUP][i % GROUP] =
-          cf_stack_offset(&job.src, std::min(i, job.src.count - 1));
+      frames.offsets[i / GROUP][i % GROUP] = cf_stack_offset(&job.src, min(i, job.src.count - 1));
     launch(device,
            job.dst.type == CF_U8 ? time_kernel<uint8_t, GROUPS> : time_kernel<uint16_t, GROUPS>,
            {dim3(cf_ceil_div(cf_row_bytes(&job.dst), 4 * WARP), job.dst.height), GROUPS * WARP},

@@ -52,7 +52,8 @@ struct Few {
   CfRegion regions[COUNT];
 };
 
-// With the method, the type and a hard edge as constants, most of the formula falls away.
+// With the method, the type and a hard edge as constants, most of the formula falls away. Beside a
+// soft edge's square roots the type costs little, so then TYPE is unused.
 template <CfRedactMethod METHOD, CfSampleType TYPE, bool FEATHERS, int FEW>
 __global__ void __launch_bounds__(COVER_THREADS)
     cover_kernel(CfRedaction job, const __grid_constant__ Few<FEW> few) {
@@ -65,7 +66,7 @@ __global__ void __launch_bounds__(COVER_THREADS)
   job.regions = FEW > 1 && !job.regions ? few.regions : job.regions;
 #pragma unroll
   for (CfPlane &plane : job.planes)
-    plane.type = TYPE;
+    plane.type = FEATHERS ? plane.type : TYPE;
 
   const int column = job.tiles.left + int(blockIdx.x);
   const int row = job.tiles.top + int(blockIdx.y);
@@ -106,9 +107,10 @@ void cover_tiles(CfDevice *device, const CfRedaction *job, const CfRegion *liste
           constexpr auto TYPE = CfSampleType(type.value);
           constexpr int FEW = METHOD == CF_REDACT_SOLID ? CF_FEW_REGIONS : 1;
           Few<FEW> few = {};
-          std::copy_n(listed, listed ? std::min(job->count, FEW) : 0, few.regions);
+          for (int i = 0; listed && i < min(job->count, FEW); i++)
+            few.regions[i] = listed[i];
           launch(device,
-                 job->feather > 0 ? cover_kernel<METHOD, TYPE, true, FEW>
+                 job->feather > 0 ? cover_kernel<METHOD, CF_U8, true, FEW>
                                   : cover_kernel<METHOD, TYPE, false, FEW>,
                  {dim3(job->tiles.right - job->tiles.left, job->tiles.bottom - job->tiles.top),
                   COVER_THREADS},

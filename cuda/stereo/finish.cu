@@ -169,7 +169,7 @@ void find_horizon(CfDevice *device, const CfMatches *matches) {
 void fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled) {
   ValidBits rows = {nullptr, {}, filled->height, cf_ceil_div(filled->width, WARP)};
   ValidBits columns = {nullptr, {}, filled->width, cf_ceil_div(filled->height, WARP)};
-  const size_t count = std::max(rows.lines * rows.length, columns.lines * columns.length);
+  const size_t count = max(rows.lines * rows.length, columns.lines * columns.length);
   auto *next =
       reinterpret_cast<uint32_t *>(cf_device_scratch(device, 4 * count * sizeof(uint32_t)));
   for (ValidBits *bits : {&rows, &columns}) {
@@ -180,7 +180,7 @@ void fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *fille
   }
   launch(device, mend_kernel, {dim3(rows.length, columns.length), dim3(WARP, TILE_ROWS)},
          turn_of(device), *matches, *filled, rows, columns);
-  launch(device, link_kernel, cover(std::max(rows.lines, columns.lines), 4, WARP), Turn{}, rows,
+  launch(device, link_kernel, cover(max(rows.lines, columns.lines), 4, WARP), Turn{}, rows,
          columns);
   launch(device, fill_kernel, cover(filled->width, cf_ceil_div(filled->height, ROWS)), Turn{},
          matches->views.pair, *filled, rows, columns);

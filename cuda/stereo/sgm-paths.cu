@@ -69,7 +69,7 @@ __global__ void __launch_bounds__(THREADS << IN_STEP,
 
 void sgm_paths(CfDevice *device, const CfSgmViews &views, const CfSgm &sgm,
                const Volumes &volumes) {
-  const int paths = std::max(views.pair.width, views.pair.height);
+  const int paths = max(views.pair.width, views.pair.height);
   with_lanes(device, volumes, [&](auto words, auto lanes) {
     const bool in_step = volumes.words * (WARP / lanes.value) % SECTOR_WORDS != 0;
     launch(device,

@@ -61,11 +61,16 @@ cuda_runtime = declare_dependency(compile_args: cuda_include_args,
   dependencies: [found, dependency('threads')])
 
 gpu_archs = get_option('gpu_archs')
+known = run_command(nvcc_program, '--list-gpu-code', check: true).stdout().split()
 if gpu_archs == ['release']
-  gpu_archs = ['75', '80', '86', '89', '90', '100', '120', '75-ptx']
+  gpu_archs = []
+  jetson = host_machine.cpu_family() == 'aarch64' ? ['87', '110'] : []
+  foreach card : ['75', '80', '86', '89', '90', '100', '120'] + jetson
+    gpu_archs += 'sm_' + card in known ? [card] : []
+  endforeach
+  gpu_archs += '75-ptx'
 elif gpu_archs == ['auto']
   gpu_archs = []
-  known = run_command(nvcc_program, '--list-gpu-code', check: true).stdout().split()
   smi = find_program('nvidia-smi', required: false)
   cards = ''
   if smi.found()

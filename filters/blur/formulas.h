@@ -49,8 +49,8 @@ CF_FORMULA int cf_size_after(int fine_size, int steps) {
 
 /* Their weights, 0 outside the span. On the way up they count 1 << steps times as much. */
 CF_FORMULA float cf_pyramid_tap(int steps, int tap) {
-  const float once[] = {6, 4, 1};
-  const float twice[] = {44, 40, 31, 20, 10, 4, 1};
+  static const float once[] = {6, 4, 1};
+  static const float twice[] = {44, 40, 31, 20, 10, 4, 1};
   const int out = cf_abs(tap - CF_PYRAMID_SPAN(steps) / 2);
   return out > CF_PYRAMID_SPAN(steps) / 2 ? 0.0F : steps == 1 ? once[out] / 16 : twice[out] / 256;
 }
