@@ -10,7 +10,8 @@ add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wmissing-prototypes',
   '-DCF_VERSION="@0@"'.format(meson.project_version()), language: 'c')
 
 gst_version = '>= 1.22'
-glib = dependency('glib-2.0', include_type: 'system')
+# auditwheel takes GLib for granted and leaves it out of a wheel, but slim systems lack it.
+glib = dependency('glib-2.0', include_type: 'system', static: get_option('wheel'))
 libm = cc.find_library('m')
 
 subdir('cuda/toolkit')
