@@ -261,7 +261,8 @@ static void a_graph_keeps_its_memory_until_it_is_gone(void) {
   cudaStream_t stream = NULL;
   cudaMalloc((void **)&device, (size_t)4 * BYTES);
   cudaStreamCreate(&stream);
-  CudaFiltersFrames in = {sizeof in, "GRAY8", WIDTH, HEIGHT, 1, CUDAFILTERS_MEMORY_DEVICE};
+  CudaFiltersFrames in = {sizeof in, "GRAY8", WIDTH,
+                          HEIGHT,    1,       .memory = CUDAFILTERS_MEMORY_DEVICE};
   expect_ok(cudafilters_lay_out(&in, device, NULL));
   const int live = take_usage().live;
   for (const char *const *element = typical_elements; *element; element++) {
