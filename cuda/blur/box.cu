@@ -341,9 +341,9 @@ void launch_box(CfDevice *device, const CfPlane &src, const CfPlane &dst, CfRadi
            plan.table_pitch, table_rows);
   }
   const size_t shared_bytes = TOTALS_BYTES + (spills ? 0 : size_t(threads) * THREAD_BYTES);
-  launch(device, box_kernel<L, Sum, MAX_THREADS>,
-         {dim3(strips, bands), dim3(threads), shared_bytes}, spills ? Turn{} : turn_of(device), src,
-         dst, plan);
+  const Grid grid = {dim3(strips, bands), dim3(threads), shared_bytes};
+  launch(device, box_kernel<L, Sum, MAX_THREADS>, grid, spills ? Turn{} : turn_of(device), src, dst,
+         plan);
 }
 
 } // namespace
