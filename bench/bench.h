@@ -37,22 +37,22 @@ typedef struct {
   CfFilter *filter;
   CfBuffer inputs, outputs;
   int count;
-} Stage;
+} Fixture;
 
-typedef void (*StepFunc)(Stage *stage, int index, void *data);
+typedef void (*StepFunc)(Fixture *fixture, int index, void *data);
 
 /* With frames for this work, and for any other on the same input. */
-Stage stage_for(const Work *work, CfDevice *device, Content content);
-void stage_clear(Stage *stage);
+Fixture fixture_for(const Work *work, CfDevice *device, Content content);
+void fixture_clear(Fixture *fixture);
 
 /* The microseconds of a frame, briefly timed and not checked. */
-double time_roughly(Stage *stage, const Work *work);
+double time_roughly(Fixture *fixture, const Work *work);
 
-CfFrame stage_input(const Stage *stage, int index);
-CfFrame stage_output(const Stage *stage, int index);
+CfFrame fixture_input(const Fixture *fixture, int index);
+CfFrame fixture_output(const Fixture *fixture, int index);
 
 /* The median microseconds of one step, among batches that run back to back. */
-double time_steps(Stage *stage, StepFunc step, void *data);
+double time_steps(Fixture *fixture, StepFunc step, void *data);
 
 /* The slower of noise and a picture, checked against the CPU. Also times the yardstick. */
 double time_work(const Work *work, CfDevice *device, Yardstick yardstick, double *yardstick_us);
@@ -65,10 +65,10 @@ void run_sweep(CfDevice *device);
 
 /* The rest needs CUDA. */
 CfDevice *gpu_open(void);
-double gpu_time_batch(Stage *stage, StepFunc step, void *data, int first, int count);
+double gpu_time_batch(Fixture *fixture, StepFunc step, void *data, int first, int count);
 
 /* NAN where NPP is absent, lacks the filter, or would take too long. */
-double time_yardstick(Stage *stage, Yardstick yardstick);
+double time_yardstick(Fixture *fixture, Yardstick yardstick);
 
 /* An upload from pinned memory, then a download to it. */
 double time_round_trip(size_t bytes);

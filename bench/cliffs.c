@@ -10,7 +10,7 @@ typedef struct {
   const char *filter, *size, *settings, *parameter;
   int least, most;
   double unit;
-  const char *formats[MOST_FORMATS]; /* 8 bits, its twin of 16, and floats */
+  const char *formats[MOST_FORMATS]; /* 8 bits, the same at 16, and floats */
 } Walk;
 
 #define HD "1920x1080"
@@ -51,7 +51,7 @@ typedef struct {
   const Walk *walk;
   const char *format;
   Work work;
-  Stage stages[PICTURE + 1];
+  Fixture stages[PICTURE + 1];
   double worst_step;
   int worst_value;
 } Track;
@@ -102,7 +102,7 @@ static double *follow(const Walk *walk, const char *format, CfDevice *device) {
   g_autofree char *last = describe(&track, walk->most);
   work_parse(&track.work, last);
   for (Content content = NOISE; content <= PICTURE; content++)
-    track.stages[content] = stage_for(&track.work, device, content);
+    track.stages[content] = fixture_for(&track.work, device, content);
 
   double *times = g_new0(double, walk->most + 1);
   Point before = {0};
@@ -116,7 +116,7 @@ static double *follow(const Walk *walk, const char *format, CfDevice *device) {
   g_autofree char *worst = describe(&track, track.worst_value);
   g_printerr("%5.2f times the step before: %s\n", track.worst_step, worst);
   for (Content content = NOISE; content <= PICTURE; content++)
-    stage_clear(&track.stages[content]);
+    fixture_clear(&track.stages[content]);
   work_clear(&track.work);
   return times;
 }

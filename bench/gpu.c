@@ -23,15 +23,15 @@ CfDevice *gpu_open(void) {
   return device;
 }
 
-double gpu_time_batch(Stage *stage, StepFunc step, void *data, int first, int count) {
-  cudaStream_t stream = cf_cuda_device_stream(stage->device);
+double gpu_time_batch(Fixture *fixture, StepFunc step, void *data, int first, int count) {
+  cudaStream_t stream = cf_cuda_device_stream(fixture->device);
   cudaEvent_t start = NULL;
   cudaEvent_t end = NULL;
   check(cudaEventCreate(&start));
   check(cudaEventCreate(&end));
   check(cudaEventRecord(start, stream));
   for (int i = 0; i < count; i++)
-    step(stage, first + i, data);
+    step(fixture, first + i, data);
   check(cudaEventRecord(end, stream));
   check(cudaEventSynchronize(end));
   float ms = 0;
@@ -41,16 +41,16 @@ double gpu_time_batch(Stage *stage, StepFunc step, void *data, int first, int co
   return 1000.0 * ms;
 }
 
-static void copy_step(Stage *stage, int index, void *unused G_GNUC_UNUSED) {
-  const size_t bytes = MIN(frame_bytes(&stage->work->in), frame_bytes(&stage->work->out));
-  check(cudaMemcpyAsync(stage_output(stage, index).planes[0].data,
-                        stage_input(stage, index).planes[0].data, bytes, cudaMemcpyDeviceToDevice,
-                        cf_cuda_device_stream(stage->device)));
+static void copy_step(Fixture *fixture, int index, void *unused G_GNUC_UNUSED) {
+  const size_t bytes = MIN(frame_bytes(&fixture->work->in), frame_bytes(&fixture->work->out));
+  check(cudaMemcpyAsync(fixture_output(fixture, index).planes[0].data,
+                        fixture_input(fixture, index).planes[0].data, bytes,
+                        cudaMemcpyDeviceToDevice, cf_cuda_device_stream(fixture->device)));
 }
 
-static void memset_step(Stage *stage, int index, void *unused G_GNUC_UNUSED) {
-  check(cudaMemsetAsync(stage_output(stage, index).planes[0].data, 0x5a,
-                        frame_bytes(&stage->work->out), cf_cuda_device_stream(stage->device)));
+static void memset_step(Fixture *fixture, int index, void *unused G_GNUC_UNUSED) {
+  check(cudaMemsetAsync(fixture_output(fixture, index).planes[0].data, 0x5a,
+                        frame_bytes(&fixture->work->out), cf_cuda_device_stream(fixture->device)));
 }
 
 #ifdef CF_HAVE_NPP
@@ -67,10 +67,10 @@ static NppiSize inside(const CfPlane *plane, int radius) {
   return (NppiSize){plane->width - 2 * radius, plane->height - 2 * radius};
 }
 
-static void npp_step(Stage *stage, int index, void *data) {
+static void npp_step(Fixture *fixture, int index, void *data) {
   Npp *npp = data;
-  const CfPlane in = stage_input(stage, index).planes[0];
-  const CfPlane out = stage_output(stage, index).planes[0];
+  const CfPlane in = fixture_input(fixture, index).planes[0];
+  const CfPlane out = fixture_output(fixture, index).planes[0];
   const int step = (int)in.stride;
   const NppiSize size = {in.width, in.height};
   const NppiSize mask = {2 * npp->radius + 1, 2 * npp->radius + 1};
@@ -80,7 +80,7 @@ static void npp_step(Stage *stage, int index, void *data) {
     npp->status = nppiFilterGaussAdvancedBorder_8u_C4R_Ctx(in.data, step, size, origin, out.data,
                                                            step, size, mask.width, npp->taps,
                                                            NPP_BORDER_REPLICATE, npp->context);
-  else if (work_is(stage->work, "blur"))
+  else if (work_is(fixture->work, "blur"))
     npp->status = nppiFilterBoxBorder_8u_C4R_Ctx(in.data, step, size, origin, out.data, step, size,
                                                  mask, anchor, NPP_BORDER_REPLICATE, npp->context);
   else if (in.type == CF_U8)
@@ -116,12 +116,12 @@ static float *gaussian_taps(int radius, double sigma) {
   return on_device;
 }
 
-static double time_npp(Stage *stage) {
+static double time_npp(Fixture *fixture) {
   enum { WIDEST_BLUR = 63, WIDEST_MEDIAN = 17 }; /* beyond these it takes seconds */
-  const Work *work = stage->work;
+  const Work *work = fixture->work;
   const bool is_median = work_is(work, "median");
   const double sigma = is_median ? -1 : work_setting(work, "sigma");
-  Npp npp = {npp_context(stage->device),
+  Npp npp = {npp_context(fixture->device),
              .radius = (int)lround(sigma < 0 ? work_setting(work, "radius") : 3 * sigma)};
   if (npp.radius > (is_median ? WIDEST_MEDIAN : WIDEST_BLUR))
     return NAN;
@@ -129,7 +129,7 @@ static double time_npp(Stage *stage) {
   if (sigma >= 0)
     npp.taps = gaussian_taps(npp.radius, sigma);
   if (is_median) {
-    const CfPlane plane = stage_input(stage, 0).planes[0];
+    const CfPlane plane = fixture_input(fixture, 0).planes[0];
     Npp32u bytes = 0;
     (plane.type == CF_U8 ? nppiFilterMedianGetBufferSize_8u_C1R_Ctx
                          : nppiFilterMedianGetBufferSize_16u_C1R_Ctx)(
@@ -137,21 +137,21 @@ static double time_npp(Stage *stage) {
         npp.context);
     check(cudaMalloc((void **)&npp.scratch, bytes));
   }
-  const double us = time_steps(stage, npp_step, &npp);
+  const double us = time_steps(fixture, npp_step, &npp);
   cudaFree(npp.taps);
   cudaFree(npp.scratch);
   return npp.status == NPP_SUCCESS ? us : NAN;
 }
 #else
-static double time_npp(Stage *stage G_GNUC_UNUSED) {
+static double time_npp(Fixture *fixture G_GNUC_UNUSED) {
   return NAN;
 }
 #endif
 
-double time_yardstick(Stage *stage, Yardstick yardstick) {
+double time_yardstick(Fixture *fixture, Yardstick yardstick) {
   if (yardstick == NPP)
-    return time_npp(stage);
-  return time_steps(stage, yardstick == COPY ? copy_step : memset_step, NULL);
+    return time_npp(fixture);
+  return time_steps(fixture, yardstick == COPY ? copy_step : memset_step, NULL);
 }
 
 double time_round_trip(size_t bytes) {

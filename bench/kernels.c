@@ -1,7 +1,7 @@
 /* Timing a filter on frames that are already on its device, and checking what it made. */
 #include "bench/bench.h"
 #include "core/backend.h"
-#include "core/door.h"
+#include "core/staging.h"
 
 #include <stdlib.h>
 
@@ -25,16 +25,16 @@ static CfMemory memory_of(const CfDevice *device) {
   return device->backend->on_host ? CF_MEMORY_HOST : CF_MEMORY_DEVICE_PADDED;
 }
 
-CfFrame stage_input(const Stage *stage, int index) {
-  CfFrame frame = frame_at(&stage->work->in, stage->inputs.data, index % stage->count,
-                           memory_of(stage->device));
-  frame.detections = stage->work->detections;
+CfFrame fixture_input(const Fixture *fixture, int index) {
+  CfFrame frame = frame_at(&fixture->work->in, fixture->inputs.data, index % fixture->count,
+                           memory_of(fixture->device));
+  frame.detections = fixture->work->detections;
   return frame;
 }
 
-CfFrame stage_output(const Stage *stage, int index) {
-  return frame_at(&stage->work->out, stage->outputs.data, index % stage->count,
-                  memory_of(stage->device));
+CfFrame fixture_output(const Fixture *fixture, int index) {
+  return frame_at(&fixture->work->out, fixture->outputs.data, index % fixture->count,
+                  memory_of(fixture->device));
 }
 
 static void copy_frame(CfDevice *device, CfFrame from, CfFrame to) {
@@ -42,31 +42,32 @@ static void copy_frame(CfDevice *device, CfFrame from, CfFrame to) {
     device->backend->copy(device, &from.planes[i], &to.planes[i]);
 }
 
-static Stage stage_new(const Work *work, CfDevice *device, uint8_t *inputs, int count) {
+static Fixture fixture_new(const Work *work, CfDevice *device, uint8_t *inputs, int count) {
   GError *error = NULL;
-  Stage stage = {work, device, cf_filter_new(work->klass, device, &work->in, work->span, &error),
-                 .count = count};
+  Fixture fixture = {work, device,
+                     cf_filter_new(work->klass, device, &work->in, work->span, &error),
+                     .count = count};
   if (error)
     die("%s", error->message);
-  cf_buffer_reserve(device, &stage.inputs, count * frame_bytes(&work->in), "the inputs");
-  cf_buffer_reserve(device, &stage.outputs, count * frame_bytes(&work->out), "the outputs");
+  cf_buffer_reserve(device, &fixture.inputs, count * frame_bytes(&work->in), "the inputs");
+  cf_buffer_reserve(device, &fixture.outputs, count * frame_bytes(&work->out), "the outputs");
   finish(device);
   for (int i = 0; i < count; i++)
-    copy_frame(device, frame_at(&work->in, inputs, i, CF_MEMORY_HOST), stage_input(&stage, i));
-  return stage;
+    copy_frame(device, frame_at(&work->in, inputs, i, CF_MEMORY_HOST), fixture_input(&fixture, i));
+  return fixture;
 }
 
-void stage_clear(Stage *stage) {
-  cf_filter_free(stage->filter);
-  cf_buffer_release(stage->device, &stage->inputs);
-  cf_buffer_release(stage->device, &stage->outputs);
+void fixture_clear(Fixture *fixture) {
+  cf_filter_free(fixture->filter);
+  cf_buffer_release(fixture->device, &fixture->inputs);
+  cf_buffer_release(fixture->device, &fixture->outputs);
 }
 
-static void filter_frame(Stage *stage, int index, void *unused G_GNUC_UNUSED) {
-  const CfFrame in = stage_input(stage, index);
-  const CfFrame out = stage->work->klass->works_in_place ? in : stage_output(stage, index);
-  cf_filter_push(stage->filter, &in);
-  cf_filter_pull(stage->filter, stage->work->settings, &out);
+static void filter_frame(Fixture *fixture, int index, void *unused G_GNUC_UNUSED) {
+  const CfFrame in = fixture_input(fixture, index);
+  const CfFrame out = fixture->work->klass->works_in_place ? in : fixture_output(fixture, index);
+  cf_filter_push(fixture->filter, &in);
+  cf_filter_pull(fixture->filter, fixture->work->settings, &out);
 }
 
 static int compare_doubles(const void *a, const void *b) {
@@ -78,43 +79,44 @@ double median_of(double *values, int count) {
   return values[count / 2];
 }
 
-static double time_batch(Stage *stage, StepFunc step, void *data, int first, int count) {
+static double time_batch(Fixture *fixture, StepFunc step, void *data, int first, int count) {
 #ifdef CF_HAVE_CUDA
-  if (!stage->device->backend->on_host)
-    return gpu_time_batch(stage, step, data, first, count);
+  if (!fixture->device->backend->on_host)
+    return gpu_time_batch(fixture, step, data, first, count);
 #endif
   const gint64 start = g_get_monotonic_time();
   for (int i = 0; i < count; i++)
-    step(stage, first + i, data);
+    step(fixture, first + i, data);
   return (double)(g_get_monotonic_time() - start);
 }
 
-static double time_batches(Stage *stage, StepFunc step, void *data, int batches, double batch_us) {
-  time_batch(stage, step, data, 0, 1);
-  const double one = time_batch(stage, step, data, 1, 1);
+static double time_batches(Fixture *fixture, StepFunc step, void *data, int batches,
+                           double batch_us) {
+  time_batch(fixture, step, data, 0, 1);
+  const double one = time_batch(fixture, step, data, 1, 1);
   batches = one > SLOW_STEP_US ? FEW_BATCHES : batches;
   const int length = (int)(batch_us / (one + 1)) + 1;
   double times[BATCHES];
   for (int i = 0; i < batches; i++)
-    times[i] = time_batch(stage, step, data, 2 + i * length, length) / length;
-  finish(stage->device);
+    times[i] = time_batch(fixture, step, data, 2 + i * length, length) / length;
+  finish(fixture->device);
   return median_of(times, batches);
 }
 
-double time_steps(Stage *stage, StepFunc step, void *data) {
-  return time_batches(stage, step, data, BATCHES, BATCH_US);
+double time_steps(Fixture *fixture, StepFunc step, void *data) {
+  return time_batches(fixture, step, data, BATCHES, BATCH_US);
 }
 
 /* Starts afresh and fills the window, whose last frame goes to output 0. */
-static void filter_first_window(Stage *stage) {
-  const CfFrame out = stage_output(stage, 0);
-  cf_filter_forget(stage->filter);
-  for (int i = 0; i < stage->work->span.frames; i++) {
-    const CfFrame in = stage_input(stage, i);
-    cf_filter_push(stage->filter, &in);
-    cf_filter_pull(stage->filter, stage->work->settings, &out);
+static void filter_first_window(Fixture *fixture) {
+  const CfFrame out = fixture_output(fixture, 0);
+  cf_filter_forget(fixture->filter);
+  for (int i = 0; i < fixture->work->span.frames; i++) {
+    const CfFrame in = fixture_input(fixture, i);
+    cf_filter_push(fixture->filter, &in);
+    cf_filter_pull(fixture->filter, fixture->work->settings, &out);
   }
-  finish(stage->device);
+  finish(fixture->device);
 }
 
 /* A filter that measures noise takes decisions that rounding can tip, so only its mean counts. */
@@ -151,26 +153,26 @@ static void compare_planes(const Work *work, const CfPlane *actual, const CfPlan
     die("%s differs from the CPU's result by %g", work->klass->name, error);
 }
 
-static void check_against_cpu(Stage *stage, uint8_t *inputs) {
-  const Work *work = stage->work;
+static void check_against_cpu(Fixture *fixture, uint8_t *inputs) {
+  const Work *work = fixture->work;
   CfDevice *cpu = cf_open_cpu();
-  Stage twin = stage_new(work, cpu, inputs, MIN(stage->count, work->span.frames));
-  filter_first_window(&twin);
+  Fixture on_cpu = fixture_new(work, cpu, inputs, MIN(fixture->count, work->span.frames));
+  filter_first_window(&on_cpu);
   g_autofree uint8_t *data = g_malloc(frame_bytes(&work->out));
   const CfFrame actual = frame_at(&work->out, data, 0, CF_MEMORY_HOST);
-  const CfFrame expected = stage_output(&twin, 0);
-  copy_frame(stage->device, stage_output(stage, 0), actual);
-  finish(stage->device);
+  const CfFrame expected = fixture_output(&on_cpu, 0);
+  copy_frame(fixture->device, fixture_output(fixture, 0), actual);
+  finish(fixture->device);
 
-  CfDoor doors[2] = {0};
-  const CfFrame samples[] = {cf_door_unpack(&doors[0], cpu, &actual),
-                             cf_door_unpack(&doors[1], cpu, &expected)};
+  CfStaging staging[2] = {0};
+  const CfFrame samples[] = {cf_staging_unpack(&staging[0], cpu, &actual),
+                             cf_staging_unpack(&staging[1], cpu, &expected)};
   finish(cpu);
   for (int p = 0; p < samples[0].n_planes; p++)
     compare_planes(work, &samples[0].planes[p], &samples[1].planes[p]);
-  cf_door_release(&doors[0], cpu);
-  cf_door_release(&doors[1], cpu);
-  stage_clear(&twin);
+  cf_staging_release(&staging[0], cpu);
+  cf_staging_release(&staging[1], cpu);
+  fixture_clear(&on_cpu);
   cf_device_free(cpu);
 }
 
@@ -180,26 +182,26 @@ static int frames_to_rotate(const Work *work) {
   return (int)MAX(MIN(MIN(ROTATED_BYTES / bytes + 1, MAX_FRAMES_ROTATED), most_outputs), 1);
 }
 
-Stage stage_for(const Work *work, CfDevice *device, Content content) {
+Fixture fixture_for(const Work *work, CfDevice *device, Content content) {
   g_autofree uint8_t *inputs = inputs_new(work, content, frames_to_rotate(work));
-  const Stage stage = stage_new(work, device, inputs, frames_to_rotate(work));
+  const Fixture fixture = fixture_new(work, device, inputs, frames_to_rotate(work));
   finish(device);
-  return stage;
+  return fixture;
 }
 
-double time_roughly(Stage *stage, const Work *work) {
+double time_roughly(Fixture *fixture, const Work *work) {
   GError *error = NULL;
-  if (work->span.frames != stage->work->span.frames) {
-    cf_filter_free(stage->filter);
-    stage->filter = cf_filter_new(work->klass, stage->device, &work->in, work->span, &error);
+  if (work->span.frames != fixture->work->span.frames) {
+    cf_filter_free(fixture->filter);
+    fixture->filter = cf_filter_new(work->klass, fixture->device, &work->in, work->span, &error);
   }
   if (error)
     die("%s", error->message);
-  stage->work = work;
-  cf_buffer_reserve(stage->device, &stage->outputs, stage->count * frame_bytes(&work->out),
+  fixture->work = work;
+  cf_buffer_reserve(fixture->device, &fixture->outputs, fixture->count * frame_bytes(&work->out),
                     "the outputs");
-  filter_first_window(stage);
-  return time_batches(stage, filter_frame, NULL, FEW_BATCHES, SHORT_BATCH_US);
+  filter_first_window(fixture);
+  return time_batches(fixture, filter_frame, NULL, FEW_BATCHES, SHORT_BATCH_US);
 }
 
 double time_work(const Work *work, CfDevice *device, Yardstick yardstick G_GNUC_UNUSED,
@@ -208,17 +210,17 @@ double time_work(const Work *work, CfDevice *device, Yardstick yardstick G_GNUC_
   double slowest = 0;
   for (Content content = NOISE; content <= PICTURE; content++) {
     g_autofree uint8_t *inputs = inputs_new(work, content, count);
-    Stage stage = stage_new(work, device, inputs, count);
-    filter_first_window(&stage);
+    Fixture fixture = fixture_new(work, device, inputs, count);
+    filter_first_window(&fixture);
     if (!device->backend->on_host)
-      check_against_cpu(&stage, inputs);
-    const double us = time_steps(&stage, filter_frame, NULL);
+      check_against_cpu(&fixture, inputs);
+    const double us = time_steps(&fixture, filter_frame, NULL);
     slowest = MAX(slowest, us);
 #ifdef CF_HAVE_CUDA
     if (content == PICTURE && yardstick != NO_YARDSTICK)
-      *yardstick_us = time_yardstick(&stage, yardstick);
+      *yardstick_us = time_yardstick(&fixture, yardstick);
 #endif
-    stage_clear(&stage);
+    fixture_clear(&fixture);
   }
   return slowest;
 }

@@ -34,7 +34,7 @@ typedef struct CfBackend {
 
   void (*rearrange)(CfDevice *device, const CfRearrangement *job);
 
-  /* Between a packed frame and its planar twin. */
+  /* Between a packed frame and the same samples in a planar format. */
   void (*unpack)(CfDevice *device, const CfFrame *packed, const CfFrame *planar);
   void (*pack)(CfDevice *device, const CfFrame *planar, const CfFrame *packed);
 

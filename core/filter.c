@@ -1,6 +1,6 @@
 #include "core/filter.h"
 
-#include "core/door.h"
+#include "core/staging.h"
 
 struct CfFilter {
   const CfFilterClass *klass;
@@ -9,7 +9,7 @@ struct CfFilter {
   void *state;
 
   CfRing ring;
-  CfDoor inlet, partner_inlet, outlet;
+  CfStaging in_staging, partner_staging, out_staging;
   CfFrame partner;
   CfFrame latest; /* with a window of one frame: that frame, perhaps still packed */
 };
@@ -39,9 +39,9 @@ void cf_filter_free(CfFilter *filter) {
   if (filter->klass->release)
     filter->klass->release(filter->device, filter->state);
   cf_buffer_release(filter->device, &filter->ring.memory);
-  cf_door_release(&filter->inlet, filter->device);
-  cf_door_release(&filter->partner_inlet, filter->device);
-  cf_door_release(&filter->outlet, filter->device);
+  cf_staging_release(&filter->in_staging, filter->device);
+  cf_staging_release(&filter->partner_staging, filter->device);
+  cf_staging_release(&filter->out_staging, filter->device);
   cf_buffer_release(filter->device, &filter->device->scratch);
   g_free(filter->state);
   g_free(filter);
@@ -61,23 +61,23 @@ void cf_filter_push(CfFilter *filter, const CfFrame *in) {
     filter->klass->note_detections(filter->state, in->detections, filter->ring.pushed);
   const CfFrame slot = cf_ring_push(&filter->ring, in->interlaced);
   if (filter->ring.span.frames == 1)
-    filter->latest = cf_door_admit(&filter->inlet, filter->device, in);
+    filter->latest = cf_staging_input(&filter->in_staging, filter->device, in);
   else
-    cf_door_store(&filter->inlet, filter->device, in, &slot);
+    cf_staging_store(&filter->in_staging, filter->device, in, &slot);
 }
 
 void cf_filter_push_partner(CfFilter *filter, const CfFrame *in) {
-  const CfFrame admitted = cf_door_admit(&filter->partner_inlet, filter->device, in);
-  filter->partner = cf_door_unpack(&filter->partner_inlet, filter->device, &admitted);
+  const CfFrame staged = cf_staging_input(&filter->partner_staging, filter->device, in);
+  filter->partner = cf_staging_unpack(&filter->partner_staging, filter->device, &staged);
 }
 
 /* Whether a frame is unpacked depends on the settings, which only come with the pull. */
 static bool take_latest(CfFilter *filter, const void *settings) {
   const CfFrame *latest = &filter->latest;
-  const bool as_packed = latest->format->twin && filter->klass->reads_packed &&
+  const bool as_packed = latest->format->planar_name && filter->klass->reads_packed &&
                          filter->klass->reads_packed(filter->device, settings, latest->format);
   filter->ring.slot_zero =
-      as_packed ? *latest : cf_door_unpack(&filter->inlet, filter->device, latest);
+      as_packed ? *latest : cf_staging_unpack(&filter->in_staging, filter->device, latest);
   return as_packed;
 }
 
@@ -101,11 +101,11 @@ void cf_filter_pull(CfFilter *filter, const void *settings, const CfFrame *out) 
   task.in = cf_ring_pull(&filter->ring, task.window);
   if (device->error || !can_make(filter, settings, out, &device->error))
     return;
-  task.out = cf_door_prepare(&filter->outlet, device, out, as_packed);
+  task.out = cf_staging_output(&filter->out_staging, device, out, as_packed);
   if (device->error)
     return;
   *device->algorithms = '\0';
   filter->klass->run(&task);
   device->is_beside = false;
-  cf_door_deliver(&filter->outlet, device, &task.out, out);
+  cf_staging_write_back(&filter->out_staging, device, &task.out, out);
 }

@@ -17,9 +17,9 @@
 #define PLANAR_RGB(r, g, b) {MAIN(1), MAIN(1), MAIN(1)}, {{r, 0}, {g, 0}, {b, 0}}, OPAQUE, S444
 #define ONE_PLANE(channels, r, g, b, alpha)                                                        \
   {MAIN(channels)}, {{0, r}, {0, g}, {0, b}}, {0, alpha}, S444
-#define PACKED_422(y, u, v, storage, twin)                                                         \
-  {MAIN(4)}, {{0, y}, {0, u}, {0, v}}, OPAQUE, 1, 0, storage, twin
-#define SWAPPED(twin) {MAIN(1)}, {{0, 0}, {0, 0}, {0, 0}}, OPAQUE, 0, 0, CF_BIG_ENDIAN, twin
+#define PACKED_422(y, u, v, storage, planar_name)                                                         \
+  {MAIN(4)}, {{0, y}, {0, u}, {0, v}}, OPAQUE, 1, 0, storage, planar_name
+#define SWAPPED(planar_name) {MAIN(1)}, {{0, 0}, {0, 0}, {0, 0}}, OPAQUE, 0, 0, CF_BIG_ENDIAN, planar_name
 
 const CfFormat cf_formats[] = {
     {"NV12",      CF_YUV,  CF_U8,   8, 0, SEMI_PLANAR(0, 1), S420},
@@ -83,7 +83,7 @@ bool cf_format_is_for_video(const CfFormat *format) {
 }
 
 const CfFormat *cf_format_unpacked(const CfFormat *format) {
-  return format->twin ? cf_format_find(format->twin) : format;
+  return format->planar_name ? cf_format_find(format->planar_name) : format;
 }
 
 int cf_format_planes(const CfFormat *format) {

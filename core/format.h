@@ -38,7 +38,7 @@ typedef struct {
   CfComponent alpha;         /* straight; its channel is CF_NO_ALPHA where there is none */
   int chroma_shift_x, chroma_shift_y;
   CfStorage storage;
-  const char *twin; /* the unpacked format of the same samples; NULL if this is one */
+  const char *planar_name; /* the unpacked format of the same samples; NULL if this is one */
 } CfFormat;
 
 /* In the order of preference. Ends with a NULL name. */

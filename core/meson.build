@@ -2,7 +2,7 @@ core_library = static_library('cf-core',
   files(
     'border.c',
     'device.c',
-    'door.c',
+    'staging.c',
     'filter.c',
     'format.c',
     'frame.c',

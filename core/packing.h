@@ -1,4 +1,4 @@
-/* The formats that are unpacked at the door, so that filters only see their planar twins.
+/* The formats that staging unpacks, so that filters only see planar ones.
  *
  * A row of packed 4:2:2 is a sequence of samples, four for every two pixels, in the order that the
  * format's components give. YUY2 and UYVY have a byte for each. v210 has three in the low 30 bits

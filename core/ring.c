@@ -1,6 +1,6 @@
 #include "core/ring.h"
 
-#include "core/door.h"
+#include "core/staging.h"
 
 void cf_ring_init(CfRing *ring, CfDevice *device, const CfVideo *video, CfSpan span) {
   *ring = (CfRing){.span = span, .slot_zero = cf_frame_describe(video)};

@@ -112,7 +112,7 @@ foreach source : specific_sources + generic_sources
       '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 endforeach
 
-cuda_libraries += static_library('cf-cuda', 'staging.c', 'upload-stream.c', 'flare/cufft.c', kernels,
+cuda_libraries += static_library('cf-cuda', 'pinned-copy.c', 'upload-stream.c', 'flare/cufft.c', kernels,
   include_directories: root,
   dependencies: [glib, cuda_runtime],
   gnu_symbol_visibility: 'hidden',

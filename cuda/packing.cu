@@ -1,4 +1,4 @@
-// Packed formats to their planar twins and back; see core/packing.h.
+// Packed formats to planar ones and back; see core/packing.h.
 //
 // A thread for each 16 bytes of the packed row. Past a row's end, packing repeats its last samples.
 // No shared memory. Bound by memory.

@@ -4,7 +4,7 @@
 // cores. Downloads have a stream of their own: given a fence, one overlaps the next frame's upload.
 #include "cuda/device.h"
 #include "cuda/operations.cuh"
-#include "cuda/staging.h"
+#include "cuda/pinned-copy.h"
 #include "cuda/upload-stream.h"
 #include "cuda/wait.cuh"
 
@@ -141,7 +141,7 @@ void upload(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
     if (!staging)
       return;
     cf_frame_lay_out(&pinned, staging);
-    cf_stage_frame(src, &pinned);
+    cf_copy_to_pinned(src, &pinned);
   }
   copy_on(device, self.upload_stream, pinned, *dst);
   order(device, self.upload_stream, self.stream);

@@ -133,8 +133,8 @@ static void free_handle(CudaFilters *handle) {
   const int entered = cf_handle_enter(handle, CUDAFILTERS_WAIT);
   handle->device->backend->wait(handle->device);
   g_clear_pointer(&handle->filter, cf_filter_free);
-  cf_stage_release(handle, &handle->inlet);
-  cf_stage_release(handle, &handle->outlet);
+  cf_conversion_release(handle, &handle->input);
+  cf_conversion_release(handle, &handle->output);
   if (handle->host != handle->device)
     cf_device_free(handle->host);
   cf_device_free(handle->device);

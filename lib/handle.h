@@ -17,15 +17,15 @@ typedef struct CfFrames {
 /* Where frames go that the filter cannot take as they lie. */
 typedef struct {
   CfBuffer buffers[CUDAFILTERS_MEMORY_DEVICE + 1]; /* by memory */
-} CfStage;
+} CfConversion;
 
 struct CudaFilters {
   const CfFilterClass *klass;
   void *settings;
   int card;
   CfDevice *device;
-  CfDevice *host; /* for the stages there; the same as `device` on the CPU */
-  CfStage inlet, outlet;
+  CfDevice *host; /* for conversions there; the same as `device` on the CPU */
+  CfConversion input, output;
 
   CfFilter *filter; /* made for this video and span */
   CfVideo video;
@@ -65,11 +65,11 @@ CfFrame cf_frames_describe(const CfFrames *frames);
 /* color.c */
 CfColorimetry cf_frames_color(const CfFrames *frames);
 
-/* stage.c */
+/* strides.c */
 
 /* The video that the filter sees: both views side by side, and 16 bits if it takes no floats. */
-CfVideo cf_stage_video(const CudaFilters *self, const CfFrames *in);
-CfFrame cf_stage_input(CudaFilters *self, const CfFrames *in, int index);
-CfFrame cf_stage_output(CudaFilters *self, const CfFrames *out, int index);
-void cf_stage_deliver(CudaFilters *self, const CfFrame *written, const CfFrames *out, int index);
-void cf_stage_release(CudaFilters *self, CfStage *stage);
+CfVideo cf_frames_video(const CudaFilters *self, const CfFrames *in);
+CfFrame cf_frames_import(CudaFilters *self, const CfFrames *in, int index);
+CfFrame cf_frames_output(CudaFilters *self, const CfFrames *out, int index);
+void cf_frames_export(CudaFilters *self, const CfFrame *written, const CfFrames *out, int index);
+void cf_conversion_release(CudaFilters *self, CfConversion *conversion);

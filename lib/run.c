@@ -21,7 +21,7 @@ static bool read_input(const CudaFilters *self, const CudaFiltersFrames *given, 
       (given->right && !cf_frames_read(given->right, &call->right, error)))
     return false;
   in->right = given->right ? &call->right : NULL;
-  call->video = cf_stage_video(self, in);
+  call->video = cf_frames_video(self, in);
   if (MAX(call->video.width, call->video.height) > CF_MAX_SIZE)
     return cf_fault(error,
                     "A frame, with both its views, must be 1 to %d pixels a side, not %dx%d.",
@@ -30,7 +30,7 @@ static bool read_input(const CudaFilters *self, const CudaFiltersFrames *given, 
     return true;
   if (!self->klass->output_size && !self->klass->output_camera)
     return cf_fault(error, "%s takes no right view.", self->klass->name);
-  if (call->video.format->twin)
+  if (call->video.format->planar_name)
     return cf_fault(error, "In %s, both views must be in one frame.", given->format);
   if (!are_alike(given, given->right))
     return cf_fault(error, "The two views must have the same format, size, count and memory.");
@@ -118,7 +118,7 @@ static void prepare(CudaFilters *self, const CfVideo *video) {
 }
 
 static void push(CudaFilters *self, const CfFrames *in, int index) {
-  CfFrame frame = cf_stage_input(self, in, index);
+  CfFrame frame = cf_frames_import(self, in, index);
   for (int i = 0; i < in->given.box_count; i++) {
     const CudaFiltersBox *box = &in->given.boxes[i];
     cf_detections_add(&frame.detections,
@@ -131,11 +131,11 @@ static void push(CudaFilters *self, const CfFrames *in, int index) {
 }
 
 static void pull(CudaFilters *self, const CfFrames *out, int index) {
-  const CfFrame frame = cf_stage_output(self, out, index);
+  const CfFrame frame = cf_frames_output(self, out, index);
   if (!self->device->error)
     cf_filter_pull(self->filter, self->settings, &frame);
   if (!self->device->error)
-    cf_stage_deliver(self, &frame, out, index);
+    cf_frames_export(self, &frame, out, index);
   self->delayed--;
 }
 
@@ -144,7 +144,7 @@ static bool touches_host(const Call *call) {
          call->out.given.memory == CUDAFILTERS_MEMORY_HOST;
 }
 
-static CudaFiltersStatus admit(CudaFilters *self, const Call *call, void *stream) {
+static CudaFiltersStatus check_capture(CudaFilters *self, const Call *call, void *stream) {
   if (touches_host(call) && cf_handle_is_captured(self, stream))
     return cf_refuse("A CUDA graph can only capture a call whose frames are all on the device.");
   return cf_handle_leave_graphs(self, stream);
@@ -165,9 +165,9 @@ CudaFiltersStatus cudafilters_apply(CudaFilters *handle, const CudaFiltersFrames
   Call call;
   if (!read_call(handle, in, out, &call, &error))
     return cf_report(error);
-  const CudaFiltersStatus admitted = admit(handle, &call, stream);
-  if (admitted != CUDAFILTERS_OK)
-    return admitted;
+  const CudaFiltersStatus checked = check_capture(handle, &call, stream);
+  if (checked != CUDAFILTERS_OK)
+    return checked;
   const int entered = cf_handle_enter(handle, stream);
   prepare(handle, &call.video);
   start_afresh(handle);
@@ -215,9 +215,9 @@ CudaFiltersStatus cudafilters_feed(CudaFilters *handle, const CudaFiltersFrames 
       cf_handle_is_captured(handle, stream))
     return cf_refuse("A CUDA graph cannot move a window in time from one replay to the next. "
                      "Capture a call on a whole clip, or set frames=1 and lookahead=0.");
-  const CudaFiltersStatus admitted = admit(handle, &call, stream);
-  if (admitted != CUDAFILTERS_OK)
-    return admitted;
+  const CudaFiltersStatus checked = check_capture(handle, &call, stream);
+  if (checked != CUDAFILTERS_OK)
+    return checked;
   const int entered = cf_handle_enter(handle, stream);
   if (in) {
     prepare(handle, &call.video);

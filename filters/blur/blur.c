@@ -194,7 +194,7 @@ static void run(const CfTask *task) {
     task->device->is_beside = picture > pictures;
     if (changes_nothing(settings))
       task->device->backend->copy_aligned(task->device, &picture->src.plane, &picture->dst);
-    else if (task->in.format->twin)
+    else if (task->in.format->planar_name)
       packed_box(task, picture);
     else if (alpha_plane > 0 && picture->index != alpha_plane)
       blur_with_alpha_plane(task, picture, alpha_plane);

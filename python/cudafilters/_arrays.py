@@ -52,7 +52,7 @@ class Kind:
         array = np.empty(shape, type)
         return array, array.ctypes.data
 
-    def make_twin(self, like: Any, shape: Shape, type: str) -> tuple[Any, int]:
+    def make_like(self, like: Any, shape: Shape, type: str) -> tuple[Any, int]:
         """The same, where `like` has that shape and type, and no gaps."""
         return self.make(like, shape, type)
 
@@ -78,7 +78,7 @@ class Torch(Kind):
         array = like.new_empty(shape, dtype=getattr(self.torch, type))
         return array, array.data_ptr()
 
-    def make_twin(self, like: Any, shape: Shape, type: str) -> tuple[Any, int]:
+    def make_like(self, like: Any, shape: Shape, type: str) -> tuple[Any, int]:
         array = self.torch.empty_like(like)
         return array, array.data_ptr()
 

@@ -73,7 +73,7 @@ def run(
         job.configure(parameters)
     if name == "redact":
         job.set_boxes(boxes)
-    make = kind.make_twin if job.makes_twin else kind.make
+    make = kind.make_like if job.output_is_like_input else kind.make
     result, address = make(arrays[0], job.shape, job.type)
     gpu = job.form.gpu
     addresses.append(address)

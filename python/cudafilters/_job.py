@@ -167,7 +167,7 @@ class Job:
                 self.sizes["H"],
                 made.width,
             )
-        self.makes_twin = (self.type, self.shape, strides) == self.form[:3]
+        self.output_is_like_input = (self.type, self.shape, strides) == self.form[:3]
         self.sides = [*self.inputs, self.output]
         self.calls = [
             [

@@ -3,7 +3,7 @@
 
 #define CUDA "video/x-raw(memory:CUDAMemory)"
 
-static const char *const twins[][2] = {
+static const char *const equivalents[][2] = {
     {"YUY2", "Y42B"},      {"UYVY", "Y42B"}, {"NV16", "Y42B"},
     {"v210", "I422_10LE"}, {"NV21", "I420"}, {"P012_LE", "I420_12LE"},
     {"GBR", "RGB"},        {"RGBP", "RGB"},  {"GRAY16_BE", "GRAY16_LE"},
@@ -31,10 +31,10 @@ static Picture *repacked(const Picture *picture, const char *format) {
   return other;
 }
 
-static void check_twin(const char *element, const char *format, const char *twin, int width,
-                       int tolerance, GRand *random) {
+static void check_format(const char *element, const char *format, const char *equivalent, int width,
+                         int tolerance, GRand *random) {
   const bool is_stereo = strstr(element, "stereo");
-  g_autoptr(GPtrArray) planar = clip_random(twin, is_stereo ? 2 * width : width,
+  g_autoptr(GPtrArray) planar = clip_random(equivalent, is_stereo ? 2 * width : width,
                                             2 * g_rand_int_range(random, 0, 18) + 1, 3, random);
   g_autoptr(GPtrArray) packed = clip_new();
   const bool interlaced = g_rand_int_range(random, 0, 4) == 0;
@@ -51,21 +51,22 @@ static void check_twin(const char *element, const char *format, const char *twin
   }
 }
 
-static void check_every_element(const char *format, const char *twin, int width, GRand *random) {
+static void check_every_element(const char *format, const char *equivalent, int width,
+                                GRand *random) {
   for (int list = 0; list < 2; list++) {
     for (const char *const *element = list ? more_elements : typical_elements; *element;
          element++) {
       /* Weighting by alpha, even opaque, rounds a Gaussian otherwise. */
       const bool is_weighted = g_str_equal(format, "A420") && strstr(*element, "sigma=");
-      check_twin(*element, format, twin, width, is_weighted, random);
+      check_format(*element, format, equivalent, width, is_weighted, random);
     }
   }
 }
 
-static void each_format_equals_its_planar_twin(void) {
+static void each_format_equals_its_planar_equivalent(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(111);
-  for (size_t i = 0; i < 2 * G_N_ELEMENTS(twins); i++)
-    check_every_element(twins[i / 2][0], twins[i / 2][1], i % 2 ? 133 : 64, random);
+  for (size_t i = 0; i < 2 * G_N_ELEMENTS(equivalents); i++)
+    check_every_element(equivalents[i / 2][0], equivalents[i / 2][1], i % 2 ? 133 : 64, random);
 }
 
 static void opaque_a420_equals_i420(void) {
@@ -76,9 +77,9 @@ static void opaque_a420_equals_i420(void) {
 static void packed_rows_may_end_anywhere_in_a_group(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(113);
   for (int width = 1; width <= 50; width++) {
-    check_twin("cudamedian3d frames=2", "v210", "I422_10LE", width, 0, random);
-    check_twin("cudablur sigma=1", width % 3 ? "YUY2" : "UYVY", "Y42B", width, 0, random);
-    check_twin("cudablur", "GRAY16_BE", "GRAY16_LE", width, 0, random);
+    check_format("cudamedian3d frames=2", "v210", "I422_10LE", width, 0, random);
+    check_format("cudablur sigma=1", width % 3 ? "YUY2" : "UYVY", "Y42B", width, 0, random);
+    check_format("cudablur", "GRAY16_BE", "GRAY16_LE", width, 0, random);
   }
 }
 
@@ -141,7 +142,7 @@ static void cuda_memory_takes_each_format_that_gstreamer_has_there(void) {
 }
 
 const Test formats_tests[] = {
-    TEST(each_format_equals_its_planar_twin, ON_BOTH),
+    TEST(each_format_equals_its_planar_equivalent, ON_BOTH),
     TEST(opaque_a420_equals_i420, ON_BOTH),
     TEST(packed_rows_may_end_anywhere_in_a_group, ON_BOTH),
     TEST(cuda_memory_takes_each_format_that_gstreamer_has_there, ON_GPU),

@@ -1,4 +1,4 @@
-/* cudastereo, on scenes whose disparity is known and against a plain twin. */
+/* cudastereo, on scenes whose disparity is known and against a plain implementation. */
 #include "tests/stereo/matcher.h"
 
 enum { WIDTH = 200, HEIGHT = 60 };
@@ -103,8 +103,8 @@ static void colour_rises_with_disparity_and_is_black_where_invalid(void) {
              *picture_at(out, c, expected[i][0], 30));
 }
 
-static void check_against_twin(const char *format, int width, int height, const Matcher *matcher,
-                               GRand *random) {
+static void check_against_definition(const char *format, int width, int height,
+                                     const Matcher *matcher, GRand *random) {
   g_autoptr(Picture) in = picture_random(format, 2 * width, height, random);
   const Views views = views_of(in, false);
   for (int y = 0; y < height; y++)
@@ -137,7 +137,7 @@ static void check_against_twin(const char *format, int width, int height, const 
                                                         : "16 disparities a lane");
 }
 
-static void the_matcher_equals_its_plain_twin(void) {
+static void the_matcher_equals_its_definition(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(81);
   for (int i = 0; all_formats[i]; i++) {
     Matcher matcher = {.paths = i % 2 ? 4 : 8, .fills_holes = i % 3 == 0};
@@ -148,7 +148,8 @@ static void the_matcher_equals_its_plain_twin(void) {
     matcher.uniqueness = g_rand_int_range(random, 0, 20);
     matcher.speckle_size = g_rand_int_range(random, 0, 30);
     const int width = g_rand_int_range(random, 1, 114);
-    check_against_twin(all_formats[i], width, g_rand_int_range(random, 1, 76), &matcher, random);
+    check_against_definition(all_formats[i], width, g_rand_int_range(random, 1, 76), &matcher,
+                             random);
   }
 }
 
@@ -156,11 +157,11 @@ static void every_count_of_disparities_a_lane(void) {
   static const int counts[] = {127, 128, 129, 256, 257, 512, 32, 33, 64, 65};
   g_autoptr(GRand) random = g_rand_new_with_seed(82);
   for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
-    check_against_twin("GRAY8", i == 0 ? 801 : 150, i == 0 ? 4 : 9,
-                       &(Matcher){counts[i], -counts[i] / 2, i % 2 ? 8 : 4, 10, 85, 5, 6, i % 2},
-                       random);
-  check_against_twin("GRAY8", 1, 1, &(Matcher){1, 0, 8, 0, 0, 0, 0, true}, random);
-  check_against_twin("GRAY8", 3, 70, &(Matcher){2, 0, 8, 5, 9, 0, 0, true}, random);
+    check_against_definition(
+        "GRAY8", i == 0 ? 801 : 150, i == 0 ? 4 : 9,
+        &(Matcher){counts[i], -counts[i] / 2, i % 2 ? 8 : 4, 10, 85, 5, 6, i % 2}, random);
+  check_against_definition("GRAY8", 1, 1, &(Matcher){1, 0, 8, 0, 0, 0, 0, true}, random);
+  check_against_definition("GRAY8", 3, 70, &(Matcher){2, 0, 8, 5, 9, 0, 0, true}, random);
 }
 
 static void the_back_ends_agree_on_a_large_pair(void) {
@@ -176,7 +177,7 @@ const Test stereo_tests[] = {
     TEST(a_known_shift_gives_the_known_depth, ON_BOTH),
     TEST(negative_and_zero_disparities, ON_BOTH),
     TEST(colour_rises_with_disparity_and_is_black_where_invalid, ON_BOTH),
-    TEST(the_matcher_equals_its_plain_twin, ON_BOTH),
+    TEST(the_matcher_equals_its_definition, ON_BOTH),
     TEST(every_count_of_disparities_a_lane, ON_BOTH),
     TEST(the_back_ends_agree_on_a_large_pair, ON_GPU),
     {0},

@@ -1,4 +1,4 @@
-#include "cuda/staging.h"
+#include "cuda/pinned-copy.h"
 
 #include "core/parallel.h"
 
@@ -38,7 +38,7 @@ static void copy_rows(const void *data, int begin, int end, int part G_GNUC_UNUS
 #endif
 }
 
-void cf_stage_frame(const CfFrame *src, const CfFrame *staged) {
+void cf_copy_to_pinned(const CfFrame *src, const CfFrame *staged) {
   const size_t worthwhile = cf_plane_bytes(&staged->planes[0]) / BYTES_PER_CORE + 1;
   cf_parallel_for(src->planes[0].height, cf_parallel_parts((int)MIN(worthwhile, MAX_CORES)),
                   copy_rows, &(Job){src, staged});

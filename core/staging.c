@@ -1,4 +1,4 @@
-#include "core/door.h"
+#include "core/staging.h"
 
 #include "core/backend.h"
 
@@ -62,61 +62,63 @@ static void move(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
   }
 }
 
-CfFrame cf_door_admit(CfDoor *door, CfDevice *device, const CfFrame *in) {
+CfFrame cf_staging_input(CfStaging *staging, CfDevice *device, const CfFrame *in) {
   if (is_in_reach(device, in))
     return *in;
-  const CfFrame copy = placed_in(device, &door->moved, *in, "a copy of the frame");
+  const CfFrame copy = placed_in(device, &staging->copy, *in, "a copy of the frame");
   move(device, in, &copy);
   return copy;
 }
 
-static CfFrame planar_twin(CfDoor *door, CfDevice *device, const CfFrame *packed) {
+static CfFrame planar_frame(CfStaging *staging, CfDevice *device, const CfFrame *packed) {
   const CfVideo video = {cf_format_unpacked(packed->format), packed->width,
                          .height = packed->planes[0].height};
-  return placed_in(device, &door->planar, cf_frame_describe(&video), "the unpacked frame");
+  return placed_in(device, &staging->planar, cf_frame_describe(&video), "the unpacked frame");
 }
 
-CfFrame cf_door_unpack(CfDoor *door, CfDevice *device, const CfFrame *admitted) {
-  if (!admitted->format->twin)
-    return *admitted;
-  const CfFrame planar = planar_twin(door, device, admitted);
-  device->backend->unpack(device, admitted, &planar);
+CfFrame cf_staging_unpack(CfStaging *staging, CfDevice *device, const CfFrame *staged) {
+  if (!staged->format->planar_name)
+    return *staged;
+  const CfFrame planar = planar_frame(staging, device, staged);
+  device->backend->unpack(device, staged, &planar);
   return planar;
 }
 
-void cf_door_store(CfDoor *door, CfDevice *device, const CfFrame *in, const CfFrame *dst) {
-  if (in->format->twin) {
-    const CfFrame packed = cf_door_admit(door, device, in);
+void cf_staging_store(CfStaging *staging, CfDevice *device, const CfFrame *in, const CfFrame *dst) {
+  if (in->format->planar_name) {
+    const CfFrame packed = cf_staging_input(staging, device, in);
     device->backend->unpack(device, &packed, dst);
   } else {
     move(device, in, dst);
   }
 }
 
-static CfFrame writable(CfDoor *door, CfDevice *device, const CfFrame *out) {
+static CfFrame writable(CfStaging *staging, CfDevice *device, const CfFrame *out) {
   if (is_in_reach(device, out))
     return *out;
   if (!device->backend->on_host)
     device->backend->await_download(device);
-  return placed_in(device, &door->moved, *out, "the output frame");
+  return placed_in(device, &staging->copy, *out, "the output frame");
 }
 
-CfFrame cf_door_prepare(CfDoor *door, CfDevice *device, const CfFrame *out, bool as_packed) {
-  return out->format->twin && !as_packed ? planar_twin(door, device, out)
-                                         : writable(door, device, out);
+CfFrame cf_staging_output(CfStaging *staging, CfDevice *device, const CfFrame *out,
+                          bool as_packed) {
+  return out->format->planar_name && !as_packed ? planar_frame(staging, device, out)
+                                                : writable(staging, device, out);
 }
 
-void cf_door_deliver(CfDoor *door, CfDevice *device, const CfFrame *written, const CfFrame *out) {
+void cf_staging_write_back(CfStaging *staging, CfDevice *device, const CfFrame *written,
+                           const CfFrame *out) {
   CfFrame finished = *written;
   if (written->format != out->format) {
-    finished = writable(door, device, out);
+    finished = writable(staging, device, out);
     device->backend->pack(device, written, &finished);
   }
   if (!is_in_reach(device, out))
     move(device, &finished, out);
 }
 
-void cf_door_release(CfDoor *door, CfDevice *device) {
-  cf_buffer_release(device, &door->moved);
-  cf_buffer_release(device, &door->planar);
+void cf_staging_release(CfStaging *staging, CfDevice *device) {
+  cf_buffer_release(device, &staging->copy);
+  cf_buffer_release(device, &staging->planar);
 }

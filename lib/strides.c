@@ -1,6 +1,6 @@
 /* From a caller's frames to those that a filter takes, and back. Rows of whole pixels are used
  * where they lie. Anything else is rearranged in the memory that it is in. */
-#include "core/door.h"
+#include "core/staging.h"
 #include "filters/stereo/views.h"
 #include "lib/handle.h"
 
@@ -10,7 +10,7 @@ static const CfFormat *format_for(const CudaFilters *self, const CfFrames *in) {
                                                                   : in->format;
 }
 
-CfVideo cf_stage_video(const CudaFilters *self, const CfFrames *in) {
+CfVideo cf_frames_video(const CudaFilters *self, const CfFrames *in) {
   return (CfVideo){format_for(self, in), in->given.width * (in->right ? 2 : 1), in->given.height,
                    .color = cf_frames_color(in)};
 }
@@ -45,12 +45,12 @@ static bool use_in_place(CfFrame *frame, const CfFrames *frames, int index) {
   return true;
 }
 
-static bool place_on_stage(CudaFilters *self, CfStage *stage, CudaFiltersMemory memory,
-                           CfFrame *frame) {
+static bool place_in_buffer(CudaFilters *self, CfConversion *conversion, CudaFiltersMemory memory,
+                            CfFrame *frame) {
   CfDevice *device = device_for(self, memory);
   cf_frame_place(frame, device,
-                 cf_buffer_reserve(device, &stage->buffers[memory], cf_frame_lay_out(frame, NULL),
-                                   "a copy of the frame"));
+                 cf_buffer_reserve(device, &conversion->buffers[memory],
+                                   cf_frame_lay_out(frame, NULL), "a copy of the frame"));
   pass_error_on(self);
   return !self->device->error;
 }
@@ -73,13 +73,13 @@ static void rearrange(CudaFilters *self, CudaFiltersMemory memory, CfStrided giv
   pass_error_on(self);
 }
 
-CfFrame cf_stage_input(CudaFilters *self, const CfFrames *in, int index) {
+CfFrame cf_frames_import(CudaFilters *self, const CfFrames *in, int index) {
   CfFrame frame = cf_frames_describe(in);
   if (!in->right && in->format == self->video.format && use_in_place(&frame, in, index))
     return frame;
   frame = cf_frame_describe(&self->video);
   frame.interlaced = in->given.is_interlaced;
-  if (!place_on_stage(self, &self->inlet, in->given.memory, &frame))
+  if (!place_in_buffer(self, &self->input, in->given.memory, &frame))
     return frame;
   for (int i = 0; i < frame.n_planes; i++) {
     for (int view = 0; view < (in->right ? 2 : 1); view++) {
@@ -93,15 +93,15 @@ CfFrame cf_stage_input(CudaFilters *self, const CfFrames *in, int index) {
   return frame;
 }
 
-CfFrame cf_stage_output(CudaFilters *self, const CfFrames *out, int index) {
+CfFrame cf_frames_output(CudaFilters *self, const CfFrames *out, int index) {
   CfFrame frame = cf_frames_describe(out);
   if (!use_in_place(&frame, out, index))
-    place_on_stage(self, &self->outlet, out->given.memory, &frame);
+    place_in_buffer(self, &self->output, out->given.memory, &frame);
   return frame;
 }
 
-void cf_stage_deliver(CudaFilters *self, const CfFrame *written, const CfFrames *out, int index) {
-  if (written->planes[0].data != self->outlet.buffers[out->given.memory].data)
+void cf_frames_export(CudaFilters *self, const CfFrame *written, const CfFrames *out, int index) {
+  if (written->planes[0].data != self->output.buffers[out->given.memory].data)
     return;
   if (out->given.memory == CUDAFILTERS_MEMORY_HOST)
     self->device->backend->wait(self->device);
@@ -109,7 +109,7 @@ void cf_stage_deliver(CudaFilters *self, const CfFrame *written, const CfFrames 
     rearrange(self, out->given.memory, strided(out, i, index), &written->planes[i], false);
 }
 
-void cf_stage_release(CudaFilters *self, CfStage *stage) {
-  cf_buffer_release(self->host, &stage->buffers[CUDAFILTERS_MEMORY_HOST]);
-  cf_buffer_release(self->device, &stage->buffers[CUDAFILTERS_MEMORY_DEVICE]);
+void cf_conversion_release(CudaFilters *self, CfConversion *conversion) {
+  cf_buffer_release(self->host, &conversion->buffers[CUDAFILTERS_MEMORY_HOST]);
+  cf_buffer_release(self->device, &conversion->buffers[CUDAFILTERS_MEMORY_DEVICE]);
 }
