@@ -46,7 +46,7 @@ void close_device(CfDevice *device) {
   for (cudaStream_t stream : {self->own_stream, self->download_stream})
     if (stream)
       cudaStreamDestroy(stream);
-  for (cudaEvent_t event : {self->handover, self->visited, self->downloaded})
+  for (cudaEvent_t event : {self->handover, self->returned, self->downloaded})
     if (event)
       cudaEventDestroy(event);
   for (cudaEvent_t event : self->table_read)
@@ -182,7 +182,7 @@ CfDevice *cf_cuda_device_new(GError **error) {
   self->stream = self->own_stream;
   if (!self->error)
     cf::succeeded(self, cf_upload_stream_ref(&self->upload_stream), "create a stream");
-  for (cudaEvent_t *event : {&self->handover, &self->visited, &self->downloaded})
+  for (cudaEvent_t *event : {&self->handover, &self->returned, &self->downloaded})
     cf::succeeded(self, cudaEventCreateWithFlags(event, cudaEventDisableTiming), "create an event");
   for (cudaEvent_t &event : self->table_read)
     cf::succeeded(self, cudaEventCreateWithFlags(&event, cudaEventDisableTiming),
@@ -201,9 +201,9 @@ void *cf_cuda_device_stream(CfDevice *device) {
 }
 
 int cf_cuda_switch_card(int card, GError **error) {
-  CfDevice witness = {};
+  CfDevice errors = {};
   int before = card;
-  if (cf::succeeded(&witness, cudaGetDevice(&before), "name its device") && before != card)
-    cf::succeeded(&witness, cudaSetDevice(card), "use that device");
-  return cf_device_check(&witness, error) ? before : -1;
+  if (cf::succeeded(&errors, cudaGetDevice(&before), "name its device") && before != card)
+    cf::succeeded(&errors, cudaSetDevice(card), "use that device");
+  return cf_device_check(&errors, error) ? before : -1;
 }

@@ -21,14 +21,15 @@ void *cf_cuda_device_stream(CfDevice *device);
  * must live until the next such call, or the device's end. */
 void cf_cuda_device_use_stream(CfDevice *device, void *stream);
 
-/* The same for a stream that may be gone once the device has left it. */
-void cf_cuda_device_visit(CfDevice *device, void *stream);
-void cf_cuda_device_leave(CfDevice *device);
+/* The same for a stream that may be gone once the device has returned it. */
+void cf_cuda_device_borrow_stream(CfDevice *device, void *stream);
+void cf_cuda_device_return_stream(CfDevice *device);
 
 bool cf_cuda_stream_is_captured(void *stream);
 
-/* Whether a CUDA graph that was captured on a visit is still alive, and uses the device's memory.
- * Until it is gone, the device must neither be freed nor do work outside a capture. */
+/* Whether a CUDA graph that was captured from a borrowed stream is still alive, and uses the
+ * device's memory. Until it is gone, the device must neither be freed nor do work outside a
+ * capture. */
 bool cf_cuda_device_is_in_graph(CfDevice *device);
 
 /* Makes a card current on this thread. Returns the one that was, or -1. */

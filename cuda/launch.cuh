@@ -20,12 +20,12 @@ struct Gpu : CfDevice {
 
   cudaStream_t upload_stream; // shared; see cuda/upload-stream.h
   cudaStream_t download_stream;
-  cudaEvent_t handover;          // orders one stream after another
-  cudaEvent_t visited;           // the end of the latest visit to a stream
-  unsigned long long visited_id; // of that stream
-  cudaEvent_t downloaded;        // the end of the latest download
-  CfBuffer staging;              // pinned
-  int graphs;                    // atomic: the living CUDA graphs that use its memory
+  cudaEvent_t handover;           // orders one stream after another
+  cudaEvent_t returned;           // the end of the work on the stream that it borrowed last
+  unsigned long long borrowed_id; // of that stream
+  cudaEvent_t downloaded;         // the end of the latest download
+  CfBuffer staging;               // pinned
+  int graphs;                     // atomic: the living CUDA graphs that use its memory
 
   // Tables on their way take turns in the parts of one pinned buffer.
   CfBuffer tables;

@@ -55,22 +55,22 @@ bool cf_cuda_device_is_in_graph(CfDevice *device) {
   return __atomic_load_n(&cf::gpu(device).graphs, __ATOMIC_SEQ_CST) > 0;
 }
 
-// One visit need only wait for another if the device has memory that both could use.
-void cf_cuda_device_visit(CfDevice *device, void *stream) {
+// Work on one stream need only wait for that on another if the device has memory for both to use.
+void cf_cuda_device_borrow_stream(CfDevice *device, void *stream) {
   cf::Gpu &self = cf::gpu(device);
   self.stream = static_cast<cudaStream_t>(stream);
   self.is_captured = cf_cuda_stream_is_captured(stream);
   if (self.buffers > 0 && self.is_captured)
     add_graph(device);
-  else if (self.buffers > 0 && id_of_stream(device) != self.visited_id)
-    cf::succeeded(device, cudaStreamWaitEvent(self.stream, self.visited), "use the stream");
+  else if (self.buffers > 0 && id_of_stream(device) != self.borrowed_id)
+    cf::succeeded(device, cudaStreamWaitEvent(self.stream, self.returned), "use the stream");
 }
 
-void cf_cuda_device_leave(CfDevice *device) {
+void cf_cuda_device_return_stream(CfDevice *device) {
   cf::Gpu &self = cf::gpu(device);
   if (self.buffers > 0 && !self.is_captured) {
-    self.visited_id = id_of_stream(device);
-    cf::succeeded(device, cudaEventRecord(self.visited, self.stream), "use the stream");
+    self.borrowed_id = id_of_stream(device);
+    cf::succeeded(device, cudaEventRecord(self.returned, self.stream), "use the stream");
   }
   self.stream = self.own_stream;
   self.is_captured = false;
@@ -82,23 +82,23 @@ void cf_cuda_device_follow(CfDevice *device, void *stream) {
 
 // It looks ever more seldom, since every call into the driver holds up the threads that launch, and
 // an event that wakes its waiter does so for much longer. The first look is early enough that a
-// full backlog of the lightest frames does not hold them up either.
+// full queue of the lightest frames does not hold them up either.
 bool cf_cuda_stream_sleep(void *stream, void **mark, GError **error) {
   constexpr int FIRST_NAP_US = 25, LONGEST_NAP_US = 300;
   auto *end = reinterpret_cast<cudaEvent_t *>(mark);
-  CfDevice witness = {};
+  CfDevice errors = {};
   if (!*end)
-    cf::succeeded(&witness, cudaEventCreateWithFlags(end, cudaEventDisableTiming),
+    cf::succeeded(&errors, cudaEventCreateWithFlags(end, cudaEventDisableTiming),
                   "create an event");
-  if (*end && cf::succeeded(&witness, cudaEventRecord(*end, static_cast<cudaStream_t>(stream)),
+  if (*end && cf::succeeded(&errors, cudaEventRecord(*end, static_cast<cudaStream_t>(stream)),
                             "finish its work")) {
     int nap = FIRST_NAP_US;
     do
       usleep(std::exchange(nap, min(2 * nap, LONGEST_NAP_US)));
     while (cudaEventQuery(*end) == cudaErrorNotReady);
-    cf::succeeded(&witness, cudaEventSynchronize(*end), "finish its work");
+    cf::succeeded(&errors, cudaEventSynchronize(*end), "finish its work");
   }
-  return cf_device_check(&witness, error);
+  return cf_device_check(&errors, error);
 }
 
 void cf_cuda_mark_free(void *mark) {

@@ -40,14 +40,14 @@ int cf_handle_enter(CudaFilters *self, void *stream) {
   if (self->device == self->host)
     return CF_CURRENT_CARD;
   const int before = switch_card(self->card, &self->device->error);
-  cf_cuda_device_visit(self->device,
-                       stream == CUDAFILTERS_WAIT ? cf_cuda_device_stream(self->device) : stream);
+  cf_cuda_device_borrow_stream(
+      self->device, stream == CUDAFILTERS_WAIT ? cf_cuda_device_stream(self->device) : stream);
   return before;
 }
 
 static void leave_stream(CudaFilters *self) {
   if (self->device != self->host)
-    cf_cuda_device_leave(self->device);
+    cf_cuda_device_return_stream(self->device);
 }
 
 bool cf_handle_is_captured(const CudaFilters *self, void *stream) {

@@ -174,7 +174,7 @@ static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
     }
     cf_element_drain(self);
     if (pauses_stream(event))
-      cf_engine_settle(&self->engine);
+      cf_engine_wait(&self->engine);
   }
   return parent_class->sink_event(transform, event);
 }

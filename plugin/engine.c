@@ -81,9 +81,9 @@ static bool open_filter(CfEngine *self, GError **error) {
 }
 
 static void return_stream(CfEngine *self) {
-  if (self->backlog)
+  if (self->in_flight)
     cf_gpu_use_stream(self->device, NULL);
-  g_clear_pointer(&self->backlog, cf_backlog_free);
+  g_clear_pointer(&self->in_flight, cf_in_flight_free);
 }
 
 void cf_engine_close_filter(CfEngine *self) {
@@ -180,8 +180,8 @@ static void on_queued_frame_done(void *engine, GError *error) {
     report_readings(engine);
 }
 
-bool cf_engine_settle(CfEngine *self) {
-  return !self->backlog || cf_backlog_settle(self->backlog);
+bool cf_engine_wait(CfEngine *self) {
+  return !self->in_flight || cf_in_flight_wait(self->in_flight);
 }
 
 /* The stream on which the frame's work can be left, or NULL if the host must wait for it. */
@@ -195,14 +195,14 @@ static CfStream *stream_for(const CfEngine *self, GstBuffer *in, GstBuffer *part
 }
 
 static bool borrow_stream(CfEngine *self, CfStream *stream, GError **error) {
-  if (self->backlog && cf_backlog_stream(self->backlog) != stream)
+  if (self->in_flight && cf_in_flight_stream(self->in_flight) != stream)
     return_stream(self);
-  if (self->backlog || !stream)
+  if (self->in_flight || !stream)
     return true;
-  self->backlog = cf_backlog_new(self->gpu, stream, on_queued_frame_done, self, error);
-  if (self->backlog)
+  self->in_flight = cf_in_flight_new(self->gpu, stream, on_queued_frame_done, self, error);
+  if (self->in_flight)
     cf_gpu_use_stream(self->device, stream);
-  return self->backlog != NULL;
+  return self->in_flight != NULL;
 }
 
 static bool run_filter(CfEngine *self, GstBuffer *in, GstBuffer *partner, GstBuffer *out,
@@ -227,9 +227,9 @@ static bool run_filter(CfEngine *self, GstBuffer *in, GstBuffer *partner, GstBuf
     result.frame.fence = gpu ? cf_gpu_arm_fence(gpu, out) : NULL;
     cf_filter_pull(self->filter, self->active, &result.frame);
   }
-  const bool is_left_queued = self->backlog && !device->error;
+  const bool is_left_queued = self->in_flight && !device->error;
   if (is_left_queued)
-    cf_backlog_add(self->backlog, in == out ? NULL : in, partner);
+    cf_in_flight_add(self->in_flight, in == out ? NULL : in, partner);
   const bool succeeded = is_left_queued || cf_device_finish(device, error);
   cf_frame_unmap(&source);
   cf_frame_unmap(&second);
@@ -246,7 +246,7 @@ GstFlowReturn cf_engine_process_pair(CfEngine *self, GstBuffer *in, GstBuffer *p
   GError *error = NULL;
   if (!open_filter(self, &error))
     return cf_engine_fail(self, error);
-  if (self->backlog && cf_backlog_has_failed(self->backlog))
+  if (self->in_flight && cf_in_flight_has_failed(self->in_flight))
     return GST_FLOW_ERROR;
 
   cf_gpu_enter(self->gpu, self->owner);
@@ -258,7 +258,7 @@ GstFlowReturn cf_engine_process_pair(CfEngine *self, GstBuffer *in, GstBuffer *p
 
   if (out)
     log_algorithms(self);
-  if (out && !self->backlog)
+  if (out && !self->in_flight)
     report_readings(self);
   if (out && self->klass->report && self->is_posting)
     post_readings(self, out);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "lib/filters.h"
-#include "plugin/backlog.h"
+#include "plugin/in-flight.h"
 #include "plugin/video.h"
 
 GST_DEBUG_CATEGORY_EXTERN(cf_debug);
@@ -47,7 +47,7 @@ typedef struct {
       *host; /* beside a GPU: for a filter that leaves frames in system memory where they are */
   CfFilter *filter;
   CfStream *pools_stream;      /* one for both sides, so that a chain of elements shares one */
-  CfBacklog *backlog;          /* while the device works on a stream that is not its own */
+  CfFramesInFlight *in_flight; /* while the device works on a stream that is not its own */
   GstCaps *in_caps, *out_caps; /* NULL until it is configured */
   CfPort in, out;
   CfDownstream downstream;
@@ -78,7 +78,7 @@ GstFlowReturn cf_engine_process_pair(CfEngine *self, GstBuffer *in, GstBuffer *p
                                      GstBuffer *out);
 
 /* Waits for the work that is still queued, so that a failure comes before the end of the stream. */
-bool cf_engine_settle(CfEngine *self);
+bool cf_engine_wait(CfEngine *self);
 
 /* From any thread. While this is set, work on the CPU stops and gives GST_FLOW_FLUSHING. */
 void cf_engine_interrupt(CfEngine *self, bool interrupts);

@@ -4,7 +4,7 @@ gst_video = dependency('gstreamer-video-1.0', version: gst_version, include_type
 plugin_sources = files(
   'allocation.c',
   'backend.c',
-  'backlog.c',
+  'in-flight.c',
   'caps.c',
   'checked.c',
   'delay.c',

@@ -298,7 +298,7 @@ static GstFlowReturn aggregate(GstAggregator *aggregator, gboolean timeout G_GNU
     }
     if (!frames[side] && gst_aggregator_pad_is_eos(self->pads[side])) {
       drop(self, !side);
-      return cf_engine_settle(&self->engine) ? GST_FLOW_EOS : GST_FLOW_ERROR;
+      return cf_engine_wait(&self->engine) ? GST_FLOW_EOS : GST_FLOW_ERROR;
     }
   }
   if (!left || !right)

@@ -134,7 +134,7 @@ static void work_is_left_on_the_stream_with_its_input_alive(void) {
     CfEngine *engine = &CF_ELEMENT(bench.rig->element)->engine;
     for (int n = 0; n < 2; n++) { /* allocating waits for everything */
       gst_buffer_unref(gst_harness_push_and_pull(bench.rig->harness, produce(&bench, 0, NULL)));
-      cf_engine_settle(engine);
+      cf_engine_wait(engine);
     }
     g_autoptr(GAsyncQueue) gate = g_async_queue_new();
     GstBuffer *in = produce(&bench, LEVEL, bench.stream ? gate : NULL);
@@ -142,8 +142,7 @@ static void work_is_left_on_the_stream_with_its_input_alive(void) {
     expect(gst_buffer_is_writable(in) == !bench.stream, "%s held its input wrongly", elements[i]);
     g_async_queue_push(gate, gate);
     expect_level(out, LEVEL, elements[i]);
-    expect(cf_engine_settle(engine) && gst_buffer_is_writable(in), "%s keeps its input",
-           elements[i]);
+    expect(cf_engine_wait(engine) && gst_buffer_is_writable(in), "%s keeps its input", elements[i]);
     gst_buffer_unref(in);
     gst_buffer_unref(out);
     bench_clear(&bench);
@@ -155,7 +154,7 @@ static void a_failure_of_queued_work_reaches_the_bus(void) {
   pretend_queued_work_fails();
   expect(gst_harness_push(bench.rig->harness, produce(&bench, LEVEL, NULL)) == GST_FLOW_OK,
          "no flow");
-  const bool has_failed = !cf_engine_settle(&CF_ELEMENT(bench.rig->element)->engine);
+  const bool has_failed = !cf_engine_wait(&CF_ELEMENT(bench.rig->element)->engine);
   pretend_nothing();
   expect(has_failed == (bench.stream != NULL), "only with streams is work left queued");
   if (has_failed) {

@@ -7,22 +7,22 @@
 
 #include "plugin/gpu.h"
 
-typedef struct CfBacklog CfBacklog;
+typedef struct CfFramesInFlight CfFramesInFlight;
 
 /* Called on that thread whenever frames are done, up to the first error, which it takes. */
 typedef void (*CfDoneFunc)(void *data, GError *error);
 
-CfBacklog *cf_backlog_new(CfGpu *gpu, CfStream *stream, CfDoneFunc done, void *data,
-                          GError **error);
+CfFramesInFlight *cf_in_flight_new(CfGpu *gpu, CfStream *stream, CfDoneFunc done, void *data,
+                                   GError **error);
 
 /* Waits for its frames. The context must be current. */
-void cf_backlog_free(CfBacklog *self);
-CfStream *cf_backlog_stream(const CfBacklog *self);
+void cf_in_flight_free(CfFramesInFlight *self);
+CfStream *cf_in_flight_stream(const CfFramesInFlight *self);
 
-/* Holds the buffers, which may be NULL, until what is on the stream now is done. Waits while the
- * backlog is full. */
-void cf_backlog_add(CfBacklog *self, GstBuffer *in, GstBuffer *partner);
+/* Holds the buffers, which may be NULL, until what is on the stream now is done. Waits while too
+ * many frames are in flight. */
+void cf_in_flight_add(CfFramesInFlight *self, GstBuffer *in, GstBuffer *partner);
 
 /* Waits until it is empty. False if a frame has ever failed. */
-bool cf_backlog_settle(CfBacklog *self);
-bool cf_backlog_has_failed(CfBacklog *self);
+bool cf_in_flight_wait(CfFramesInFlight *self);
+bool cf_in_flight_has_failed(CfFramesInFlight *self);

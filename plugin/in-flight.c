@@ -1,9 +1,9 @@
-#include "plugin/backlog.h"
+#include "plugin/in-flight.h"
 
 /* Enough of the lightest frames to keep the GPU busy while the thread sleeps. */
 enum { CAPACITY = 16 };
 
-struct CfBacklog {
+struct CfFramesInFlight {
   CfGpu *gpu;
   CfStream *stream;
   CfDoneFunc done;
@@ -19,7 +19,7 @@ struct CfBacklog {
   GstBuffer *inputs[CAPACITY][2];
 };
 
-static void retire_up_to(CfBacklog *self, guint64 end) {
+static void retire_up_to(CfFramesInFlight *self, guint64 end) {
   GError *error = NULL;
   cf_gpu_enter(self->gpu, self->gpu);
   cf_gpu_sleep_on(self->stream, &self->mark, self->has_failed ? NULL : &error);
@@ -37,7 +37,7 @@ static void retire_up_to(CfBacklog *self, guint64 end) {
 
 /* Waking it costs the streaming thread more than a light frame does, so while frames keep coming it
  * only naps. */
-static bool wait_for_frames(CfBacklog *self) {
+static bool wait_for_frames(CfFramesInFlight *self) {
   enum { NAP_US = 100 };
   if (self->retired == self->added && !self->is_closing)
     g_cond_wait_until(&self->changed, &self->lock, g_get_monotonic_time() + NAP_US);
@@ -49,7 +49,7 @@ static bool wait_for_frames(CfBacklog *self) {
 }
 
 static void *retire_all(void *data) {
-  CfBacklog *self = data;
+  CfFramesInFlight *self = data;
   g_mutex_lock(&self->lock);
   while (wait_for_frames(self)) {
     const guint64 end = self->added;
@@ -63,7 +63,7 @@ static void *retire_all(void *data) {
   return NULL;
 }
 
-static void destroy(CfBacklog *self) {
+static void destroy(CfFramesInFlight *self) {
   g_clear_pointer(&self->mark, cf_gpu_mark_free);
   gst_mini_object_unref(self->stream);
   g_cond_clear(&self->changed);
@@ -71,10 +71,10 @@ static void destroy(CfBacklog *self) {
   g_free(self);
 }
 
-CfBacklog *cf_backlog_new(CfGpu *gpu, CfStream *stream, CfDoneFunc done, void *data,
-                          GError **error) {
-  CfBacklog *self = g_new(CfBacklog, 1);
-  *self = (CfBacklog){gpu, gst_mini_object_ref(stream), done, .data = data};
+CfFramesInFlight *cf_in_flight_new(CfGpu *gpu, CfStream *stream, CfDoneFunc done, void *data,
+                                   GError **error) {
+  CfFramesInFlight *self = g_new(CfFramesInFlight, 1);
+  *self = (CfFramesInFlight){gpu, gst_mini_object_ref(stream), done, .data = data};
   g_mutex_init(&self->lock);
   g_cond_init(&self->changed);
   self->thread = g_thread_try_new("cudafilters", retire_all, self, NULL);
@@ -85,7 +85,7 @@ CfBacklog *cf_backlog_new(CfGpu *gpu, CfStream *stream, CfDoneFunc done, void *d
   return NULL;
 }
 
-void cf_backlog_free(CfBacklog *self) {
+void cf_in_flight_free(CfFramesInFlight *self) {
   g_mutex_lock(&self->lock);
   self->is_closing = true;
   g_cond_signal(&self->changed);
@@ -94,18 +94,18 @@ void cf_backlog_free(CfBacklog *self) {
   destroy(self);
 }
 
-CfStream *cf_backlog_stream(const CfBacklog *self) {
+CfStream *cf_in_flight_stream(const CfFramesInFlight *self) {
   return self->stream;
 }
 
-static void wait_until_at_most(CfBacklog *self, guint64 count) {
+static void wait_until_at_most(CfFramesInFlight *self, guint64 count) {
   g_mutex_lock(&self->lock);
   while (self->added - self->retired > count)
     g_cond_wait(&self->changed, &self->lock);
   g_mutex_unlock(&self->lock);
 }
 
-void cf_backlog_add(CfBacklog *self, GstBuffer *in, GstBuffer *partner) {
+void cf_in_flight_add(CfFramesInFlight *self, GstBuffer *in, GstBuffer *partner) {
   wait_until_at_most(self, CAPACITY - 1);
   gst_buffer_replace(&self->inputs[self->added % CAPACITY][0], in);
   gst_buffer_replace(&self->inputs[self->added % CAPACITY][1], partner);
@@ -116,11 +116,11 @@ void cf_backlog_add(CfBacklog *self, GstBuffer *in, GstBuffer *partner) {
   g_mutex_unlock(&self->lock);
 }
 
-bool cf_backlog_settle(CfBacklog *self) {
+bool cf_in_flight_wait(CfFramesInFlight *self) {
   wait_until_at_most(self, 0);
-  return !cf_backlog_has_failed(self);
+  return !cf_in_flight_has_failed(self);
 }
 
-bool cf_backlog_has_failed(CfBacklog *self) {
+bool cf_in_flight_has_failed(CfFramesInFlight *self) {
   return g_atomic_int_get(&self->has_failed);
 }
