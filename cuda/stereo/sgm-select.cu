@@ -25,7 +25,7 @@ struct Half {
 };
 
 template <int LANES>
-struct Crew {
+struct BlockShape {
   static constexpr int ROWS = WARP / LANES;
   static constexpr int HELPERS = LANES < WARP ? ROWS : 0;
   static constexpr int SIDES = HELPERS > 0 ? 2 : 1; // one is filled while the other is read
@@ -85,7 +85,7 @@ __device__ void sum_rows(const CfSgmViews &views, const Volumes &volumes, const 
   const int pitch = has_keys ? -half.way.dx * Stretch::pitch(chunks) : 0;
   const int first_slot = half.way.dx > 0 ? WARP - 1 : 0;
   const auto first_keys = [&](int steps) {
-    const Stretch stretch = Crew<LANES>::stretch(chunks, row, steps / WARP);
+    const Stretch stretch = BlockShape<LANES>::stretch(chunks, row, steps / WARP);
     return has_keys ? stretch.row(first_slot) + 2 * WORDS * lane : unused[lane_index()];
   };
   uint32_t places[2 * WORDS]; // the keys' low bits; all ones past the last disparity
@@ -97,7 +97,7 @@ __device__ void sum_rows(const CfSgmViews &views, const Volumes &volumes, const 
   }
 
   uint32_t *keys = first_keys(0);
-  const int y = min(int(blockIdx.x) * Crew<LANES>::ROWS + row, pair.height - 1);
+  const int y = min(int(blockIdx.x) * BlockShape<LANES>::ROWS + row, pair.height - 1);
   Cursor<false> place(pair, half.way, y);
   place.advance(half.skipped);
   const unsigned before = place.pixel - half.way.dx;
@@ -133,25 +133,25 @@ __device__ void sum_rows(const CfSgmViews &views, const Volumes &volumes, const 
 }
 
 template <int WORDS, int LANES, int PATHS>
-__global__ void __launch_bounds__(Crew<LANES>::THREADS, LANES / 2)
+__global__ void __launch_bounds__(BlockShape<LANES>::THREADS, LANES / 2)
     select_kernel(Turn turn, const __grid_constant__ CfSgmViews views,
                   const __grid_constant__ CfSgm sgm, const __grid_constant__ Volumes volumes,
                   const __grid_constant__ Outputs out) {
-  using Team = Crew<LANES>;
+  using Block = BlockShape<LANES>;
   __shared__ PenaltyTable table;
   const CfStereoPair &pair = views.pair;
   const int chunks = cf_ceil_div(pair.disparities, CHUNK);
   const int row = max(int(threadIdx.x / WARP) - 1, 0);
-  const int y = int(blockIdx.x) * Team::ROWS + row;
+  const int y = int(blockIdx.x) * Block::ROWS + row;
   const Half half(pair.width);
   const auto choose_stretch = [&](int number) {
-    choose<Team::CHUNKS>(views, sgm, volumes, out, Team::stretch(chunks, row, number),
-                         half.rightmost(number), y);
+    choose<Block::CHUNKS>(views, sgm, volumes, out, Block::stretch(chunks, row, number),
+                          half.rightmost(number), y);
   };
   table.fill(sgm);
   const InTurn in_turn(turn);
 
-  if constexpr (Team::HELPERS == 0) {
+  if constexpr (Block::HELPERS == 0) {
     sum_rows<WORDS, LANES, PATHS>(views, volumes, table, half, choose_stretch);
   } else if (__any_sync(ALL_LANES, threadIdx.x < WARP)) { // A vote shows that warps stay whole.
     sum_rows<WORDS, LANES, PATHS>(views, volumes, table, half,
@@ -171,12 +171,12 @@ void sgm_select(CfDevice *device, const CfSgmViews &views, const CfSgm &sgm, con
                 const CfPlane &disparity, const CfPlane &margins) {
   const Outputs out = {disparity, margins};
   with_lanes(device, volumes, [&](auto words, auto lanes) {
-    using Team = Crew<lanes.value>;
+    using Block = BlockShape<lanes.value>;
     launch(device,
            sgm.paths == 8 ? select_kernel<words.value, lanes.value, 8>
                           : select_kernel<words.value, lanes.value, 4>,
-           {dim3(cf_ceil_div(disparity.height, Team::ROWS), 2), Team::THREADS,
-            Team::bytes(cf_ceil_div(views.pair.disparities, CHUNK))},
+           {dim3(cf_ceil_div(disparity.height, Block::ROWS), 2), Block::THREADS,
+            Block::bytes(cf_ceil_div(views.pair.disparities, CHUNK))},
            Turn{}, views, sgm, volumes, out);
   });
 }

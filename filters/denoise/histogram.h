@@ -1,7 +1,7 @@
 /* Weighted quantiles of energies, to about a percent, without sorting. */
 #pragma once
 
-#include "core/team.h"
+#include "core/thread-block.h"
 
 enum {
   CF_HISTOGRAM_BITS = 3, /* of a float's mantissa that choose the bin */
@@ -18,20 +18,20 @@ typedef struct {
   int bins[CF_HISTOGRAM_BINS];
 } CfHistogram;
 
-CF_TEAMWORK void cf_histograms_clear(CfHistogram *histograms, int count) {
-  CF_TEAM_FOR (i, count * (int)(sizeof *histograms / sizeof(int)))
+CF_COOPERATIVE void cf_histograms_clear(CfHistogram *histograms, int count) {
+  CF_BLOCK_STRIDE_FOR (i, count * (int)(sizeof *histograms / sizeof(int)))
     ((int *)histograms)[i] = 0;
 }
 
-CF_TEAMWORK void cf_histogram_add(CfHistogram *histogram, float value, int weight) {
+CF_COOPERATIVE void cf_histogram_add(CfHistogram *histogram, float value, int weight) {
   const int above =
       cf_float_bits(cf_maxf(value, CF_HISTOGRAM_FLOOR)) - cf_float_bits(CF_HISTOGRAM_FLOOR);
   const int bin = cf_min(above >> CF_HISTOGRAM_SHIFT, CF_HISTOGRAM_BINS - 1);
-  cf_team_add(&histogram->runs[bin / CF_HISTOGRAM_RUN], weight);
-  cf_team_add(&histogram->bins[bin], weight);
+  cf_atomic_add(&histogram->runs[bin / CF_HISTOGRAM_RUN], weight);
+  cf_atomic_add(&histogram->bins[bin], weight);
 }
 
-CF_TEAMWORK int cf_histogram_total(const CfHistogram *histogram) {
+CF_COOPERATIVE int cf_histogram_total(const CfHistogram *histogram) {
   int total = 0;
   for (int run = 0; run < CF_HISTOGRAM_BINS / CF_HISTOGRAM_RUN; run++)
     total += histogram->runs[run];
@@ -39,7 +39,7 @@ CF_TEAMWORK int cf_histogram_total(const CfHistogram *histogram) {
 }
 
 /* The value that `share`, which is below 1, of the weight lies under. 0 if there is none. */
-CF_TEAMWORK float cf_histogram_quantile(const CfHistogram *histogram, float share) {
+CF_COOPERATIVE float cf_histogram_quantile(const CfHistogram *histogram, float share) {
   const int total = cf_histogram_total(histogram);
   if (total == 0)
     return 0.0F;

@@ -3,7 +3,7 @@
 
 #include "filters/denoise/noise-cells.h"
 
-CF_TEAMWORK CfNoiseCurves cf_white_noise(float deviation) {
+CF_COOPERATIVE CfNoiseCurves cf_white_noise(float deviation) {
   CfNoiseCurves curves;
   curves.darkest = curves.brightest = 0.0F;
   curves.overall = deviation * deviation;
@@ -16,7 +16,7 @@ CF_TEAMWORK CfNoiseCurves cf_white_noise(float deviation) {
 
 /* Follows small changes over eight frames, so that filters do not flicker, and large ones at once.
  */
-CF_TEAMWORK CfNoiseCurves cf_follow_noise(const CfNoiseCurves *earlier, CfNoiseCurves now) {
+CF_COOPERATIVE CfNoiseCurves cf_follow_noise(const CfNoiseCurves *earlier, CfNoiseCurves now) {
   const float kept = 7.0F / 8;
   const float large = 1.6F * 1.6F; /* two thirds of a stop in the deviation */
   if (now.overall > large * earlier->overall || large * now.overall < earlier->overall)
@@ -35,7 +35,7 @@ CF_TEAMWORK CfNoiseCurves cf_follow_noise(const CfNoiseCurves *earlier, CfNoiseC
 /* Compression leaves of chroma's noise only blotches, which are too wide to measure in a block. A
  * sensor gives them about the strength of luma's coarse noise. Returns that, in the channel's
  * shape. */
-CF_TEAMWORK float cf_blotch_shape(const CfNoiseProbe *probe, int channel) {
+CF_COOPERATIVE float cf_blotch_shape(const CfNoiseProbe *probe, int channel) {
   const CfNoiseCurves *luma = &probe->model->curves[0];
   const float own = probe->model->curves[channel].overall;
   const float coarse = luma->overall * (luma->shape[0] - luma->shape[CF_NOISE_RINGS - 1]);
@@ -43,7 +43,7 @@ CF_TEAMWORK float cf_blotch_shape(const CfNoiseProbe *probe, int channel) {
   return channel > 0 && own > 0.0F ? coarse / ((float)area * own) : 0.0F;
 }
 
-CF_TEAMWORK void cf_settle_boost(const CfNoiseCurves *curves, CfNoiseSpectrum *spectrum) {
+CF_COOPERATIVE void cf_settle_boost(const CfNoiseCurves *curves, CfNoiseSpectrum *spectrum) {
   float squares = 0.0F;
   for (int i = 0; i < CF_BLOCK_AREA; i++)
     squares += spectrum->shape[i] * spectrum->shape[i];
@@ -54,7 +54,7 @@ CF_TEAMWORK void cf_settle_boost(const CfNoiseCurves *curves, CfNoiseSpectrum *s
     spectrum->ceiling = cf_maxf(spectrum->ceiling, curves->levels[band]);
 }
 
-CF_TEAMWORK void cf_settle_coefficient(const CfNoiseProbe *probe, int channel, int i) {
+CF_COOPERATIVE void cf_settle_coefficient(const CfNoiseProbe *probe, int channel, int i) {
   CfNoiseSpectrum *spectrum = &probe->model->spectra[channel];
   float shape[CF_NOISE_RINGS];
   for (int ring = 0; ring < CF_NOISE_RINGS; ring++)
@@ -69,7 +69,7 @@ CF_TEAMWORK void cf_settle_coefficient(const CfNoiseProbe *probe, int channel, i
 }
 
 /* In RGB, `luma` is what each of the three has, as for the `noise` property. */
-CF_TEAMWORK void cf_report_noise(const CfNoiseProbe *probe) {
+CF_COOPERATIVE void cf_report_noise(const CfNoiseProbe *probe) {
   const CfNoiseCurves *curves = probe->model->curves;
   const float chroma = probe->count > 1 ? (curves[1].overall + curves[2].overall) / 2 : 0.0F;
   probe->readings[0] =
@@ -77,25 +77,25 @@ CF_TEAMWORK void cf_report_noise(const CfNoiseProbe *probe) {
   probe->readings[1] = sqrtf(chroma);
 }
 
-CF_TEAMWORK void cf_settle_noise(const CfNoiseProbe *probe) {
+CF_COOPERATIVE void cf_settle_noise(const CfNoiseProbe *probe) {
   CfNoiseModel *model = probe->model;
   const int current = cf_signal_current(&probe->channels[0]);
   const bool restarts =
       probe->restarts || (current > 0 && probe->scenes[current - 1].kind == CF_SCENE_OTHER);
-  CF_TEAM_FOR (c, probe->count)
+  CF_BLOCK_STRIDE_FOR (c, probe->count)
     model->curves[c] = probe->given >= 0.0F ? cf_white_noise(probe->given)
                        : restarts           ? model->measured[c]
                                   : cf_follow_noise(&model->curves[c], model->measured[c]);
-  cf_team_meet();
-  CF_TEAM_FOR (i, probe->count * CF_BLOCK_AREA)
+  cf_sync_threads();
+  CF_BLOCK_STRIDE_FOR (i, probe->count * CF_BLOCK_AREA)
     model->spectra[i / CF_BLOCK_AREA].shape[i % CF_BLOCK_AREA] =
         cf_noise_shape(model->curves[i / CF_BLOCK_AREA].shape, i % CF_BLOCK_AREA, 0);
-  cf_team_meet();
-  CF_TEAM_FOR (c, probe->count)
+  cf_sync_threads();
+  CF_BLOCK_STRIDE_FOR (c, probe->count)
     cf_settle_boost(&model->curves[c], &model->spectra[c]);
-  cf_team_meet();
-  CF_TEAM_FOR (i, probe->count * CF_BLOCK_AREA)
+  cf_sync_threads();
+  CF_BLOCK_STRIDE_FOR (i, probe->count * CF_BLOCK_AREA)
     cf_settle_coefficient(probe, i / CF_BLOCK_AREA, i % CF_BLOCK_AREA);
-  CF_TEAM_FIRST ()
+  CF_FIRST_THREAD ()
     cf_report_noise(probe);
 }

@@ -2,7 +2,7 @@
  * places. Medians keep moving objects out of the result. */
 #pragma once
 
-#include "core/team.h"
+#include "core/thread-block.h"
 #include "filters/denoise/motion.h"
 
 typedef enum {
@@ -51,10 +51,10 @@ CF_FORMULA float cf_mean_round(const CfSignal *signal, int frame, int x, int y, 
 }
 
 /* Follows each place into the other frame. */
-CF_TEAMWORK void cf_scene_visit(const CfSceneProbe *probe, int frame, CfSceneWork *work) {
+CF_COOPERATIVE void cf_scene_visit(const CfSceneProbe *probe, int frame, CfSceneWork *work) {
   const CfSignal *signal = &probe->brightness;
   const CfShift unshifted = {0, 0};
-  CF_TEAM_FOR (i, CF_SCENE_PLACES) {
+  CF_BLOCK_STRIDE_FOR (i, CF_SCENE_PLACES) {
     const int x = cf_scene_position(i % CF_SCENE_GRID, cf_signal_width(signal));
     const int y = cf_scene_position(i / CF_SCENE_GRID, cf_signal_height(signal));
     const CfVector move = cf_motion_at(&probe->motion, frame, x, y, unshifted);
@@ -65,29 +65,29 @@ CF_TEAMWORK void cf_scene_visit(const CfSceneProbe *probe, int frame, CfSceneWor
     work->levels[i] = (here + there) / 2;
     work->changes[i] = here - there;
     work->sizes[i] = fabsf(here - there);
-    cf_team_add(&work->unequal, here != there || move.x != 0 || move.y != 0);
+    cf_atomic_add(&work->unequal, here != there || move.x != 0 || move.y != 0);
   }
 }
 
 /* Counts the areas whose brightness differs once the camera's pan is undone. They are so large that
  * noise and parallax hardly show. */
-CF_TEAMWORK void cf_scene_count_unlike(const CfSceneProbe *probe, int frame, CfSceneWork *work) {
+CF_COOPERATIVE void cf_scene_count_unlike(const CfSceneProbe *probe, int frame, CfSceneWork *work) {
   const float visible_step = 4.0F; /* 8-bit codes */
   const CfSignal *signal = &probe->overview;
   const int apart = cf_max(cf_signal_width(signal) / (4 * CF_SCENE_GRID), 1);
   const int pan_x = (int)roundf(work->pan[0] / (1 << CF_SCENE_LEVEL));
   const int pan_y = (int)roundf(work->pan[1] / (1 << CF_SCENE_LEVEL));
-  CF_TEAM_FOR (i, CF_SCENE_PLACES) {
+  CF_BLOCK_STRIDE_FOR (i, CF_SCENE_PLACES) {
     const int x = cf_scene_position(i % CF_SCENE_GRID, cf_signal_width(signal));
     const int y = cf_scene_position(i / CF_SCENE_GRID, cf_signal_height(signal));
     const float here = cf_mean_round(signal, cf_signal_current(signal), x, y, apart);
     const float there = cf_mean_round(signal, frame, x + pan_x, y + pan_y, apart);
-    cf_team_add(&work->unlike, fabsf(here - there) > visible_step);
+    cf_atomic_add(&work->unlike, fabsf(here - there) > visible_step);
   }
 }
 
 /* A fade is the line through the changes of the darker and of the brighter half. */
-CF_TEAMWORK CfScene cf_scene_verdict(const CfSceneWork *work) {
+CF_COOPERATIVE CfScene cf_scene_verdict(const CfSceneWork *work) {
   const float dark = work->sorted_levels[CF_SCENE_PLACES / 4] - work->change[0] / 2;
   const float bright = work->sorted_levels[CF_SCENE_PLACES * 3 / 4] - work->change[1] / 2;
   /* A picture whose contrast is within a few times the changes says nothing of the slope. */
@@ -104,27 +104,27 @@ CF_TEAMWORK CfScene cf_scene_verdict(const CfSceneWork *work) {
   return scene;
 }
 
-CF_TEAMWORK void cf_compare_scenes(const CfSceneProbe *probe, int frame, CfSceneWork *work,
-                                   CfScene *scene) {
+CF_COOPERATIVE void cf_compare_scenes(const CfSceneProbe *probe, int frame, CfSceneWork *work,
+                                      CfScene *scene) {
   const int half = CF_SCENE_PLACES / 2;
-  CF_TEAM_FIRST ()
+  CF_FIRST_THREAD ()
     work->unequal = work->unlike = 0;
-  cf_team_meet();
+  cf_sync_threads();
   cf_scene_visit(probe, frame, work);
-  cf_team_meet();
+  cf_sync_threads();
   for (int axis = 0; axis < 2; axis++)
-    cf_team_median(work->moves[axis], CF_SCENE_PLACES, &work->pan[axis]);
-  cf_team_median(work->sizes, CF_SCENE_PLACES, &work->size);
-  CF_TEAM_FOR (i, CF_SCENE_PLACES) {
+    cf_cooperative_median(work->moves[axis], CF_SCENE_PLACES, &work->pan[axis]);
+  cf_cooperative_median(work->sizes, CF_SCENE_PLACES, &work->size);
+  CF_BLOCK_STRIDE_FOR (i, CF_SCENE_PLACES) {
     const int rank = cf_rank_of(work->levels, CF_SCENE_PLACES, i);
     work->sorted_levels[rank] = work->levels[i];
     work->sorted_changes[rank] = work->changes[i];
   }
-  cf_team_meet();
+  cf_sync_threads();
   for (int i = 0; i < 2; i++)
-    cf_team_median(work->sorted_changes + i * half, half, &work->change[i]);
+    cf_cooperative_median(work->sorted_changes + i * half, half, &work->change[i]);
   cf_scene_count_unlike(probe, frame, work);
-  cf_team_meet();
-  CF_TEAM_FIRST ()
+  cf_sync_threads();
+  CF_FIRST_THREAD ()
     *scene = cf_scene_verdict(work);
 }

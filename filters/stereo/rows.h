@@ -6,7 +6,7 @@
  * Some more are sought at the opposite disparities, where they match if the views are swapped. */
 #pragma once
 
-#include "core/team.h"
+#include "core/thread-block.h"
 #include "filters/stereo/sgm-views.h"
 
 enum {
@@ -127,7 +127,7 @@ typedef struct {
 } CfRowsWork;
 
 /* Sets `median` if values[i] is that of the `known` least. */
-CF_TEAMWORK void cf_offer_median(const int *values, int count, int known, int i, int *median) {
+CF_COOPERATIVE void cf_offer_median(const int *values, int count, int known, int i, int *median) {
   int rank = 0;
   for (int other = 0; other < count; other++)
     rank += values[other] - (other < i) < values[i];
@@ -135,7 +135,7 @@ CF_TEAMWORK void cf_offer_median(const int *values, int count, int known, int i,
     *median = values[i];
 }
 
-CF_TEAMWORK CfViewsVerdict cf_views_verdict(const CfRowsWork *work) {
+CF_COOPERATIVE CfViewsVerdict cf_views_verdict(const CfRowsWork *work) {
   enum { ENOUGH = 32, MOST_DRIFT = 5 * CF_SUBROWS / 2 };
   int telling[2] = {0, 0}; /* searched the usual and the opposite way */
   int agreeing[2] = {0, 0};
@@ -152,43 +152,43 @@ CF_TEAMWORK CfViewsVerdict cf_views_verdict(const CfRowsWork *work) {
                                                                               : CF_VIEWS_FIT;
 }
 
-CF_TEAMWORK void cf_find_zones(const int *drifts, CfRowsWork *work) {
-  CF_TEAM_FOR (zone, CF_ALL_ZONES)
+CF_COOPERATIVE void cf_find_zones(const int *drifts, CfRowsWork *work) {
+  CF_BLOCK_STRIDE_FOR (zone, CF_ALL_ZONES)
     work->telling[zone] = work->matches[zone] = work->agreeing[zone] = work->medians[zone] = 0;
-  CF_TEAM_FIRST ()
+  CF_FIRST_THREAD ()
     work->zones = work->level = work->slope[0] = work->slope[1] = work->slope_count[0] =
         work->slope_count[1] = 0;
-  cf_team_meet();
-  CF_TEAM_FOR (i, CF_PATCHES) {
+  cf_sync_threads();
+  CF_BLOCK_STRIDE_FOR (i, CF_PATCHES) {
     work->drifts[i] = drifts[i];
-    cf_team_add(&work->telling[i / CF_ZONE_PATCHES], drifts[i] != CF_PATCH_BLANK);
-    cf_team_add(&work->matches[i / CF_ZONE_PATCHES], drifts[i] < CF_PATCH_UNMATCHED);
+    cf_atomic_add(&work->telling[i / CF_ZONE_PATCHES], drifts[i] != CF_PATCH_BLANK);
+    cf_atomic_add(&work->matches[i / CF_ZONE_PATCHES], drifts[i] < CF_PATCH_UNMATCHED);
   }
-  cf_team_meet();
-  CF_TEAM_FOR (i, CF_PATCHES) {
+  cf_sync_threads();
+  CF_BLOCK_STRIDE_FOR (i, CF_PATCHES) {
     const int zone = i / CF_ZONE_PATCHES;
     cf_offer_median(&work->drifts[zone * CF_ZONE_PATCHES], CF_ZONE_PATCHES, work->matches[zone],
                     i % CF_ZONE_PATCHES, &work->medians[zone]);
   }
-  cf_team_meet();
-  CF_TEAM_FOR (i, CF_PATCHES)
-    cf_team_add(&work->agreeing[i / CF_ZONE_PATCHES],
-                cf_abs(work->drifts[i] - work->medians[i / CF_ZONE_PATCHES]) <= CF_SUBROWS / 3);
-  cf_team_meet();
+  cf_sync_threads();
+  CF_BLOCK_STRIDE_FOR (i, CF_PATCHES)
+    cf_atomic_add(&work->agreeing[i / CF_ZONE_PATCHES],
+                  cf_abs(work->drifts[i] - work->medians[i / CF_ZONE_PATCHES]) <= CF_SUBROWS / 3);
+  cf_sync_threads();
 }
 
 /* A zone counts if most of its patches agree. */
-CF_TEAMWORK bool cf_zone_counts(const CfRowsWork *work, int zone) {
+CF_COOPERATIVE bool cf_zone_counts(const CfRowsWork *work, int zone) {
   return work->agreeing[zone] >= cf_max(CF_ZONE_PATCHES / 10, work->telling[zone] / 2);
 }
 
-CF_TEAMWORK int cf_zone_rise(const CfRowsWork *work, int zone) {
+CF_COOPERATIVE int cf_zone_rise(const CfRowsWork *work, int zone) {
   return zone % CF_ZONES_ALONG * work->slope[0] + zone / CF_ZONES_ALONG * work->slope[1];
 }
 
 /* By medians, after Theil and Sen. */
-CF_TEAMWORK void cf_fit_plane(CfRowsWork *work) {
-  CF_TEAM_FOR (i, 2 * CF_ZONES) {
+CF_COOPERATIVE void cf_fit_plane(CfRowsWork *work) {
+  CF_BLOCK_STRIDE_FOR (i, 2 * CF_ZONES) {
     const int axis = i / CF_ZONES;
     const int zone = i % CF_ZONES;
     const int apart = axis ? CF_ZONES_ALONG : 1;
@@ -196,41 +196,41 @@ CF_TEAMWORK void cf_fit_plane(CfRowsWork *work) {
                         cf_zone_counts(work, zone - apart);
     work->slopes[axis][zone] =
         counts ? work->medians[zone] - work->medians[zone - apart] : CF_PATCH_BLANK;
-    cf_team_add(&work->slope_count[axis], counts);
+    cf_atomic_add(&work->slope_count[axis], counts);
   }
-  cf_team_meet();
-  CF_TEAM_FOR (i, 2 * CF_ZONES)
+  cf_sync_threads();
+  CF_BLOCK_STRIDE_FOR (i, 2 * CF_ZONES)
     if (work->slope_count[i / CF_ZONES] >= 3)
       cf_offer_median(work->slopes[i / CF_ZONES], CF_ZONES, work->slope_count[i / CF_ZONES],
                       i % CF_ZONES, &work->slope[i / CF_ZONES]);
-  cf_team_meet();
-  CF_TEAM_FOR (zone, CF_ZONES) {
+  cf_sync_threads();
+  CF_BLOCK_STRIDE_FOR (zone, CF_ZONES) {
     const bool counts = cf_zone_counts(work, zone);
     work->levels[zone] = counts ? work->medians[zone] - cf_zone_rise(work, zone) : CF_PATCH_BLANK;
-    cf_team_add(&work->zones, counts);
+    cf_atomic_add(&work->zones, counts);
   }
-  cf_team_meet();
-  CF_TEAM_FOR (zone, CF_ZONES)
+  cf_sync_threads();
+  CF_BLOCK_STRIDE_FOR (zone, CF_ZONES)
     cf_offer_median(work->levels, CF_ZONES, work->zones, zone, &work->level);
-  cf_team_meet();
+  cf_sync_threads();
 }
 
 /* A camera that has moved gives nearly a plane of drifts. A zone far from that was fooled by a
  * repeating pattern, and takes the plane's, as does one that does not count. */
-CF_TEAMWORK void cf_fit_rows(const CfSgmViews *views, const int *drifts, CfRowsWork *work) {
+CF_COOPERATIVE void cf_fit_rows(const CfSgmViews *views, const int *drifts, CfRowsWork *work) {
   cf_find_zones(drifts, work);
   cf_fit_plane(work);
-  CF_TEAM_FOR (zone, CF_ZONES) {
+  CF_BLOCK_STRIDE_FOR (zone, CF_ZONES) {
     const bool is_near = cf_abs(work->levels[zone] - work->level) <= CF_SUBROWS / 2;
     const int drift = (is_near ? work->levels[zone] : work->level) + cf_zone_rise(work, zone);
     views->facts->drifts[zone] = views->aligns_rows ? drift : 0;
     work->sizes[zone] = cf_abs(drift);
   }
-  cf_team_meet();
-  CF_TEAM_FOR (zone, CF_ZONES)
+  cf_sync_threads();
+  CF_BLOCK_STRIDE_FOR (zone, CF_ZONES)
     cf_offer_median(work->sizes, CF_ZONES, CF_ZONES, zone, &work->error);
-  cf_team_meet();
-  CF_TEAM_FIRST () {
+  cf_sync_threads();
+  CF_FIRST_THREAD () {
     views->facts->matched = 0;
     views->readings[CF_READING_ROW_ERROR] = (float)work->error / CF_SUBROWS;
     views->readings[CF_READING_VERDICT] = (float)cf_views_verdict(work);
