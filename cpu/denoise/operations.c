@@ -12,6 +12,6 @@ const CfDenoiseOperations cf_cpu_denoise = {
     .filter_groups = cf_cpu_filter_groups,
     .resolve = cf_cpu_resolve,
     .add_coarse_change = cf_cpu_add_coarse_change,
-    .deliver = cf_cpu_deliver,
+    .write_channel = cf_cpu_write_channel,
     .recolour = cf_cpu_recolour,
 };

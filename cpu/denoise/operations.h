@@ -15,5 +15,5 @@ void cf_cpu_find_groups(CfDevice *device, const CfMatching *job);
 void cf_cpu_filter_groups(CfDevice *device, const CfGroupFilter *job);
 void cf_cpu_resolve(CfDevice *device, const CfResolution *job);
 void cf_cpu_add_coarse_change(CfDevice *device, const CfCoarseChange *job);
-void cf_cpu_deliver(CfDevice *device, const CfDelivery *job);
+void cf_cpu_write_channel(CfDevice *device, const CfChannelOutput *job);
 void cf_cpu_recolour(CfDevice *device, const CfRecolouring *job);

@@ -115,15 +115,15 @@ void cf_cpu_add_coarse_change(CfDevice *device, const CfCoarseChange *job) {
   cf_cpu_run(device, job->picture.height, 0, add_coarse_rows, job);
 }
 
-CF_VECTORISED static void deliver_rows(const void *data, const CfCpuPart *part) {
-  const CfDelivery job = *(const CfDelivery *)data;
+CF_VECTORISED static void write_rows(const void *data, const CfCpuPart *part) {
+  const CfChannelOutput job = *(const CfChannelOutput *)data;
   for (int y = part->begin; cf_cpu_has(part, y); y++)
     for (int x = 0; x < job.dst.width; x++)
-      cf_deliver(&job, x, y);
+      cf_write_channel(&job, x, y);
 }
 
-void cf_cpu_deliver(CfDevice *device, const CfDelivery *job) {
-  cf_cpu_run(device, job->dst.height, 0, deliver_rows, job);
+void cf_cpu_write_channel(CfDevice *device, const CfChannelOutput *job) {
+  cf_cpu_run(device, job->dst.height, 0, write_rows, job);
 }
 
 CF_VECTORISED static void recolour_rows(const void *data, const CfCpuPart *part) {

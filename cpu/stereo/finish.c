@@ -31,18 +31,18 @@ typedef struct {
   CfPlane filled, from_above, from_below;
 } Filling;
 
-/* The five rows that mending a row looks at. */
+/* The five rows that inpainting a row looks at. */
 typedef struct {
   const uint16_t *maps[5];
   const uint8_t *guides[5], *support;
-} MendRows;
+} InpaintRows;
 
-CF_FORMULA MendRows rows_round(const CfMatches *matches, int y) {
+CF_FORMULA InpaintRows rows_around(const CfMatches *matches, int y) {
   const CfPlane *map = &matches->map;
-  MendRows rows;
+  InpaintRows rows;
   CF_UNROLL
   for (int i = 0; i < 5; i++) {
-    const int row = cf_clamp(y + (i - 2) * CF_MEND_SPACING, 0, map->height - 1);
+    const int row = cf_clamp(y + (i - 2) * CF_INPAINT_SPACING, 0, map->height - 1);
     rows.maps[i] = cf_u16_row(map, row);
     rows.guides[i] = matches->views.guides[CF_LEFT] + row * map->width;
   }
@@ -51,19 +51,19 @@ CF_FORMULA MendRows rows_round(const CfMatches *matches, int y) {
 }
 
 /* Away from the sides, `width` may be 0. */
-CF_FORMULA uint16_t mend(const MendRows *rows, int x, int width) {
+CF_FORMULA uint16_t inpaint(const InpaintRows *rows, int x, int width) {
   const uint16_t own = rows->maps[2][x];
-  const uint16_t darkest = (uint16_t)(rows->guides[2][x] - CF_MEND_SIMILAR);
+  const uint16_t darkest = (uint16_t)(rows->guides[2][x] - CF_INPAINT_SIMILAR);
   uint16_t values[25];
   uint16_t valid = 0;
   uint16_t filler = 0; /* low and high in turn, which keeps the median of the others */
   CF_UNROLL
   for (int i = 0; i < 25; i++) {
-    const int near = x + (i % 5 - 2) * CF_MEND_SPACING;
+    const int near = x + (i % 5 - 2) * CF_INPAINT_SPACING;
     const int column = width > 0 ? cf_clamp(near, 0, width - 1) : near;
     const uint16_t value = rows->maps[i / 5][column];
-    const bool counts =
-        (value != 0) & ((uint16_t)(rows->guides[i / 5][column] - darkest) <= 2 * CF_MEND_SIMILAR);
+    const bool counts = (value != 0) & ((uint16_t)(rows->guides[i / 5][column] - darkest) <=
+                                        2 * CF_INPAINT_SIMILAR);
     values[i] = counts ? value : filler;
     filler = counts ? filler : (uint16_t)~filler;
     valid += value != 0;
@@ -71,24 +71,24 @@ CF_FORMULA uint16_t mend(const MendRows *rows, int x, int width) {
       cf_map_sort5(&values[i - 4]);
   }
   const bool stays =
-      ((own != 0) & (rows->support[x] >= CF_SUPPORT_SURE)) | (valid < CF_MEND_LEAST_VALID);
+      ((own != 0) & (rows->support[x] >= CF_SUPPORT_SURE)) | (valid < CF_INPAINT_LEAST_VALID);
   return (uint16_t)(stays ? own : cf_map_median25(values));
 }
 
-CF_VECTORISED static void mend_rows(const void *data, const CfCpuPart *part) {
+CF_VECTORISED static void inpaint_rows(const void *data, const CfCpuPart *part) {
   const Filling *job = data;
   const CfMatches *matches = &job->matches;
   const int width = matches->map.width;
   for (int y = part->begin; cf_cpu_has(part, y); y++) {
-    const MendRows rows = rows_round(matches, y);
-    uint16_t *restrict mended = cf_u16_row(&job->filled, y);
+    const InpaintRows rows = rows_around(matches, y);
+    uint16_t *restrict inpainted = cf_u16_row(&job->filled, y);
     for (int x = 0; x < width; x++) {
-      if (x == CF_MEND_REACH) {
+      if (x == CF_INPAINT_REACH) {
         CF_INDEPENDENT
-        for (; x < width - CF_MEND_REACH; x++)
-          mended[x] = mend(&rows, x, 0);
+        for (; x < width - CF_INPAINT_REACH; x++)
+          inpainted[x] = inpaint(&rows, x, 0);
       }
-      mended[x] = mend(&rows, x, width);
+      inpainted[x] = inpaint(&rows, x, width);
     }
   }
 }
@@ -132,7 +132,7 @@ void cf_cpu_fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane
   if (!cf_buffer_hold_planes(device, &device->scratch,
                              (CfPlane *[]){&job.from_above, &job.from_below}, 2, "working space"))
     return;
-  cf_cpu_run(device, filled->height, 0, mend_rows, &job);
+  cf_cpu_run(device, filled->height, 0, inpaint_rows, &job);
   cf_cpu_run(device, filled->width, 0, spread_columns, &job);
   cf_cpu_run(device, filled->height, 0, fill_rows, &job);
 }

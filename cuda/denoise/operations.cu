@@ -12,6 +12,6 @@ extern "C" const CfDenoiseOperations cf_cuda_denoise = {
     .filter_groups = cf::filter_groups,
     .resolve = cf::resolve,
     .add_coarse_change = cf::add_coarse_change,
-    .deliver = cf::deliver,
+    .write_channel = cf::write_channel,
     .recolour = cf::recolour,
 };

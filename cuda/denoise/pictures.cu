@@ -96,9 +96,9 @@ __global__ void coarse_change_kernel(const CfCoarseChange job) {
     cf_float_row(&job.picture, thread_y() * ROWS + i)[thread_x()] = values[i];
 }
 
-__global__ void deliver_kernel(const __grid_constant__ CfDelivery job) {
+__global__ void write_kernel(const __grid_constant__ CfChannelOutput job) {
   if (thread_x() < job.dst.width && thread_y() < job.dst.height)
-    cf_deliver(&job, thread_x(), thread_y());
+    cf_write_channel(&job, thread_x(), thread_y());
 }
 
 __global__ void recolour_kernel(const __grid_constant__ CfRecolouring job) {
@@ -127,8 +127,8 @@ void add_coarse_change(CfDevice *device, const CfCoarseChange *job) {
   launch(device, coarse_change_kernel, cover(job->picture.width, job->picture.height / ROWS), *job);
 }
 
-void deliver(CfDevice *device, const CfDelivery *job) {
-  launch(device, deliver_kernel, cover(job->dst.width, job->dst.height), *job);
+void write_channel(CfDevice *device, const CfChannelOutput *job) {
+  launch(device, write_kernel, cover(job->dst.width, job->dst.height), *job);
 }
 
 void recolour(CfDevice *device, const CfRecolouring *job) {

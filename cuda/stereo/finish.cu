@@ -1,10 +1,10 @@
 // The last stages of the matcher: the sky, filling holes, and writing the output.
 //
-// A block finds the horizon of a few columns, each thread taking every 128th row. Mending takes a
-// tile in shared memory, two pixels a register. It also leaves a bit for each valid pixel, once
+// A block finds the horizon of a few columns, each thread taking every 128th row. Inpainting takes
+// a tile in shared memory, two pixels a register. It also leaves a bit for each valid pixel, once
 // along the rows and once along the columns, by which a hole then finds its neighbours. All are
 // short, and bound by integer instructions.
-#include "cuda/stereo/mend.cuh"
+#include "cuda/stereo/inpaint.cuh"
 #include "cuda/warp.cuh"
 
 namespace cf {
@@ -79,15 +79,15 @@ struct ValidBits {
 };
 
 __global__ void __launch_bounds__(WARP *TILE_ROWS)
-    mend_kernel(Turn turn, const __grid_constant__ CfMatches matches, CfPlane mended,
-                ValidBits rows, ValidBits columns) {
-  __shared__ MendTile tile;
+    inpaint_kernel(Turn turn, const __grid_constant__ CfMatches matches, CfPlane inpainted,
+                   ValidBits rows, ValidBits columns) {
+  __shared__ InpaintTile tile;
   __shared__ uint32_t column_bits[WARP];
   const InTurn in_turn(turn);
   const int x = thread_x();
   const int top = int(blockIdx.y) * WARP;
   const auto support = [&](int y) -> Pair {
-    return cf_nearest_row(&matches.support, y)[min(x, mended.width - 1)];
+    return cf_nearest_row(&matches.support, y)[min(x, inpainted.width - 1)];
   };
   if (threadIdx.y == 0)
     column_bits[threadIdx.x] = 0;
@@ -96,12 +96,12 @@ __global__ void __launch_bounds__(WARP *TILE_ROWS)
   uint32_t own_bits = 0;
 #pragma unroll 1
   for (int row = int(threadIdx.y); row < tile.HALF; row += TILE_ROWS) {
-    Pair values =
-        tile.mend(int(threadIdx.x), row, support(top + row) | support(top + row + tile.HALF) << 16);
-    for (int i = row; i < WARP && top + i < mended.height; i += tile.HALF, values >>= 16) {
-      const bool is_valid = x < mended.width && uint16_t(values) != 0;
-      if (x < mended.width)
-        cf_u16_row(&mended, top + i)[x] = uint16_t(values);
+    Pair values = tile.inpaint(int(threadIdx.x), row,
+                               support(top + row) | support(top + row + tile.HALF) << 16);
+    for (int i = row; i < WARP && top + i < inpainted.height; i += tile.HALF, values >>= 16) {
+      const bool is_valid = x < inpainted.width && uint16_t(values) != 0;
+      if (x < inpainted.width)
+        cf_u16_row(&inpainted, top + i)[x] = uint16_t(values);
       const uint32_t row_bits = __ballot_sync(ALL_LANES, is_valid);
       if (threadIdx.x == 0)
         rows.words[blockIdx.x * rows.lines + top + i] = row_bits;
@@ -110,7 +110,7 @@ __global__ void __launch_bounds__(WARP *TILE_ROWS)
   }
   atomicOr(&column_bits[threadIdx.x], own_bits);
   __syncthreads();
-  if (threadIdx.y == 0 && x < mended.width)
+  if (threadIdx.y == 0 && x < inpainted.width)
     columns.words[blockIdx.y * columns.lines + x] = column_bits[threadIdx.x];
 }
 
@@ -178,7 +178,7 @@ void fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *fille
     bits->beyond[1] = bits->beyond[0] + count;
     next += 2 * count;
   }
-  launch(device, mend_kernel, {dim3(rows.length, columns.length), dim3(WARP, TILE_ROWS)},
+  launch(device, inpaint_kernel, {dim3(rows.length, columns.length), dim3(WARP, TILE_ROWS)},
          turn_of(device), *matches, *filled, rows, columns);
   launch(device, link_kernel, cover(max(rows.lines, columns.lines), 4, WARP), Turn{}, rows,
          columns);

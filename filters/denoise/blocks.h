@@ -98,9 +98,9 @@ typedef struct {
   CfSignal noisy;
   float zero, unit;
   CfPlane dst; /* with its data at its channel */
-} CfDelivery;
+} CfChannelOutput;
 
-CF_FORMULA void cf_deliver(const CfDelivery *job, int x, int y) {
+CF_FORMULA void cf_write_channel(const CfChannelOutput *job, int x, int y) {
   const CfSignal *noisy = &job->noisy;
   const float clean = cf_float_row(&job->picture, y)[x];
   const float value =
@@ -112,7 +112,7 @@ CF_FORMULA float cf_mid_gray(const CfPlane *plane) {
   return plane->type == CF_F32 ? 0.5F : (float)(1 << (plane->depth - 1));
 }
 
-/* Takes from red, green and blue what was removed from each opponent colour. Those deliveries may
+/* Takes from red, green and blue what was removed from each opponent colour. Those writes may
  * have gone to `dst` itself. */
 typedef struct {
   CfPlane removed[3], src[3], dst[3]; /* each with its data at its channel */

@@ -1,5 +1,5 @@
 /* Non-local means (Buades, Coll and Morel 2005): the classic filter, and a self-tuning one. */
-#include "filters/denoise/survey.h"
+#include "filters/denoise/analysis.h"
 
 typedef struct {
   CfDenoising denoising;
@@ -45,21 +45,21 @@ static bool changes_nothing(const void *settings) {
 }
 
 static CfPlane map_noise(const CfTask *task, int first, int count, int field, float strength) {
-  CfSurvey *survey = task->state;
+  CfAnalysis *analysis = task->state;
   const CfPicture picture = cf_task_component(task, first, field);
   CfNoiseMapping mapping = {
-      .model = survey->model,
+      .model = analysis->model,
       .first_channel = first,
       .channels = count,
       .boosts = true,
       .strength = strength,
-      .luma = cf_survey_signal(task, 0, field),
+      .luma = cf_analysis_signal(task, 0, field),
       .shift = picture.shift,
       .step = CF_BLOCK,
       .map = cf_plane_describe(cf_ceil_div(picture.dst.width, CF_BLOCK),
                                cf_ceil_div(picture.dst.height, CF_BLOCK), 1, CF_F32),
   };
-  if (cf_buffer_hold_planes(task->device, &survey->work, (CfPlane *[]){&mapping.map}, 1,
+  if (cf_buffer_hold_planes(task->device, &analysis->work, (CfPlane *[]){&mapping.map}, 1,
                             "the noise estimate"))
     cf_denoise_operations(task->device)->map_noise(task->device, &mapping);
   return mapping.map;
@@ -68,7 +68,7 @@ static CfPlane map_noise(const CfTask *task, int first, int count, int field, fl
 /* `count` components from `first` on, which share their noise. */
 static void denoise(const CfTask *task, int first, int count, int field) {
   const Settings *settings = task->settings;
-  const CfSurvey *survey = task->state;
+  const CfAnalysis *analysis = task->state;
   const CfFormat *format = task->in.format;
   const int plane = format->components[first].plane;
   if (field >= cf_task_fields(task, plane) || !filters(settings, format->planes[plane].role))
@@ -92,7 +92,7 @@ static void denoise(const CfTask *task, int first, int count, int field) {
           estimates(settings) ? map_noise(task, first, count, field, strength) : (CfPlane){0},
       .variance = deviation * deviation,
       .temporal = settings->span.frames > 1,
-      .scenes = is_classic(settings) ? NULL : survey->scenes,
+      .scenes = is_classic(settings) ? NULL : analysis->scenes,
   };
   cf_denoise_operations(task->device)->nlm(task->device, &channels, &job);
 }
@@ -100,23 +100,23 @@ static void denoise(const CfTask *task, int first, int count, int field) {
 static void run(const CfTask *task) {
   const Settings *settings = task->settings;
   const CfFormat *format = task->in.format;
-  CfSurvey *survey = task->state;
+  CfAnalysis *analysis = task->state;
   for (int i = 0; i < task->in.n_planes; i++)
     if (format->planes[i].channels == 4 || !filters(settings, format->planes[i].role))
       cf_task_keep_plane(task, i);
 
   for (int field = 0; field < cf_task_fields(task, 0); field++) {
     if (!is_classic(settings))
-      cf_survey_motion(survey, task, field);
+      cf_analyse_motion(analysis, task, field);
     if (field == 0 && estimates(settings))
-      cf_survey_noise(survey, task, &settings->denoising);
+      cf_analyse_noise(analysis, task, &settings->denoising);
     denoise(task, 0, format->model == CF_RGB ? 3 : 1, field);
     if (format->model == CF_YUV)
       denoise(task, 1, 2, field);
   }
   if (!estimates(settings))
-    cf_survey_assume_noise(survey, task,
-                           is_classic(settings) ? 0.0F : (float)settings->denoising.noise);
+    cf_analysis_assume_noise(analysis, task,
+                             is_classic(settings) ? 0.0F : (float)settings->denoising.noise);
 }
 
 const CfFilterClass cf_nlm = {
@@ -125,9 +125,9 @@ const CfFilterClass cf_nlm = {
     .summary = "Removes noise by averaging similar patches, and measures the noise itself",
     .params = params,
     .settings_size = sizeof(Settings),
-    .state_size = sizeof(CfSurvey),
+    .state_size = sizeof(CfAnalysis),
     .run = run,
-    .release = cf_survey_release,
+    .release = cf_analysis_release,
     .span = span,
     .changes_nothing = changes_nothing,
     .report = &cf_noise_report,

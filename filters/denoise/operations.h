@@ -23,7 +23,7 @@ typedef struct {
   void (*filter_groups)(CfDevice *device, const CfGroupFilter *job);
   void (*resolve)(CfDevice *device, const CfResolution *job);
   void (*add_coarse_change)(CfDevice *device, const CfCoarseChange *job);
-  void (*deliver)(CfDevice *device, const CfDelivery *job);
+  void (*write_channel)(CfDevice *device, const CfChannelOutput *job);
   void (*recolour)(CfDevice *device, const CfRecolouring *job);
 } CfDenoiseOperations;
 

@@ -43,7 +43,7 @@ CF_FORMULA int cf_scene_position(int index, int size) {
 }
 
 /* Of 4x4 samples that lie `apart`. */
-CF_FORMULA float cf_mean_round(const CfSignal *signal, int frame, int x, int y, int apart) {
+CF_FORMULA float cf_mean_around(const CfSignal *signal, int frame, int x, int y, int apart) {
   float sum = 0.0F;
   for (int i = 0; i < 16; i++)
     sum += cf_signal_at(signal, frame, x + (i % 4 - 2) * apart, y + (i / 4 - 2) * apart);
@@ -51,15 +51,15 @@ CF_FORMULA float cf_mean_round(const CfSignal *signal, int frame, int x, int y, 
 }
 
 /* Follows each place into the other frame. */
-CF_COOPERATIVE void cf_scene_visit(const CfSceneProbe *probe, int frame, CfSceneWork *work) {
+CF_COOPERATIVE void cf_scene_follow(const CfSceneProbe *probe, int frame, CfSceneWork *work) {
   const CfSignal *signal = &probe->brightness;
   const CfShift unshifted = {0, 0};
   CF_BLOCK_STRIDE_FOR (i, CF_SCENE_PLACES) {
     const int x = cf_scene_position(i % CF_SCENE_GRID, cf_signal_width(signal));
     const int y = cf_scene_position(i / CF_SCENE_GRID, cf_signal_height(signal));
     const CfVector move = cf_motion_at(&probe->motion, frame, x, y, unshifted);
-    const float here = cf_mean_round(signal, cf_signal_current(signal), x, y, 3);
-    const float there = cf_mean_round(signal, frame, x + move.x, y + move.y, 3);
+    const float here = cf_mean_around(signal, cf_signal_current(signal), x, y, 3);
+    const float there = cf_mean_around(signal, frame, x + move.x, y + move.y, 3);
     work->moves[0][i] = (float)move.x;
     work->moves[1][i] = (float)move.y;
     work->levels[i] = (here + there) / 2;
@@ -80,8 +80,8 @@ CF_COOPERATIVE void cf_scene_count_unlike(const CfSceneProbe *probe, int frame, 
   CF_BLOCK_STRIDE_FOR (i, CF_SCENE_PLACES) {
     const int x = cf_scene_position(i % CF_SCENE_GRID, cf_signal_width(signal));
     const int y = cf_scene_position(i / CF_SCENE_GRID, cf_signal_height(signal));
-    const float here = cf_mean_round(signal, cf_signal_current(signal), x, y, apart);
-    const float there = cf_mean_round(signal, frame, x + pan_x, y + pan_y, apart);
+    const float here = cf_mean_around(signal, cf_signal_current(signal), x, y, apart);
+    const float there = cf_mean_around(signal, frame, x + pan_x, y + pan_y, apart);
     cf_atomic_add(&work->unlike, fabsf(here - there) > visible_step);
   }
 }
@@ -110,7 +110,7 @@ CF_COOPERATIVE void cf_compare_scenes(const CfSceneProbe *probe, int frame, CfSc
   CF_FIRST_THREAD ()
     work->unequal = work->unlike = 0;
   cf_sync_threads();
-  cf_scene_visit(probe, frame, work);
+  cf_scene_follow(probe, frame, work);
   cf_sync_threads();
   for (int axis = 0; axis < 2; axis++)
     cf_cooperative_median(work->moves[axis], CF_SCENE_PLACES, &work->pan[axis]);

@@ -69,7 +69,7 @@ static char *read_text(const char *path, GError **error) {
 
 /* OpenCV's "%YAML:1.0" is not YAML, and GKeyFile does not know INI's ";". Returns the first
  * character that is in no comment. */
-static char mend_comments(char *text) {
+static char convert_comments(char *text) {
   char first = '\0';
   for (char *line = text; *(line += strspn(line, " \t\r\n")); line += strcspn(line, "\r\n")) {
     if (*line == ';' || g_str_has_prefix(line, "%YAML"))
@@ -195,7 +195,7 @@ GHashTable *cf_calibration_file_read(const char *path, GError **error) {
   if (!text)
     return NULL;
   g_autoptr(GHashTable) table = table_new();
-  const char first = mend_comments(text);
+  const char first = convert_comments(text);
   if (first == '\0')
     refuse(error, "it is empty");
   else if (first == '<')

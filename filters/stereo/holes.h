@@ -51,10 +51,10 @@ CF_FORMULA uint16_t cf_rows_of_sky(const CfMatches *matches, int x) {
 /* A gap, or a match that is not sure, among mostly valid pixels is no occlusion. It takes the lower
  * median of those of 5x5 pixels round it that look like it in the guide. */
 enum {
-  CF_MEND_SPACING = 3,
-  CF_MEND_REACH = 2 * CF_MEND_SPACING,
-  CF_MEND_LEAST_VALID = 11,
-  CF_MEND_SIMILAR = 8,
+  CF_INPAINT_SPACING = 3,
+  CF_INPAINT_REACH = 2 * CF_INPAINT_SPACING,
+  CF_INPAINT_LEAST_VALID = 11,
+  CF_INPAINT_SIMILAR = 8,
 };
 
 /* Any other hole takes the nearest valid pixels to its left and right, above and below it, where 0

@@ -228,7 +228,7 @@ static int filled_value(const Views *views, int first, const Picture *map, int x
   return count > 0 ? nearest[(count - 1) / 2] : INVALID;
 }
 
-static int mended_value(const Views *views, const Picture *map, int x, int y) {
+static int inpainted_value(const Views *views, const Picture *map, int x, int y) {
   int similar[25];
   int count = 0;
   int valid = 0;
@@ -245,15 +245,15 @@ static int mended_value(const Views *views, const Picture *map, int x, int y) {
 }
 
 static void fill_holes(const Views *views, int first, const Picture *support, Picture *map) {
-  g_autoptr(Picture) mended = picture_like(map);
+  g_autoptr(Picture) inpainted = picture_like(map);
   FOR_EACH_PIXEL (map, 0, x, y) {
     const int value = *picture_at(map, 0, x, y);
-    *picture_at(mended, 0, x, y) = value == INVALID || *picture_at(support, 0, x, y) < 52
-                                       ? mended_value(views, map, x, y)
-                                       : value;
+    *picture_at(inpainted, 0, x, y) = value == INVALID || *picture_at(support, 0, x, y) < 52
+                                          ? inpainted_value(views, map, x, y)
+                                          : value;
   }
   FOR_EACH_PIXEL (map, 0, x, y)
-    *picture_at(map, 0, x, y) = filled_value(views, first, mended, x, y);
+    *picture_at(map, 0, x, y) = filled_value(views, first, inpainted, x, y);
 }
 
 static Picture *support_of(const Picture *margins) {

@@ -27,29 +27,29 @@ float cf_denoising_strength(const CfDenoising *denoising, CfPlaneRole role);
 
 typedef struct {
   CfBuffer findings, vectors;
-  CfBuffer work; /* the filter's own, between surveys */
+  CfBuffer work; /* the filter's own, between analyses */
   bool was_estimating;
 
   CfMotion motion;
   const CfScene *scenes; /* NULL in a window of one frame */
   const CfNoiseModel *model;
-} CfSurvey;
+} CfAnalysis;
 
 /* Luma and chroma, or opponent colours. */
-static inline int cf_survey_channels(const CfTask *task) {
+static inline int cf_analysis_channels(const CfTask *task) {
   return task->in.format->model == CF_GRAY ? 1 : CF_NOISE_CHANNELS;
 }
 
 /* A field that a plane lacks gives the plane's only one. */
-CfSignal cf_survey_signal(const CfTask *task, int channel, int field);
+CfSignal cf_analysis_signal(const CfTask *task, int channel, int field);
 
 /* Finds the motion and the scenes of one field. */
-void cf_survey_motion(CfSurvey *survey, const CfTask *task, int field);
+void cf_analyse_motion(CfAnalysis *analysis, const CfTask *task, int field);
 
 /* Updates the model from the first field, after its motion, and reports it. */
-void cf_survey_noise(CfSurvey *survey, const CfTask *task, const CfDenoising *denoising);
+void cf_analyse_noise(CfAnalysis *analysis, const CfTask *task, const CfDenoising *denoising);
 
 /* Reports a level that no model stands behind. */
-void cf_survey_assume_noise(CfSurvey *survey, const CfTask *task, float level);
+void cf_analysis_assume_noise(CfAnalysis *analysis, const CfTask *task, float level);
 
-void cf_survey_release(CfDevice *device, void *survey);
+void cf_analysis_release(CfDevice *device, void *analysis);

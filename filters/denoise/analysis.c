@@ -1,4 +1,4 @@
-#include "filters/denoise/survey.h"
+#include "filters/denoise/analysis.h"
 
 enum {
   TOP_SIDE = 64, /* the pyramid ends where a picture fits in this */
@@ -31,7 +31,7 @@ static CfSignal component_signal(const CfTask *task, int component, int field) {
   return cf_signal_of(&stack, 1.0F / cf_code_unit(&stack.plane));
 }
 
-CfSignal cf_survey_signal(const CfTask *task, int channel, int field) {
+CfSignal cf_analysis_signal(const CfTask *task, int channel, int field) {
   if (task->in.format->model != CF_RGB)
     return component_signal(task, channel, field);
   CfSignal signal = {0};
@@ -44,9 +44,9 @@ CfSignal cf_survey_signal(const CfTask *task, int channel, int field) {
   return signal;
 }
 
-static Findings *reserve_findings(CfSurvey *survey, const CfTask *task) {
-  const size_t cells = (size_t)cf_survey_channels(task) * CF_NOISE_CELLS;
-  return (Findings *)cf_buffer_reserve(task->device, &survey->findings,
+static Findings *reserve_findings(CfAnalysis *analysis, const CfTask *task) {
+  const size_t cells = (size_t)cf_analysis_channels(task) * CF_NOISE_CELLS;
+  return (Findings *)cf_buffer_reserve(task->device, &analysis->findings,
                                        sizeof(Findings) + cells * sizeof(CfNoiseCell),
                                        "the noise estimate");
 }
@@ -58,7 +58,7 @@ typedef struct {
 } Pyramid;
 
 /* Gives the levels their sizes and their memory. */
-static bool plan_pyramid(Pyramid *pyramid, CfSurvey *survey, CfDevice *device, CfSignal base) {
+static bool plan_pyramid(Pyramid *pyramid, CfAnalysis *analysis, CfDevice *device, CfSignal base) {
   const CfStack *window = &base.parts[0];
   CfPlane pictures[MAX_LEVELS];
   CfPlane *planes[MAX_LEVELS];
@@ -75,9 +75,9 @@ static bool plan_pyramid(Pyramid *pyramid, CfSurvey *survey, CfDevice *device, C
     vectors += (size_t)motion->across * motion->down * window->slots;
     longest = MAX(width, height);
   }
-  CfVector *next = (CfVector *)cf_buffer_reserve(device, &survey->vectors,
+  CfVector *next = (CfVector *)cf_buffer_reserve(device, &analysis->vectors,
                                                  vectors * sizeof(CfVector), "the motion");
-  if (!cf_buffer_hold_planes(device, &survey->work, planes + 1, levels - 1, "the motion"))
+  if (!cf_buffer_hold_planes(device, &analysis->work, planes + 1, levels - 1, "the motion"))
     return false;
 
   pyramid->levels = levels;
@@ -95,16 +95,16 @@ static bool plan_pyramid(Pyramid *pyramid, CfSurvey *survey, CfDevice *device, C
   return true;
 }
 
-void cf_survey_motion(CfSurvey *survey, const CfTask *task, int field) {
+void cf_analyse_motion(CfAnalysis *analysis, const CfTask *task, int field) {
   CfDevice *device = task->device;
   const CfDenoiseOperations *operations = cf_denoise_operations(device);
-  survey->motion = (CfMotion){0};
-  survey->scenes = NULL;
+  analysis->motion = (CfMotion){0};
+  analysis->scenes = NULL;
   if (task->window[0].slots == 1)
     return;
-  Findings *findings = reserve_findings(survey, task);
+  Findings *findings = reserve_findings(analysis, task);
   Pyramid pyramid;
-  if (!plan_pyramid(&pyramid, survey, device,
+  if (!plan_pyramid(&pyramid, analysis, device,
                     component_signal(task, cf_format_intensity(task->in.format), field)) ||
       task->window[0].count == 1)
     return;
@@ -116,49 +116,49 @@ void cf_survey_motion(CfSurvey *survey, const CfTask *task, int field) {
   for (int level = pyramid.levels - 1; level >= 0; level--) {
     /* Higher levels are cheap, and it is there that small, fast objects are found. */
     operations->search_motion(device,
-                              &(CfMotionSearch){pyramid.pictures[level], survey->motion,
+                              &(CfMotionSearch){pyramid.pictures[level], analysis->motion,
                                                 pyramid.motion[level], MIN(level + 1, MAX_STEPS)});
-    survey->motion = pyramid.motion[level];
+    analysis->motion = pyramid.motion[level];
   }
   operations->compare_scenes(device,
-                             &(CfSceneProbe){cf_survey_signal(task, 0, field),
-                                             pyramid.pictures[CF_SCENE_LEVEL], survey->motion},
+                             &(CfSceneProbe){cf_analysis_signal(task, 0, field),
+                                             pyramid.pictures[CF_SCENE_LEVEL], analysis->motion},
                              findings->scenes);
-  survey->scenes = findings->scenes;
+  analysis->scenes = findings->scenes;
 }
 
-void cf_survey_noise(CfSurvey *survey, const CfTask *task, const CfDenoising *denoising) {
-  Findings *findings = reserve_findings(survey, task);
+void cf_analyse_noise(CfAnalysis *analysis, const CfTask *task, const CfDenoising *denoising) {
+  Findings *findings = reserve_findings(analysis, task);
   if (!findings)
     return;
   const CfFormat *format = task->in.format;
   CfNoiseProbe probe = {
-      .count = cf_survey_channels(task),
+      .count = cf_analysis_channels(task),
       .chroma_shift = cf_format_subsampling(format, format->components[1].plane),
       .is_rgb = format->model == CF_RGB,
       .given = (float)denoising->noise,
-      .restarts = task->number == 0 || !survey->was_estimating,
-      .motion = survey->motion,
-      .scenes = survey->scenes,
+      .restarts = task->number == 0 || !analysis->was_estimating,
+      .motion = analysis->motion,
+      .scenes = analysis->scenes,
       .cells = findings->cells,
       .model = &findings->model,
       .readings = task->device->readings,
   };
   for (int channel = 0; channel < probe.count; channel++)
-    probe.channels[channel] = cf_survey_signal(task, channel, 0);
+    probe.channels[channel] = cf_analysis_signal(task, channel, 0);
   cf_denoise_operations(task->device)->model_noise(task->device, &probe);
-  survey->was_estimating = denoising->noise < 0;
-  survey->model = &findings->model;
+  analysis->was_estimating = denoising->noise < 0;
+  analysis->model = &findings->model;
 }
 
-void cf_survey_assume_noise(CfSurvey *survey, const CfTask *task, float level) {
+void cf_analysis_assume_noise(CfAnalysis *analysis, const CfTask *task, float level) {
   task->device->readings[0] = level;
-  task->device->readings[1] = cf_survey_channels(task) > 1 ? level : 0.0F;
-  survey->was_estimating = false;
+  task->device->readings[1] = cf_analysis_channels(task) > 1 ? level : 0.0F;
+  analysis->was_estimating = false;
 }
 
-void cf_survey_release(CfDevice *device, void *survey) {
-  CfSurvey *self = survey;
+void cf_analysis_release(CfDevice *device, void *analysis) {
+  CfAnalysis *self = analysis;
   cf_buffer_release(device, &self->findings);
   cf_buffer_release(device, &self->vectors);
   cf_buffer_release(device, &self->work);
