@@ -1,4 +1,4 @@
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 static const char *const borders[] = {"replicate", "replicate", "copy", "black"};
 
@@ -89,9 +89,9 @@ static void check_blur_by(const char *algorithm, const Picture *in, int radius, 
                           const char *border, GRand *strides) {
   g_autofree char *description =
       g_strdup_printf("cudablur radius=%d sigma=%.17g border=%s", radius, sigma, border);
-  g_autoptr(Rig) rig = rig_new(description);
-  rig->strides = strides;
-  g_autoptr(Picture) actual = rig_filter(rig, in);
+  g_autoptr(Harness) harness = harness_new(description);
+  harness->strides = strides;
+  g_autoptr(Picture) actual = harness_filter(harness, in);
   g_autoptr(Picture) expected = blur_by_definition(in, radius, sigma, border);
   int tolerance = 0;
   if (sigma >= 0) {
@@ -101,7 +101,7 @@ static void check_blur_by(const char *algorithm, const Picture *in, int radius, 
   }
   expect_close(actual, expected, tolerance, description);
   if (algorithm)
-    expect_algorithm(rig, algorithm);
+    expect_algorithm(harness, algorithm);
 }
 
 static void check_blur(const Picture *in, int radius, double sigma, const char *border,
@@ -218,9 +218,9 @@ static void gaussians_with_alpha_on_both_sides_of_each_switch(void) {
     for (int above = 0; above <= 1; above++) {
       g_autofree char *description =
           g_strdup_printf("cudablur sigma=%g", taps / 3.5 + (above ? 0.01 : -0.01));
-      g_autoptr(Rig) rig = rig_new(description);
-      g_autoptr(Picture) out = rig_filter(rig, in);
-      expect_algorithm(rig, above ? switches[i / 2].beyond : switches[i / 2].at);
+      g_autoptr(Harness) harness = harness_new(description);
+      g_autoptr(Picture) out = harness_filter(harness, in);
+      expect_algorithm(harness, above ? switches[i / 2].beyond : switches[i / 2].at);
       expect_same_on_cpu(description, in, 1);
     }
   }
@@ -283,13 +283,13 @@ static void windows_larger_than_the_picture(void) {
 static void flat_pictures_stay_flat(void) {
   static const char *const settings[] = {"radius=1",  "radius=64", "radius=1024", "sigma=0.001",
                                          "sigma=4.5", "sigma=21",  "sigma=1024"};
-  g_autoptr(Rig) rig = rig_new("cudablur");
+  g_autoptr(Harness) harness = harness_new("cudablur");
   for (const char *const *format = all_formats; *format; format++) {
     for (size_t i = 0; i < 3 * G_N_ELEMENTS(settings); i++) {
       g_autoptr(Picture) in = picture_flat(*format, 37, 21, (double)(i % 3) / 2);
-      element_set(rig->element, "sigma=-1");
-      element_set(rig->element, settings[i / 3]);
-      g_autoptr(Picture) out = rig_filter(rig, in);
+      element_set(harness->element, "sigma=-1");
+      element_set(harness->element, settings[i / 3]);
+      g_autoptr(Picture) out = harness_filter(harness, in);
       expect_close(out, in, 0, settings[i / 3]);
     }
   }

@@ -1,9 +1,9 @@
 /* What cudanlm does when it is left to itself. */
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
-static double estimate_of(const Rig *rig) {
+static double estimate_of(const Harness *harness) {
   double level = -1;
-  g_object_get(rig->element, "estimated-noise", &level, NULL);
+  g_object_get(harness->element, "estimated-noise", &level, NULL);
   return level;
 }
 
@@ -12,12 +12,12 @@ static void noise_is_measured_and_removed(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(31);
   for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
     g_autoptr(Picture) clean = picture_scene(formats[i], 320, 200, 1);
-    g_autoptr(Rig) rig = rig_new("cudanlm");
+    g_autoptr(Harness) harness = harness_new("cudanlm");
     for (int sigma = 5; sigma <= 40; sigma *= 2) {
       g_autoptr(Picture) noisy = picture_with_noise(clean, sigma, random);
-      g_autoptr(Picture) out = rig_filter(rig, noisy);
-      expect(fabs(estimate_of(rig) / sigma - 1) < 0.15, "%s: %d is estimated as %g", formats[i],
-             sigma, estimate_of(rig));
+      g_autoptr(Picture) out = harness_filter(harness, noisy);
+      expect(fabs(estimate_of(harness) / sigma - 1) < 0.15, "%s: %d is estimated as %g", formats[i],
+             sigma, estimate_of(harness));
       for (int c = 0; c < MIN(clean->components, 3); c++) {
         const double gain = picture_psnr(out, clean, c) - picture_psnr(noisy, clean, c);
         expect(gain > 5, "%s, sigma %d: component %d gains %g dB", formats[i], sigma, c, gain);
@@ -29,22 +29,22 @@ static void noise_is_measured_and_removed(void) {
 static void the_estimate_is_steady_and_ignores_a_letterbox(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(32);
   g_autoptr(Picture) clean = picture_scene("GRAY8", 256, 192, 0);
-  g_autoptr(Rig) rig = rig_new("cudanlm search-radius=1");
+  g_autoptr(Harness) harness = harness_new("cudanlm search-radius=1");
   double previous = 0;
   for (int i = 0; i < 12; i++) {
     g_autoptr(Picture) noisy = picture_with_noise(clean, i % 2 ? 11 : 9, random);
     FOR_EACH_PIXEL (noisy, 0, x, y)
       if (y < 32 || y >= 160)
         *picture_at(noisy, 0, x, y) = 16;
-    rig_push(rig, noisy);
-    const double level = estimate_of(rig);
+    harness_push(harness, noisy);
+    const double level = estimate_of(harness);
     expect(fabs(level - 10) < 1.5 && (i == 0 || fabs(level - previous) < 0.4),
            "the estimate went from %g to %g", previous, level);
     previous = level;
   }
-  element_set(rig->element, "noise=3.5");
-  rig_push(rig, clean);
-  expect(estimate_of(rig) == 3.5, "the level in use reads %g", estimate_of(rig));
+  element_set(harness->element, "noise=3.5");
+  harness_push(harness, clean);
+  expect(estimate_of(harness) == 3.5, "the level in use reads %g", estimate_of(harness));
 }
 
 static void clean_video_is_left_nearly_alone(void) {

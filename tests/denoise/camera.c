@@ -1,7 +1,7 @@
 /* Both denoisers, blind, on generated shots with noise like a camera's. Each floor in dB lies a few
  * tenths below what they reach, so that a loss of quality shows. */
 #include "tests/support/faults.h"
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 enum { WIDTH = 256, HEIGHT = 192, FRAMES = 7 };
 
@@ -207,9 +207,9 @@ static void a_frame_leaves_nothing_to_the_next(void) {
   for (int width = 243; width < 600; width += 53) {
     g_autoptr(Picture) clean = picture_scene(formats[width % 3], width, 38, 0);
     g_autoptr(Picture) noisy = picture_with_noise(clean, 12, random);
-    g_autoptr(Rig) rig = rig_new("cudadenoise frames=1 noise=12");
-    g_autoptr(Picture) first = rig_filter(rig, noisy);
-    g_autoptr(Picture) second = rig_filter(rig, noisy);
+    g_autoptr(Harness) harness = harness_new("cudadenoise frames=1 noise=12");
+    g_autoptr(Picture) first = harness_filter(harness, noisy);
+    g_autoptr(Picture) second = harness_filter(harness, noisy);
     expect_close(second, first, 0, "the same frame again");
   }
 }
@@ -315,22 +315,23 @@ static void the_noise_is_reported(void) {
   g_autoptr(Picture) louder = picture_with_noise(clean, 12, random);
   memcpy(in->codes[0], louder->codes[0], sizeof(int) * WIDTH * HEIGHT);
   for (int i = 0; i < 2; i++) {
-    g_autoptr(Rig) rig = rig_new(i ? "cudadenoise post-messages=1" : "cudanlm post-messages=1");
+    g_autoptr(Harness) harness =
+        harness_new(i ? "cudadenoise post-messages=1" : "cudanlm post-messages=1");
     g_autoptr(GstBus) bus = gst_bus_new();
-    gst_element_set_bus(rig->element, bus);
+    gst_element_set_bus(harness->element, bus);
     int notifications = 0;
-    g_signal_connect_swapped(rig->element, "notify::estimated-noise", G_CALLBACK(count),
+    g_signal_connect_swapped(harness->element, "notify::estimated-noise", G_CALLBACK(count),
                              &notifications);
-    rig_push(rig, in);
+    harness_push(harness, in);
     g_autoptr(GstMessage) message = gst_bus_pop_filtered(bus, GST_MESSAGE_ELEMENT);
     double luma = 0, chroma = 0;
     expect(message && gst_message_has_name(message, "cudafilters-noise"), "no message");
     gst_structure_get(gst_message_get_structure(message), "luma", G_TYPE_DOUBLE, &luma, "chroma",
                       G_TYPE_DOUBLE, &chroma, NULL);
     expect(fabs(luma - 12) < 1 && fabs(chroma - 4) < 0.5, "luma %g, chroma %g", luma, chroma);
-    element_set(rig->element, "noise=3 post-messages=false");
-    rig_push(rig, in);
-    rig_push(rig, in);
+    element_set(harness->element, "noise=3 post-messages=false");
+    harness_push(harness, in);
+    harness_push(harness, in);
     expect(notifications == 2, "%d notifications of two changes", notifications);
     expect(!gst_bus_pop_filtered(bus, GST_MESSAGE_ELEMENT), "an unwanted message");
   }

@@ -1,5 +1,5 @@
 /* cudanlm against its two definitions. */
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 typedef struct {
   const char *format;
@@ -77,11 +77,11 @@ static void check_nlm(const Case *test, GRand *random) {
   for (int i = 0; i < test->frames + (test->frames > 1); i++)
     g_ptr_array_add(clip, picture_with_noise(scene, 12, random));
 
-  g_autoptr(Rig) rig = rig_new(description);
-  rig->strides = random;
-  g_autoptr(GPtrArray) outputs = rig_filter_clip(rig, clip);
+  g_autoptr(Harness) harness = harness_new(description);
+  harness->strides = random;
+  g_autoptr(GPtrArray) outputs = harness_filter_clip(harness, clip);
   if (test->algorithm)
-    expect_algorithm(rig, on_gpu() ? test->algorithm : "shared patch sums");
+    expect_algorithm(harness, on_gpu() ? test->algorithm : "shared patch sums");
   for (int i = 0; i < (int)clip->len; i += MAX(test->frames - 1, 1)) {
     const Window window = window_of(clip, i, test->frames, test->lookahead);
     g_autoptr(Picture) expected = picture_like(scene);

@@ -1,12 +1,12 @@
 /* Each stage of cudadenoise against its definition, in doubles and with whole matrices. */
 #include "filters/denoise/operations.h"
-#include "tests/support/lab.h"
+#include "tests/support/device.h"
 
 enum { W = 76, H = 28, FRAMES = 3, ACROSS = W / 4 - 1, DOWN = H / 4 - 1, N = 8, AREA = N * N };
 
 /* A window of frames, and noise that differs from block to block and with frequency. */
 typedef struct {
-  Lab *lab;
+  TestDevice *device;
   const CfDenoiseOperations *operations;
   float frames[FRAMES][H][W], variances[DOWN][ACROSS];
   CfNoiseSpectrum spectrum;
@@ -17,7 +17,7 @@ typedef struct {
 } Case;
 
 static void case_free(Case *c) {
-  lab_free(c->lab);
+  test_device_free(c->device);
   g_free(c);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Case, case_free)
@@ -30,8 +30,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Case, case_free)
 static Case *case_new(int seed) {
   g_autoptr(GRand) random = g_rand_new_with_seed(seed);
   Case *c = g_new0(Case, 1);
-  c->lab = lab_new();
-  c->operations = cf_denoise_operations(c->lab->device);
+  c->device = test_device_new();
+  c->operations = cf_denoise_operations(c->device->handle);
   for (int f = 0; f < FRAMES; f++)
     FOR_GRID(y, H, x, W)
   c->frames[f][y][x] = (float)rint(100 + 30 * sin((x + 2 * f) * 0.3) * cos((y - f) * 0.25) +
@@ -44,13 +44,14 @@ static Case *case_new(int seed) {
   c->spectrum.ceiling = 40 * 1.7F;
   c->spectrum.coarse_share = 0.5F;
 
-  CfPlane all = lab_plane(c->lab, c->frames, W, H * FRAMES, CF_F32);
+  CfPlane all = test_device_plane(c->device, c->frames, W, H * FRAMES, CF_F32);
   all.height = H;
   const CfStack stack = {all, (size_t)all.stride * H, FRAMES, 0, FRAMES, 1};
   c->window = cf_signal_of(&stack, 1.0F);
   c->current = cf_stack_plane(&stack, 1);
-  c->noise = (CfBlockNoise){lab_plane(c->lab, c->variances, ACROSS, DOWN, CF_F32),
-                            lab_bytes(c->lab, &c->spectrum, sizeof c->spectrum), CF_FINE, 1.0F};
+  c->noise =
+      (CfBlockNoise){test_device_plane(c->device, c->variances, ACROSS, DOWN, CF_F32),
+                     test_device_bytes(c->device, &c->spectrum, sizeof c->spectrum), CF_FINE, 1.0F};
   return c;
 }
 
@@ -104,13 +105,14 @@ static void remove_block(Case *c, int x, int y, const double coefficients[AREA],
 }
 
 static CfSums no_sums(const Case *c) {
-  return (CfSums){lab_plane(c->lab, NULL, W, H, CF_F32), lab_plane(c->lab, NULL, W, H, CF_U16)};
+  return (CfSums){test_device_plane(c->device, NULL, W, H, CF_F32),
+                  test_device_plane(c->device, NULL, W, H, CF_U16)};
 }
 
 static void expect_resolved(const Case *c, CfSums sums, double tolerance) {
-  const CfPlane result = lab_plane(c->lab, NULL, W, H, CF_F32);
-  c->operations->resolve(c->lab->device, &(CfResolution){c->current, result, sums, c->noise});
-  const float *actual = lab_fetch(c->lab, &result);
+  const CfPlane result = test_device_plane(c->device, NULL, W, H, CF_F32);
+  c->operations->resolve(c->device->handle, &(CfResolution){c->current, result, sums, c->noise});
+  const float *actual = test_device_fetch(c->device, &result);
   FOR_GRID(y, H, x, W) {
     const double expected = c->frames[1][y][x] - c->removed[y][x] / c->weights[y][x];
     expect(fabs(actual[y * W + x] - expected) < tolerance, "(%d, %d) is %g, not %g", x, y,
@@ -123,11 +125,11 @@ static void a_reduced_picture_holds_means_of_blocks(void) {
   const CfStack one = cf_stack_of_one(&c->current);
   for (int shift = 0; shift <= 2; shift++) {
     const int side = 1 << shift;
-    const CfPlane small = lab_plane(c->lab, NULL, W / side + 3, H / side + 3, CF_F32);
+    const CfPlane small = test_device_plane(c->device, NULL, W / side + 3, H / side + 3, CF_F32);
     c->operations->reduce(
-        c->lab->device,
+        c->device->handle,
         &(CfReduction){cf_signal_of(&one, 0.5F), {shift, shift}, cf_stack_of_one(&small)});
-    const float *actual = lab_fetch(c->lab, &small);
+    const float *actual = test_device_fetch(c->device, &small);
     FOR_GRID(y, small.height, x, small.width) {
       double sum = 0;
       FOR_GRID(j, side, i, side)
@@ -151,15 +153,15 @@ static CfVector descend(const Case *c, int frame, int x, int y, int steps) {
 
 static CfMotion search(const Case *c, int steps) {
   CfMotion motion = {NULL, cf_ceil_div(W, 8), cf_ceil_div(H, 8)};
-  motion.vectors =
-      lab_bytes(c->lab, NULL, FRAMES * motion.across * motion.down * (int)sizeof(CfVector));
-  c->operations->search_motion(c->lab->device, &(CfMotionSearch){c->window, {0}, motion, steps});
+  motion.vectors = test_device_bytes(c->device, NULL,
+                                     FRAMES * motion.across * motion.down * (int)sizeof(CfVector));
+  c->operations->search_motion(c->device->handle, &(CfMotionSearch){c->window, {0}, motion, steps});
   return motion;
 }
 
 static const CfVector *fetch_vectors(const Case *c, const CfMotion *motion) {
-  return lab_fetch_bytes(c->lab, motion->vectors,
-                         FRAMES * motion->across * motion->down * (int)sizeof(CfVector));
+  return test_device_fetch_bytes(c->device, motion->vectors,
+                                 FRAMES * motion->across * motion->down * (int)sizeof(CfVector));
 }
 
 static void motion_steps_down_the_squared_differences(void) {
@@ -213,12 +215,12 @@ static void the_merge_is_a_weighted_mean_at_each_frequency(void) {
   const CfMerge job = {.window = c->window,
                        .current = c->current,
                        .motion = search(c, 1),
-                       .scenes = lab_bytes(c->lab, scenes, sizeof scenes),
+                       .scenes = test_device_bytes(c->device, scenes, sizeof scenes),
                        .noise = c->noise,
                        .sums = no_sums(c)};
-  c->operations->merge(c->lab->device, &job);
+  c->operations->merge(c->device->handle, &job);
   const CfVector *vectors = fetch_vectors(c, &job.motion);
-  const float *variances = lab_fetch(c->lab, &c->noise.variances);
+  const float *variances = test_device_fetch(c->device, &c->noise.variances);
   FOR_GRID(row, DOWN, column, ACROSS) {
     CfVector moves[FRAMES];
     for (int f = 0; f < FRAMES; f++)
@@ -232,8 +234,9 @@ static void the_merge_is_a_weighted_mean_at_each_frequency(void) {
 }
 
 static CfPlane match(const Case *c) {
-  const CfPlane groups = lab_plane(c->lab, NULL, ACROSS * (int)sizeof(CfGroup), DOWN, CF_U8);
-  c->operations->find_groups(c->lab->device,
+  const CfPlane groups =
+      test_device_plane(c->device, NULL, ACROSS * (int)sizeof(CfGroup), DOWN, CF_U8);
+  c->operations->find_groups(c->device->handle,
                              &(CfMatching){c->current, c->noise.variances, 0.5F, groups});
   return groups;
 }
@@ -248,7 +251,7 @@ static double match_cost(const Case *c, int x, int y, int dx, int dy) {
 static void a_group_holds_the_most_similar_blocks(void) {
   g_autoptr(Case) c = case_new(4);
   const CfPlane plane = match(c);
-  const CfGroup *group = lab_fetch(c->lab, &plane);
+  const CfGroup *group = test_device_fetch(c->device, &plane);
   FOR_GRID(row, DOWN, column, ACROSS) {
     bool is_member[15][15] = {0};
     double worst = 0;
@@ -309,8 +312,8 @@ static void groups_get_hard_thresholds_or_a_pilots_gains(void) {
     g_autoptr(Case) c = case_new(5 + has_pilot);
     const CfGroupFilter job = {c->current, has_pilot ? c->window.parts[0].plane : (CfPlane){0},
                                match(c), c->noise, no_sums(c)};
-    c->operations->filter_groups(c->lab->device, &job);
-    const CfGroup *groups = lab_fetch(c->lab, &job.groups);
+    c->operations->filter_groups(c->device->handle, &job);
+    const CfGroup *groups = test_device_fetch(c->device, &job.groups);
     FOR_GRID(row, DOWN, column, ACROSS)
     filter_group(c, 4 * column, 4 * row, &groups[row * ACROSS + column], has_pilot);
     expect_resolved(c, job.sums, 0.03);
@@ -323,10 +326,11 @@ static void the_coarse_change_is_interpolated(void) {
   FOR_GRID(y, H / 4, x, W / 4)
   ramp[y][x] = (float)(x - 3 * y);
   c->operations->add_coarse_change(
-      c->lab->device,
-      &(CfCoarseChange){c->current, lab_plane(c->lab, NULL, W / 4, H / 4, CF_F32),
-                        lab_plane(c->lab, ramp, W / 4, H / 4, CF_F32), c->noise.spectrum});
-  const float *actual = lab_fetch(c->lab, &c->current);
+      c->device->handle,
+      &(CfCoarseChange){c->current, test_device_plane(c->device, NULL, W / 4, H / 4, CF_F32),
+                        test_device_plane(c->device, ramp, W / 4, H / 4, CF_F32),
+                        c->noise.spectrum});
+  const float *actual = test_device_fetch(c->device, &c->current);
   FOR_GRID(y, H, x, W) {
     const double change = (CLAMP(x, 1.5, W - 2.5) - 1.5 - 3 * (CLAMP(y, 1.5, H - 2.5) - 1.5)) / 4;
     expect(fabs(actual[y * W + x] - c->frames[1][y][x] - change / 2) < 1e-3, "(%d, %d)", x, y);

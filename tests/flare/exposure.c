@@ -57,13 +57,13 @@ static void lamps_flare_at_night_and_daylight_is_not_fogged(void) {
 }
 
 static void expect_steady(double lamp, double flicker, double side, double speed) {
-  g_autoptr(Rig) rig = rig_new("cudaflare adapt=1 flare-only=true");
+  g_autoptr(Harness) harness = harness_new("cudaflare adapt=1 flare-only=true");
   g_autoptr(Picture) black = dark_picture(WIDTH, HEIGHT);
   double before = 0;
   for (int frame = 0; frame < 20; frame++) {
     g_autoptr(Picture) in =
         scene_with_lamp(0.01, lamp * (frame % 2 ? 1 - flicker : 1), 102 + speed * frame, side);
-    g_autoptr(Picture) out = rig_filter(rig, in);
+    g_autoptr(Picture) out = harness_filter(harness, in);
     const double now = added_light(black, out);
     expect(now > 0.1 && (frame == 0 || fabs(now / before - 1) < 0.2),
            "a lamp of %g and %g pixels goes from %g to %g", lamp, side, before, now);
@@ -81,22 +81,22 @@ static void a_small_light_does_not_blink(void) {
 static void after_a_cut_it_settles_at_once(void) {
   g_autoptr(Picture) night = scene_with_lamp(0.01, 1, 60, 4);
   g_autoptr(Picture) day = scene_with_lamp(0.3, 1, 120, 30);
-  g_autoptr(Rig) rig = rig_new("cudaflare adapt=1");
+  g_autoptr(Harness) harness = harness_new("cudaflare adapt=1");
   for (int frame = 0; frame < 9; frame++) {
     const Picture *in = frame / 3 % 2 ? day : night;
-    g_autoptr(Picture) actual = rig_filter(rig, in);
+    g_autoptr(Picture) actual = harness_filter(harness, in);
     g_autoptr(Picture) afresh = filter_once("cudaflare adapt=1", in);
     expect_close(actual, afresh, 1, "a cut");
   }
 }
 
 static void a_slow_change_of_the_scene_is_followed_smoothly(void) {
-  g_autoptr(Rig) rig = rig_new("cudaflare adapt=1 flare-only=true");
+  g_autoptr(Harness) harness = harness_new("cudaflare adapt=1 flare-only=true");
   g_autoptr(Picture) black = dark_picture(WIDTH, HEIGHT);
   double totals[2];
   for (int frame = 0; frame < 2; frame++) {
     g_autoptr(Picture) in = scene_with_lamp(frame ? 0.3 : 0.25, 1, 100, 30);
-    g_autoptr(Picture) out = rig_filter(rig, in);
+    g_autoptr(Picture) out = harness_filter(harness, in);
     totals[frame] = added_light(black, out);
   }
   expect(fabs(totals[1] / totals[0] - 1) < 0.05, "a fifth more light took the flare from %g to %g",

@@ -29,9 +29,9 @@ static void tent_equals_definition(void) {
     g_autofree char *description =
         g_strdup_printf("cudaflare kernel=tent threshold=%g knee=%g intensity=%g flare-only=%d",
                         flare.threshold, flare.knee, flare.intensity, flare.flare_only);
-    g_autoptr(Rig) rig = rig_new(description);
-    rig->strides = random;
-    g_autoptr(Picture) actual = rig_filter(rig, in);
+    g_autoptr(Harness) harness = harness_new(description);
+    harness->strides = random;
+    g_autoptr(Picture) actual = harness_filter(harness, in);
     g_autoptr(Picture) expected = flare_by_definition(in, &flare);
     expect_close(actual, expected, picture_tolerance(in), description);
   }
@@ -74,12 +74,12 @@ static void decoding_agrees_with_published_values(void) {
   for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
     g_autoptr(Picture) in = picture_flat("RGBA64_LE", 4, 4, values[i].signal);
     picture_set_colorimetry(in, values[i].colorimetry);
-    g_autoptr(Rig) rig = rig_new("cudaflare kernel=tent knee=0 intensity=100");
-    g_object_set(rig->element, "threshold", values[i].light * 1.002, NULL);
-    g_autoptr(Picture) above = rig_filter(rig, in);
+    g_autoptr(Harness) harness = harness_new("cudaflare kernel=tent knee=0 intensity=100");
+    g_object_set(harness->element, "threshold", values[i].light * 1.002, NULL);
+    g_autoptr(Picture) above = harness_filter(harness, in);
     expect_close(above, in, 0, values[i].colorimetry);
-    g_object_set(rig->element, "threshold", values[i].light * 0.998, NULL);
-    g_autoptr(Picture) below = rig_filter(rig, in);
+    g_object_set(harness->element, "threshold", values[i].light * 0.998, NULL);
+    g_autoptr(Picture) below = harness_filter(harness, in);
     expect(below->codes[0][0] > in->codes[0][0], "%s %g does not flare", values[i].colorimetry,
            values[i].signal);
   }
@@ -101,14 +101,15 @@ static void nothing_bright_changes_nothing(void) {
 static void built_in_kernels_do_not_wrap_and_sum_to_one(void) {
   enum { WIDTH = 61, HEIGHT = 43 };
   for (size_t i = 0; i < G_N_ELEMENTS(kernels); i++) {
-    g_autoptr(Rig) rig = rig_new("cudaflare threshold=0 intensity=1 flare-only=true size=0.4");
-    gst_util_set_object_arg(G_OBJECT(rig->element), "kernel", kernels[i]);
+    g_autoptr(Harness) harness =
+        harness_new("cudaflare threshold=0 intensity=1 flare-only=true size=0.4");
+    gst_util_set_object_arg(G_OBJECT(harness->element), "kernel", kernels[i]);
     g_autoptr(GPtrArray) responses = clip_new();
     for (int place = 0; place < 5; place++) {
       g_autoptr(Picture) in = dark_picture(WIDTH, HEIGHT);
       light_up(in, place < 4 ? place % 2 * (WIDTH - 1) : 20,
                place < 4 ? place / 2 * (HEIGHT - 1) : 30, 65535);
-      g_ptr_array_add(responses, rig_filter(rig, in));
+      g_ptr_array_add(responses, harness_filter(harness, in));
     }
     double sum = 0;
     for (int n = 0; n < 3 * (2 * WIDTH - 1) * (2 * HEIGHT - 1); n++) {
@@ -144,10 +145,11 @@ static int count_spikes(const Picture *picture, int centre, int radius) {
 static void the_star_follows_blades_and_angle(void) {
   g_autoptr(Picture) in = dark_picture(161, 161);
   light_up(in, 80, 80, 65535);
-  g_autoptr(Rig) rig = rig_new("cudaflare kernel=star threshold=0 intensity=100 size=1 angle=30");
+  g_autoptr(Harness) harness =
+      harness_new("cudaflare kernel=star threshold=0 intensity=100 size=1 angle=30");
   for (int blades = 4; blades <= 6; blades++) {
-    g_object_set(rig->element, "blades", blades, NULL);
-    g_autoptr(Picture) out = rig_filter(rig, in);
+    g_object_set(harness->element, "blades", blades, NULL);
+    g_autoptr(Picture) out = harness_filter(harness, in);
     expect(count_spikes(out, 80, 60) == (blades == 5 ? 10 : blades), "%d blades give %d spikes",
            blades, count_spikes(out, 80, 60));
     expect(*picture_at(out, 1, 80 + 52, 80 - 30) > 4 * *picture_at(out, 1, 80 + 59, 80 - 12),
@@ -180,7 +182,8 @@ static double glow_by_definition(double size, int c, int dx, int dy) {
   return pow(1 + (dx * dx + dy * dy) / squared_core, -1.35) / squared_core;
 }
 
-static void check_glow(Rig *rig, double size, int light_x, int light_y, const char *algorithm) {
+static void check_glow(Harness *harness, double size, int light_x, int light_y,
+                       const char *algorithm) {
   enum { WIDTH = 151, HEIGHT = 110 };
   double sum = 0;
   for (int n = 0; n < 3 * (2 * WIDTH - 1) * (2 * HEIGHT - 1); n++)
@@ -188,11 +191,11 @@ static void check_glow(Rig *rig, double size, int light_x, int light_y, const ch
                               n / 3 / (2 * WIDTH - 1) - (HEIGHT - 1)) /
            3;
   const double intensity = MIN(0.9 * sum / glow_by_definition(size, 2, 0, 0), 1e4);
-  g_object_set(rig->element, "size", size / HEIGHT, "intensity", intensity, NULL);
+  g_object_set(harness->element, "size", size / HEIGHT, "intensity", intensity, NULL);
   g_autoptr(Picture) in = dark_picture(WIDTH, HEIGHT);
   light_up(in, light_x, light_y, 65535);
-  g_autoptr(Picture) out = rig_filter(rig, in);
-  expect_algorithm(rig, algorithm);
+  g_autoptr(Picture) out = harness_filter(harness, in);
+  expect_algorithm(harness, algorithm);
   for (int c = 0; c < 3; c++) {
     FOR_EACH_PIXEL (out, c, x, y) {
       const double exact =
@@ -205,26 +208,27 @@ static void check_glow(Rig *rig, double size, int light_x, int light_y, const ch
 
 static void the_glow_equals_its_definition_at_each_depth(void) {
   static const int places[][2] = {{0, 0}, {150, 109}, {75, 0}, {76, 53}, {77, 54}, {78, 55}};
-  g_autoptr(Rig) rig = rig_new("cudaflare threshold=0 flare-only=true");
+  g_autoptr(Harness) harness = harness_new("cudaflare threshold=0 flare-only=true");
   for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-    check_glow(rig, 102, places[i][0], places[i][1], "convolution by FFT");
-    check_glow(rig, 103, places[i][0], places[i][1], "convolution by FFT at depth 1");
-    check_glow(rig, 204, places[i][0], places[i][1], "convolution by FFT at depth 1");
-    check_glow(rig, 205, places[i][0], places[i][1], "convolution by FFT at depth 2");
-    check_glow(rig, 440, places[i][0], places[i][1], "convolution by FFT at depth 2");
+    check_glow(harness, 102, places[i][0], places[i][1], "convolution by FFT");
+    check_glow(harness, 103, places[i][0], places[i][1], "convolution by FFT at depth 1");
+    check_glow(harness, 204, places[i][0], places[i][1], "convolution by FFT at depth 1");
+    check_glow(harness, 205, places[i][0], places[i][1], "convolution by FFT at depth 2");
+    check_glow(harness, 440, places[i][0], places[i][1], "convolution by FFT at depth 2");
   }
 }
 
 static void a_light_moving_by_fractions_keeps_its_flare(void) {
   for (size_t i = 0; i < G_N_ELEMENTS(kernels); i++) {
-    g_autoptr(Rig) rig = rig_new("cudaflare threshold=0 intensity=4 flare-only=true ghosts=3");
-    gst_util_set_object_arg(G_OBJECT(rig->element), "kernel", kernels[i]);
+    g_autoptr(Harness) harness =
+        harness_new("cudaflare threshold=0 intensity=4 flare-only=true ghosts=3");
+    gst_util_set_object_arg(G_OBJECT(harness->element), "kernel", kernels[i]);
     double first = 0;
     for (int eighths = 0; eighths <= 8; eighths++) {
       g_autoptr(Picture) in = dark_picture(160, 120);
       light_up(in, 70, 50, (8 - eighths) * 8000);
       light_up(in, 71, 50, eighths * 8000);
-      g_autoptr(Picture) out = rig_filter(rig, in);
+      g_autoptr(Picture) out = harness_filter(harness, in);
       first = eighths == 0 ? total_of(out, 1) : first;
       expect(fabs(total_of(out, 1) / first - 1) < 0.01, "%s: the total went from %g to %g",
              kernels[i], first, total_of(out, 1));

@@ -1,7 +1,7 @@
 /* The flare by its definition, in doubles, as a direct sum. */
 #pragma once
 
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 #define LINEAR_RGB "1:1:1:1"
 

@@ -71,10 +71,11 @@ static void psf_save(Psf *psf, GRand *random) {
     psf->total += psf_sample(psf, i % 3, i / 3 % psf->width, i / 3 / psf->width);
 }
 
-static void check_convolution(Rig *rig, const Psf *psf, const Picture *in, const Flare *flare) {
-  g_object_set(rig->element, "psf-location", psf->path, "threshold", flare->threshold, "knee",
+static void check_convolution(Harness *harness, const Psf *psf, const Picture *in,
+                              const Flare *flare) {
+  g_object_set(harness->element, "psf-location", psf->path, "threshold", flare->threshold, "knee",
                flare->knee, "intensity", flare->intensity, "flare-only", flare->flare_only, NULL);
-  g_autoptr(Picture) actual = rig_filter(rig, in);
+  g_autoptr(Picture) actual = harness_filter(harness, in);
   g_autoptr(Picture) expected = flare_by_definition(in, flare);
   expect_close(actual, expected, picture_tolerance(in), "a convolution");
 }
@@ -92,13 +93,13 @@ static void every_kind_of_png_equals_the_direct_sum(void) {
   };
   static const char *const formats[] = {"RGBA64_LE", "P010_10LE", "GRAY8"};
   g_autoptr(GRand) random = g_rand_new_with_seed(51);
-  g_autoptr(Rig) rig = rig_new("cudaflare kernel=tent");
+  g_autoptr(Harness) harness = harness_new("cudaflare kernel=tent");
   for (size_t f = 0; f < G_N_ELEMENTS(formats); f++) {
     g_autoptr(Picture) in = picture_random(formats[f], f == 2 ? 1 : 37, f == 2 ? 1 : 23, random);
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
       g_auto(Psf) psf = kinds[i];
       psf_save(&psf, random);
-      check_convolution(rig, &psf, in, &(Flare){0.3, 0.2, 0.8, false, psf_weight, &psf});
+      check_convolution(harness, &psf, in, &(Flare){0.3, 0.2, 0.8, false, psf_weight, &psf});
     }
   }
 }
@@ -108,7 +109,7 @@ static void one_bright_pixel_reproduces_the_kernel(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(52);
   g_auto(Psf) psf = {14, 11, 8, PNG_COLOR_TYPE_RGB, .interlaced = false};
   psf_save(&psf, random);
-  g_autoptr(Rig) rig = rig_new("cudaflare");
+  g_autoptr(Harness) harness = harness_new("cudaflare");
   for (int place = 0; place < 9; place++) {
     g_autoptr(Picture) in = dark_picture(41, 29);
     picture_set_colorimetry(in, "1:1:14:7");
@@ -116,8 +117,8 @@ static void one_bright_pixel_reproduces_the_kernel(void) {
     const int light_y = place / 3 * 14;
     for (int c = 0; c < 3; c++)
       *picture_at(in, c, light_x, light_y) = 65535;
-    check_convolution(rig, &psf, in, &(Flare){0, 0, 1, true, psf_weight, &psf});
-    g_autoptr(Picture) out = rig_filter(rig, in);
+    check_convolution(harness, &psf, in, &(Flare){0, 0, 1, true, psf_weight, &psf});
+    g_autoptr(Picture) out = harness_filter(harness, in);
     FOR_EACH_PIXEL (out, 0, x, y)
       expect(psf_weight(&psf, 0, x - light_x, y - light_y) > 0 || *picture_at(out, 0, x, y) == 0,
              "stray light at (%d, %d)", x, y);
@@ -125,11 +126,12 @@ static void one_bright_pixel_reproduces_the_kernel(void) {
 }
 
 static void expect_refusal(const char *path, const char *cause) {
-  g_autoptr(Rig) rig = rig_new("cudaflare");
+  g_autoptr(Harness) harness = harness_new("cudaflare");
   g_autoptr(Picture) in = dark_picture(16, 16);
-  g_object_set(rig->element, "psf-location", path, NULL);
-  expect(rig_try_push(rig, in) == GST_FLOW_ERROR && rig_waiting(rig) == 0, "%s was used", path);
-  expect_error(rig->bus, path, cause, NULL);
+  g_object_set(harness->element, "psf-location", path, NULL);
+  expect(harness_try_push(harness, in) == GST_FLOW_ERROR && harness_waiting(harness) == 0,
+         "%s was used", path);
+  expect_error(harness->bus, path, cause, NULL);
 }
 
 static void a_bad_file_is_named_with_its_cause(void) {
@@ -164,11 +166,11 @@ static void the_file_is_read_once(void) {
   g_auto(Psf) psf = {5, 5, 8, PNG_COLOR_TYPE_GRAY, .interlaced = false};
   psf_save(&psf, random);
   g_autoptr(Picture) in = picture_random("RGB", 20, 20, random);
-  g_autoptr(Rig) rig = rig_new("cudaflare");
-  check_convolution(rig, &psf, in, &(Flare){0.5, 0.2, 1, false, psf_weight, &psf});
+  g_autoptr(Harness) harness = harness_new("cudaflare");
+  check_convolution(harness, &psf, in, &(Flare){0.5, 0.2, 1, false, psf_weight, &psf});
   g_unlink(psf.path);
-  element_set(rig->element, "size=0.5 angle=3");
-  check_convolution(rig, &psf, in, &(Flare){0.2, 0.5, 2, false, psf_weight, &psf});
+  element_set(harness->element, "size=0.5 angle=3");
+  check_convolution(harness, &psf, in, &(Flare){0.2, 0.5, 2, false, psf_weight, &psf});
 }
 
 const Test psf_tests[] = {

@@ -1,7 +1,7 @@
 /* libcudafilters on frames: every format, any strides, clips, and a caller's stream. */
 #include "lib/handle.h"
 #include "tests/support/faults.h"
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 #ifdef CF_HAVE_CUDA
 #include <cuda_runtime_api.h>

@@ -1,6 +1,6 @@
 /* libcudafilters, and with it the float planes. */
 #include "lib/cudafilters.h"
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 #define NETWORK "sorting network"
 #define REGISTERS "bit planes in registers"
@@ -56,24 +56,24 @@ static Picture *median_by_definition(Window window, const Case *test) {
   return out;
 }
 
-static bool has_hoppers_shared_memory(const Rig *rig) {
-  return rig_device(rig)->shared_limit == 227 * 1024;
+static bool has_hoppers_shared_memory(const Harness *harness) {
+  return harness_device(harness)->shared_limit == 227 * 1024;
 }
 
 /* The window is full until the stream ends. */
 static void check_algorithm(const char *description, const GPtrArray *clip, const Case *test) {
-  g_autoptr(Rig) rig = rig_new(description);
+  g_autoptr(Harness) harness = harness_new(description);
   for (int i = 0; i < test->frames; i++)
-    rig_push(rig, clip->pdata[i]);
+    harness_push(harness, clip->pdata[i]);
   const char *on_cpu = g_str_equal(test->algorithm, NETWORK)          ? NETWORK
                        : test->radius == 0                            ? "bitwise search"
                        : ((Picture *)clip->pdata[0])->max_code == 255 ? "column histograms"
                                                                       : "sliding histogram";
   /* With less shared memory than Hopper's, the switches among the large windows lie elsewhere. */
   if (on_gpu() && (strstr(test->algorithm, "column") || strstr(test->algorithm, "lanes")) &&
-      !has_hoppers_shared_memory(rig))
+      !has_hoppers_shared_memory(harness))
     return;
-  expect_algorithm(rig, on_gpu() ? test->algorithm : on_cpu);
+  expect_algorithm(harness, on_gpu() ? test->algorithm : on_cpu);
 }
 
 /* Checks every frame of a short window, and of a long one the first, the middle and the last. */
@@ -300,12 +300,12 @@ static void the_largest_window_of_all(void) {
 
 static void black_and_white_stay_at_every_radius(void) {
   static const char *const formats[] = {"GRAY8", "GRAY16_LE", "P010_10LE"};
-  g_autoptr(Rig) rig = rig_new("cudamedian3d frames=1");
+  g_autoptr(Harness) harness = harness_new("cudamedian3d frames=1");
   for (size_t i = 0; i < 2 * G_N_ELEMENTS(formats); i++) {
     g_autoptr(Picture) in = picture_flat(formats[i / 2], 19, 11, (double)(i % 2));
     for (int radius = 0; radius <= 63; radius++) {
-      g_object_set(rig->element, "radius", radius, NULL);
-      g_autoptr(Picture) out = rig_filter(rig, in);
+      g_object_set(harness->element, "radius", radius, NULL);
+      g_autoptr(Picture) out = harness_filter(harness, in);
       expect_close(out, in, 0, "a flat picture");
     }
   }

@@ -59,11 +59,11 @@ static void a_slow_producer_is_waited_for(void) {
   g_autoptr(GstCaps) caps =
       gst_caps_from_string("video/x-raw(memory:CUDAMemory), format=RGBx, framerate=25/1");
   gst_caps_set_simple(caps, "width", G_TYPE_INT, SIDE, "height", G_TYPE_INT, SIDE, NULL);
-  g_autoptr(Rig) rig = rig_new("cudablur");
-  GstCudaContext *context = GST_CUDA_CONTEXT(CF_ELEMENT(rig->element)->engine.gpu);
+  g_autoptr(Harness) harness = harness_new("cudablur");
+  GstCudaContext *context = GST_CUDA_CONTEXT(CF_ELEMENT(harness->element)->engine.gpu);
   cudaStream_t stream = NULL;
   g_autoptr(GstBufferPool) pool = producers_pool(context, caps, &stream);
-  gst_harness_set_src_caps(rig->harness, gst_caps_ref(caps));
+  gst_harness_set_src_caps(harness->gst, gst_caps_ref(caps));
   /* The first frame allocates, which waits for everything. */
   for (int i = 0; i < 3; i++) {
     GstBuffer *buffer = NULL;
@@ -71,7 +71,7 @@ static void a_slow_producer_is_waited_for(void) {
     gst_cuda_context_push(context);
     produce_slowly(buffer, stream, i == 1);
     gst_cuda_context_pop(NULL);
-    g_autoptr(GstBuffer) out = gst_harness_push_and_pull(rig->harness, buffer);
+    g_autoptr(GstBuffer) out = gst_harness_push_and_pull(harness->gst, buffer);
     GstMapInfo map;
     expect(out && gst_buffer_map(out, &map, GST_MAP_READ), "no output");
     for (size_t n = 0; n < map.size; n++)
@@ -83,7 +83,7 @@ static void a_slow_producer_is_waited_for(void) {
 
 /* An element between two pads of CUDAMemory, and a producer with a stream of its own. */
 typedef struct {
-  Rig *rig;
+  Harness *harness;
   GstCudaContext *context;
   GstBufferPool *pool;
   cudaStream_t stream; /* NULL before GStreamer 1.24 */
@@ -92,15 +92,15 @@ typedef struct {
 static Bench bench_new(const char *description) {
   g_autoptr(GstCaps) caps = gst_caps_from_string(
       "video/x-raw(memory:CUDAMemory), format=RGBx, framerate=25/1, width=300, height=200");
-  Bench bench = {.rig = rig_new(description)};
-  bench.context = GST_CUDA_CONTEXT(CF_ELEMENT(bench.rig->element)->engine.gpu);
+  Bench bench = {.harness = harness_new(description)};
+  bench.context = GST_CUDA_CONTEXT(CF_ELEMENT(bench.harness->element)->engine.gpu);
   bench.pool = producers_pool(bench.context, caps, &bench.stream);
-  gst_harness_set_caps(bench.rig->harness, gst_caps_ref(caps), gst_caps_ref(caps));
+  gst_harness_set_caps(bench.harness->gst, gst_caps_ref(caps), gst_caps_ref(caps));
   return bench;
 }
 
 static void bench_clear(Bench *bench) {
-  rig_free(bench->rig);
+  harness_free(bench->harness);
   gst_buffer_pool_set_active(bench->pool, FALSE);
   gst_object_unref(bench->pool);
 }
@@ -131,14 +131,14 @@ static void work_is_left_on_the_stream_with_its_input_alive(void) {
                                          "cudaflare threshold=5"};
   for (size_t i = 0; i < G_N_ELEMENTS(elements); i++) {
     Bench bench = bench_new(elements[i]);
-    CfEngine *engine = &CF_ELEMENT(bench.rig->element)->engine;
+    CfEngine *engine = &CF_ELEMENT(bench.harness->element)->engine;
     for (int n = 0; n < 2; n++) { /* allocating waits for everything */
-      gst_buffer_unref(gst_harness_push_and_pull(bench.rig->harness, produce(&bench, 0, NULL)));
+      gst_buffer_unref(gst_harness_push_and_pull(bench.harness->gst, produce(&bench, 0, NULL)));
       cf_engine_wait(engine);
     }
     g_autoptr(GAsyncQueue) gate = g_async_queue_new();
     GstBuffer *in = produce(&bench, LEVEL, bench.stream ? gate : NULL);
-    GstBuffer *out = gst_harness_push_and_pull(bench.rig->harness, gst_buffer_ref(in));
+    GstBuffer *out = gst_harness_push_and_pull(bench.harness->gst, gst_buffer_ref(in));
     expect(gst_buffer_is_writable(in) == !bench.stream, "%s held its input wrongly", elements[i]);
     g_async_queue_push(gate, gate);
     expect_level(out, LEVEL, elements[i]);
@@ -152,14 +152,14 @@ static void work_is_left_on_the_stream_with_its_input_alive(void) {
 static void a_failure_of_queued_work_reaches_the_bus(void) {
   Bench bench = bench_new("cudablur");
   pretend_queued_work_fails();
-  expect(gst_harness_push(bench.rig->harness, produce(&bench, LEVEL, NULL)) == GST_FLOW_OK,
+  expect(gst_harness_push(bench.harness->gst, produce(&bench, LEVEL, NULL)) == GST_FLOW_OK,
          "no flow");
-  const bool has_failed = !cf_engine_wait(&CF_ELEMENT(bench.rig->element)->engine);
+  const bool has_failed = !cf_engine_wait(&CF_ELEMENT(bench.harness->element)->engine);
   pretend_nothing();
   expect(has_failed == (bench.stream != NULL), "only with streams is work left queued");
   if (has_failed) {
-    expect_error(bench.rig->bus, "could not finish its work", NULL);
-    expect(gst_harness_push(bench.rig->harness, produce(&bench, LEVEL, NULL)) == GST_FLOW_ERROR,
+    expect_error(bench.harness->bus, "could not finish its work", NULL);
+    expect(gst_harness_push(bench.harness->gst, produce(&bench, LEVEL, NULL)) == GST_FLOW_ERROR,
            "it goes on");
   }
   bench_clear(&bench);
@@ -184,11 +184,11 @@ static void without_tensor_cores_the_plain_kernels_run(void) {
   for (size_t f = 0; f < G_N_ELEMENTS(formats); f++) {
     g_autoptr(Picture) in = picture_random(formats[f], 1101, 41, random);
     for (size_t i = 0; i < G_N_ELEMENTS(elements); i++) {
-      g_autoptr(Rig) rig = rig_new(elements[i]);
-      const CfEngine *engine = &CF_ELEMENT(rig->element)->engine;
+      g_autoptr(Harness) harness = harness_new(elements[i]);
+      const CfEngine *engine = &CF_ELEMENT(harness->element)->engine;
       engine->device->has_tensor_cores = false;
       g_autofree char *on_cpu = g_strconcat(elements[i], " backend=cpu", NULL);
-      g_autoptr(Picture) actual = rig_filter(rig, in);
+      g_autoptr(Picture) actual = harness_filter(harness, in);
       g_autoptr(Picture) expected = filter_once(on_cpu, in);
       expect_close(actual, expected, strstr(elements[i], "sigma") ? 1 : 0, elements[i]);
       expect(!strstr(engine->logged_algorithms, "tensor"), "%s ran", engine->logged_algorithms);
@@ -200,9 +200,9 @@ static void without_cufft_only_the_flares_that_need_it_fail(void) {
   g_autoptr(Picture) in = picture_scene("NV12", 64, 48, 1);
   pretend_cufft_is_missing();
   expect_same_on_cpu("cudaflare kernel=tent threshold=0.2", in, 1);
-  g_autoptr(Rig) rig = rig_new("cudaflare");
-  expect(rig_try_push(rig, in) == GST_FLOW_ERROR, "it ran");
-  expect_error(rig->bus, "needs cuFFT", "kernel=tent", NULL);
+  g_autoptr(Harness) harness = harness_new("cudaflare");
+  expect(harness_try_push(harness, in) == GST_FLOW_ERROR, "it ran");
+  expect_error(harness->bus, "needs cuFFT", "kernel=tent", NULL);
   pretend_nothing();
 }
 #endif

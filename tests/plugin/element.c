@@ -1,5 +1,5 @@
 /* What holds for every element. */
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 #include <gst/controller/controller.h>
 
@@ -17,21 +17,21 @@ static void strides_do_not_change_the_pixels_and_runs_repeat(void) {
 static void timestamps_flags_and_metas_come_through(void) {
   g_autoptr(Picture) in = picture_scene("NV12", 32, 16, 0);
   for (const char *const *element = typical_elements; *element; element++) {
-    g_autoptr(Rig) rig = rig_new(*element);
-    rig_set_caps(rig, in);
+    g_autoptr(Harness) harness = harness_new(*element);
+    harness_set_caps(harness, in);
     for (guint i = 0; i < 4; i++) {
-      GstBuffer *buffer = rig_buffer(rig, in);
+      GstBuffer *buffer = harness_buffer(harness, in);
       GST_BUFFER_OFFSET(buffer) = 100 + i;
       GST_BUFFER_FLAG_SET(buffer, i == 2 ? GST_BUFFER_FLAG_DISCONT | GST_BUFFER_FLAG_MARKER : 0);
       gst_buffer_add_video_region_of_interest_meta(buffer, "face", i, 2, 3, 4);
       gst_buffer_add_video_time_code_meta_full(buffer, 25, 1, NULL, 0, 0, 0, 1, i, 0);
       gst_buffer_add_video_caption_meta(buffer, GST_VIDEO_CAPTION_TYPE_CEA608_RAW, (guint8 *)"hi",
                                         2);
-      expect(gst_harness_push(rig->harness, buffer) == GST_FLOW_OK, "%s failed", *element);
+      expect(gst_harness_push(harness->gst, buffer) == GST_FLOW_OK, "%s failed", *element);
     }
-    rig_end(rig);
+    harness_end(harness);
     for (guint i = 0; i < 4; i++) {
-      g_autoptr(GstBuffer) out = gst_harness_try_pull(rig->harness);
+      g_autoptr(GstBuffer) out = gst_harness_try_pull(harness->gst);
       expect(out && GST_BUFFER_PTS(out) == (GstClockTime)i * FRAME_NS &&
                  GST_BUFFER_DURATION(out) == FRAME_NS && GST_BUFFER_OFFSET(out) == 100 + i,
              "%s: the stamps of frame %u", *element, i);
@@ -62,12 +62,12 @@ static void neutral_settings_pass_buffers_through(void) {
                {"cudamedian3d radius=0", false}};
   g_autoptr(Picture) in = picture_scene("I420", 30, 20, 0);
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-    g_autoptr(Rig) rig = rig_new(cases[i].element);
-    rig_set_caps(rig, in);
-    g_autoptr(GstBuffer) buffer = rig_buffer(rig, in);
-    g_autoptr(GstBuffer) out = gst_harness_push_and_pull(rig->harness, gst_buffer_ref(buffer));
+    g_autoptr(Harness) harness = harness_new(cases[i].element);
+    harness_set_caps(harness, in);
+    g_autoptr(GstBuffer) buffer = harness_buffer(harness, in);
+    g_autoptr(GstBuffer) out = gst_harness_push_and_pull(harness->gst, gst_buffer_ref(buffer));
     expect((out == buffer) == cases[i].passes, "%s", cases[i].element);
-    g_autoptr(Picture) again = rig_filter(rig, in);
+    g_autoptr(Picture) again = harness_filter(harness, in);
     expect_close(again, in, 0, cases[i].element);
   }
 }
@@ -75,31 +75,31 @@ static void neutral_settings_pass_buffers_through(void) {
 static void odd_strides_never_pass_to_a_sink_that_cannot_read_them(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(92);
   g_autoptr(Picture) in = picture_scene("I420", 30, 20, 0);
-  g_autoptr(Rig) rig = rig_new("cudablur radius=0");
-  rig->strides = random;
-  rig_push(rig, in);
-  g_autoptr(GstBuffer) out = gst_harness_pull(rig->harness);
+  g_autoptr(Harness) harness = harness_new("cudablur radius=0");
+  harness->strides = random;
+  harness_push(harness, in);
+  g_autoptr(GstBuffer) out = gst_harness_pull(harness->gst);
   expect(!gst_buffer_get_video_meta(out), "the output needs a video meta");
 }
 
 static void a_controlled_property_follows_the_output_frame(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(93);
   g_autoptr(GPtrArray) clip = clip_random("GRAY8", 20, 10, 5, random);
-  g_autoptr(Rig) rig = rig_new("cudamedian3d frames=3 lookahead=2");
+  g_autoptr(Harness) harness = harness_new("cudamedian3d frames=3 lookahead=2");
   g_autoptr(GstControlSource) ramp = gst_interpolation_control_source_new();
   g_object_set(ramp, "mode", GST_INTERPOLATION_MODE_LINEAR, NULL);
   gst_timed_value_control_source_set((GstTimedValueControlSource *)ramp, 0, 0);
   gst_timed_value_control_source_set((GstTimedValueControlSource *)ramp, 4ULL * FRAME_NS, 4);
   gst_object_add_control_binding(
-      GST_OBJECT(rig->element),
-      gst_direct_control_binding_new_absolute(GST_OBJECT(rig->element), "radius", ramp));
+      GST_OBJECT(harness->element),
+      gst_direct_control_binding_new_absolute(GST_OBJECT(harness->element), "radius", ramp));
   for (guint i = 0; i < clip->len; i++)
-    rig_push(rig, clip->pdata[i]);
-  rig_end(rig);
+    harness_push(harness, clip->pdata[i]);
+  harness_end(harness);
   for (guint i = 0; i < clip->len; i++) {
     g_autofree char *fixed = g_strdup_printf("cudamedian3d frames=3 lookahead=2 radius=%u", i);
     g_autoptr(GPtrArray) expected = filter_clip(fixed, clip, NULL);
-    g_autoptr(Picture) actual = rig_pull(rig);
+    g_autoptr(Picture) actual = harness_pull(harness);
     expect_close(actual, expected->pdata[i], 0, fixed);
   }
 }
@@ -123,22 +123,23 @@ static void settings_that_cannot_work_are_named(void) {
   };
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
     g_autoptr(Picture) in = picture_new("GRAY8", cases[i].width, cases[i].height);
-    g_autoptr(Rig) rig = rig_new(cases[i].element);
-    expect(rig_try_push(rig, in) != GST_FLOW_OK && rig_waiting(rig) == 0, "%s", cases[i].element);
-    expect_error(rig->bus, cases[i].first, cases[i].second, NULL);
+    g_autoptr(Harness) harness = harness_new(cases[i].element);
+    expect(harness_try_push(harness, in) != GST_FLOW_OK && harness_waiting(harness) == 0, "%s",
+           cases[i].element);
+    expect_error(harness->bus, cases[i].first, cases[i].second, NULL);
   }
 }
 
 static void a_buffer_too_small_for_its_frame_is_an_error(void) {
   g_autoptr(Picture) in = picture_new("GRAY8", 64, 64);
   for (int with_meta = 0; with_meta <= 1; with_meta++) {
-    g_autoptr(Rig) rig = rig_new("cudablur");
-    rig_set_caps(rig, in);
+    g_autoptr(Harness) harness = harness_new("cudablur");
+    harness_set_caps(harness, in);
     GstBuffer *buffer = gst_buffer_new_allocate(NULL, 100, NULL);
     if (with_meta)
       gst_buffer_add_video_meta(buffer, 0, GST_VIDEO_FORMAT_GRAY8, 64, 64);
-    expect(gst_harness_push(rig->harness, buffer) == GST_FLOW_ERROR, "it was taken");
-    expect_error(rig->bus, "100 bytes", "64x64", NULL);
+    expect(gst_harness_push(harness->gst, buffer) == GST_FLOW_ERROR, "it was taken");
+    expect_error(harness->bus, "100 bytes", "64x64", NULL);
   }
 }
 
@@ -149,10 +150,10 @@ static void mixed_caps_go_by_each_buffers_flag(void) {
   picture_interlace(in);
   g_autoptr(Picture) by_fields = filter_once("cudablur", in);
   in->info.interlace_mode = GST_VIDEO_INTERLACE_MODE_MIXED;
-  g_autoptr(Rig) rig = rig_new("cudablur");
+  g_autoptr(Harness) harness = harness_new("cudablur");
   for (int i = 0; i < 3; i++) {
     in->interlaced = i == 1;
-    g_autoptr(Picture) out = rig_filter(rig, in);
+    g_autoptr(Picture) out = harness_filter(harness, in);
     expect_close(out, in->interlaced ? by_fields : progressive, 0, "mixed caps");
   }
 }
@@ -179,16 +180,16 @@ static void codes_beyond_the_depth_read_as_the_largest(void) {
 
 static void upstream_is_offered_video_meta_but_never_crop_meta(void) {
   g_autoptr(Picture) in = picture_new("NV12", 32, 32);
-  g_autoptr(Rig) rig = rig_new("cudablur radius=0");
-  gst_harness_add_propose_allocation_meta(rig->harness, GST_VIDEO_CROP_META_API_TYPE, NULL);
-  rig_push(rig, in);
+  g_autoptr(Harness) harness = harness_new("cudablur radius=0");
+  gst_harness_add_propose_allocation_meta(harness->gst, GST_VIDEO_CROP_META_API_TYPE, NULL);
+  harness_push(harness, in);
   g_autoptr(GstCaps) caps = gst_video_info_to_caps(&in->info);
   g_autoptr(GstQuery) query = gst_query_new_allocation(caps, TRUE);
-  expect(gst_pad_peer_query(rig->harness->srcpad, query), "no answer");
+  expect(gst_pad_peer_query(harness->gst->srcpad, query), "no answer");
   expect(gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL), "no video meta");
   expect(!gst_query_find_allocation_meta(query, GST_VIDEO_CROP_META_API_TYPE, NULL), "crop meta");
   gboolean qos = TRUE;
-  g_object_get(rig->element, "qos", &qos, NULL);
+  g_object_get(harness->element, "qos", &qos, NULL);
   expect(!qos, "QoS is on");
 }
 
@@ -206,14 +207,14 @@ static void expect_start_to_fail(const char *description, const char *cause) {
 static void without_a_gpu_auto_warns_once_and_cuda_fails(void) {
   g_autoptr(Picture) in = picture_scene("NV12", 32, 32, 0);
   g_autoptr(Picture) expected = filter_once("cudablur", in);
-  g_autoptr(Rig) rig = rig_new("cudablur backend=auto");
+  g_autoptr(Harness) harness = harness_new("cudablur backend=auto");
   for (int i = 0; i < 3; i++) {
-    g_autoptr(Picture) out = rig_filter(rig, in);
+    g_autoptr(Picture) out = harness_filter(harness, in);
     expect_close(out, expected, 0, "backend=auto");
   }
-  g_autofree char *warning = pop_message(rig->bus, GST_MESSAGE_WARNING);
+  g_autofree char *warning = pop_message(harness->bus, GST_MESSAGE_WARNING);
   expect(warning && strstr(warning, "CPU") && strstr(warning, "CUDA"), "no warning");
-  expect(!pop_message(rig->bus, GST_MESSAGE_WARNING), "a second warning");
+  expect(!pop_message(harness->bus, GST_MESSAGE_WARNING), "a second warning");
   expect_start_to_fail("cudablur backend=cuda", "backend=cpu");
   expect_start_to_fail("cudablur backend=auto cuda-device-id=0", "CUDA");
 }

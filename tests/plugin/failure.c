@@ -1,7 +1,7 @@
 /* Memory: what is taken, when it is given back, and what happens when there is none. */
 #include "core/host-memory.h"
 #include "tests/support/faults.h"
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 #include <ftw.h>
 #include <stdio.h>
@@ -11,12 +11,12 @@
 static Picture *try_clip(GstElement *element, GstBus *bus, const Picture *in) {
   if (gst_element_set_state(element, GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE)
     return NULL;
-  Rig rig = {gst_harness_new_with_element(element, "sink", "src"), element, bus, NULL, 0};
-  const bool flows = rig_try_push(&rig, in) == GST_FLOW_OK;
-  rig_end(&rig);
-  Picture *out = flows && rig_waiting(&rig) > 0 ? rig_pull(&rig) : NULL;
-  expect(out || rig_waiting(&rig) == 0, "a frame came out of a failure");
-  gst_harness_teardown(rig.harness);
+  Harness harness = {gst_harness_new_with_element(element, "sink", "src"), element, bus, NULL, 0};
+  const bool flows = harness_try_push(&harness, in) == GST_FLOW_OK;
+  harness_end(&harness);
+  Picture *out = flows && harness_waiting(&harness) > 0 ? harness_pull(&harness) : NULL;
+  expect(out || harness_waiting(&harness) == 0, "a frame came out of a failure");
+  gst_harness_teardown(harness.gst);
   return out;
 }
 
@@ -53,11 +53,11 @@ static void each_allocation_and_launch_may_fail(void) {
 static void nothing_is_allocated_in_steady_state(void) {
   g_autoptr(Picture) in = picture_scene("NV12", 64, 48, 0);
   for (const char *const *element = typical_elements; *element; element++) {
-    g_autoptr(Rig) rig = rig_new(*element);
-    gst_harness_set_drop_buffers(rig->harness, TRUE);
+    g_autoptr(Harness) harness = harness_new(*element);
+    gst_harness_set_drop_buffers(harness->gst, TRUE);
     int settled = 0;
     for (int i = 0; i < 20; i++) {
-      rig_push(rig, in);
+      harness_push(harness, in);
       settled = i == 3 ? take_usage().allocations : settled;
     }
     expect(take_usage().allocations == settled, "%s keeps allocating", *element);
@@ -65,14 +65,14 @@ static void nothing_is_allocated_in_steady_state(void) {
 }
 
 static int heap_allocations_for(const char *description, const Picture *in) {
-  g_autoptr(Rig) rig = rig_new(description);
+  g_autoptr(Harness) harness = harness_new(description);
   g_autoptr(GstBuffer) buffer = picture_to_buffer(in, NULL);
-  gst_harness_set_drop_buffers(rig->harness, TRUE);
-  rig_set_caps(rig, in);
+  gst_harness_set_drop_buffers(harness->gst, TRUE);
+  harness_set_caps(harness, in);
   int settled = 0;
   for (int i = 0; i < 30; i++) {
     settled = i == 10 ? heap_allocations() : settled;
-    expect(gst_harness_push(rig->harness, gst_buffer_ref(buffer)) == GST_FLOW_OK, "no flow");
+    expect(gst_harness_push(harness->gst, gst_buffer_ref(buffer)) == GST_FLOW_OK, "no flow");
   }
   expect(settled > 0, "the heap is not watched");
   return heap_allocations() - settled;
@@ -88,18 +88,18 @@ static void the_heap_is_left_alone_in_steady_state(void) {
 
 static void new_caps_drain_and_old_memory_goes_first(void) {
   static const int sizes[][2] = {{854, 480}, {1920, 1080}, {854, 480}};
-  g_autoptr(Rig) rig = rig_new("cudamedian3d radius=0 frames=30 lookahead=3");
+  g_autoptr(Harness) harness = harness_new("cudamedian3d radius=0 frames=30 lookahead=3");
   const size_t base = take_usage().live_bytes;
   Usage usage[3];
   for (int i = 0; i < 3; i++) {
     g_autoptr(Picture) in = picture_flat("GRAY8", sizes[i][0], sizes[i][1], (i + 1) / 255.0);
     for (int n = 0; n < 4; n++)
-      rig_push(rig, in);
+      harness_push(harness, in);
     usage[i] = take_usage();
   }
-  rig_end(rig);
+  harness_end(harness);
   for (int n = 0; n < 12; n++) {
-    g_autoptr(GstBuffer) out = gst_harness_try_pull(rig->harness);
+    g_autoptr(GstBuffer) out = gst_harness_try_pull(harness->gst);
     guint8 level = 0;
     expect(out && gst_buffer_extract(out, 0, &level, 1) == 1 && level == n / 4 + 1 &&
                gst_buffer_get_size(out) == (gsize)GST_ROUND_UP_4(sizes[n / 4][0]) * sizes[n / 4][1],
@@ -132,7 +132,7 @@ static void memory_grows_with_the_job(void) {
 }
 
 static void work_that_cannot_fit_is_refused_with_its_size(void) {
-  g_autoptr(Rig) rig = rig_new("cudamedian3d frames=255");
+  g_autoptr(Harness) harness = harness_new("cudamedian3d frames=255");
   struct rlimit limit;
   getrlimit(RLIMIT_AS, &limit);
 #ifndef __SANITIZE_ADDRESS__ /* which, like CUDA, needs far more address space */
@@ -141,11 +141,11 @@ static void work_that_cannot_fit_is_refused_with_its_size(void) {
 #endif
   const int before = take_usage().allocations;
   gst_harness_set_src_caps_str(
-      rig->harness, "video/x-raw, format=RGBA, width=16384, height=16384, framerate=1/1");
-  gst_harness_push(rig->harness, gst_buffer_new());
+      harness->gst, "video/x-raw, format=RGBA, width=16384, height=16384, framerate=1/1");
+  gst_harness_push(harness->gst, gst_buffer_new());
   setrlimit(RLIMIT_AS, &limit);
-  expect_error(rig->bus, "255.0", "GiB", "frames", NULL);
-  expect(!pop_message(rig->bus, GST_MESSAGE_ERROR), "it is said twice");
+  expect_error(harness->bus, "255.0", "GiB", "frames", NULL);
+  expect(!pop_message(harness->bus, GST_MESSAGE_ERROR), "it is said twice");
   expect(take_usage().allocations == before, "something was allocated");
 }
 
@@ -153,17 +153,17 @@ static void work_that_cannot_fit_is_refused_with_its_size(void) {
 /* Each output fits, but downstream keeps them all. */
 static void outputs_that_do_not_fit_are_an_error(void) {
   g_autoptr(Picture) in = picture_new("GRAY8", 1024, 256);
-  g_autoptr(Rig) rig = rig_new("cudastereocost disparities=512");
-  rig_push(rig, in);
+  g_autoptr(Harness) harness = harness_new("cudastereocost disparities=512");
+  harness_push(harness, in);
   struct rlimit limit;
   getrlimit(RLIMIT_AS, &limit);
   setrlimit(RLIMIT_AS, &(struct rlimit){mapped_bytes() + (200 << 20), limit.rlim_max});
   int frames = 0;
-  while (frames < 8 && rig_try_push(rig, in) == GST_FLOW_OK)
+  while (frames < 8 && harness_try_push(harness, in) == GST_FLOW_OK)
     frames++;
   setrlimit(RLIMIT_AS, &limit);
   expect(frames == 2, "%d more frames of 64 MiB fitted in 200, less a margin", frames);
-  expect_error(rig->bus, "Not enough memory", "64.0", NULL);
+  expect_error(harness->bus, "Not enough memory", "64.0", NULL);
 }
 #endif
 
@@ -206,17 +206,17 @@ static void what_is_left_follows_every_limit(void) {
 /* Or two rings that each fit would both be granted. */
 static void a_ring_counts_as_used_before_it_is_full(void) {
   g_autoptr(Picture) in = picture_new("GRAY8", 1024, 1024);
-  g_autoptr(Rig) rig = rig_new("cudamedian3d frames=100");
+  g_autoptr(Harness) harness = harness_new("cudamedian3d frames=100");
   const size_t before = resident_bytes();
-  rig_set_caps(rig, in);
+  harness_set_caps(harness, in);
   expect(resident_bytes() - before > 95 << 20, "only %zu bytes", resident_bytes() - before);
 }
 
 static void an_integrated_gpu_may_use_the_page_cache(void) {
   g_autoptr(Picture) in = picture_scene("GRAY8", 640, 480, 0);
   pretend_card_is_full(false);
-  g_autoptr(Rig) discrete = rig_new("cudamedian3d");
-  expect(rig_try_push(discrete, in) != GST_FLOW_OK, "a full card was used");
+  g_autoptr(Harness) discrete = harness_new("cudamedian3d");
+  expect(harness_try_push(discrete, in) != GST_FLOW_OK, "a full card was used");
   pretend_card_is_full(true);
   expect_same_on_cpu("cudamedian3d", in, 0);
   pretend_nothing();

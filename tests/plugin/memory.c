@@ -88,13 +88,13 @@ static void a_tee_gives_each_branch_its_solo_result(void) {
 
 static void the_offered_pool_is_pinned_and_its_buffers_can_be_shared(void) {
   g_autoptr(Picture) in = picture_scene("GRAY8", 64, 64, 0);
-  g_autoptr(Rig) rig = rig_new("cudamedian3d radius=0");
-  rig_push(rig, in);
+  g_autoptr(Harness) harness = harness_new("cudamedian3d radius=0");
+  harness_push(harness, in);
   g_autoptr(GstCaps) caps = gst_video_info_to_caps(&in->info);
   g_autoptr(GstQuery) query = gst_query_new_allocation(caps, TRUE);
   g_autoptr(GstBufferPool) pool = NULL;
   GstBuffer *offered = NULL;
-  gst_pad_peer_query(rig->harness->srcpad, query);
+  gst_pad_peer_query(harness->gst->srcpad, query);
   gst_query_parse_nth_allocation_pool(query, 0, &pool, NULL, NULL, NULL);
   gst_buffer_pool_set_active(pool, TRUE);
   gst_buffer_pool_acquire_buffer(pool, &offered, NULL);
@@ -103,7 +103,7 @@ static void the_offered_pool_is_pinned_and_its_buffers_can_be_shared(void) {
   gst_buffer_unref(offered);
   gst_buffer_pool_set_active(pool, FALSE);
 
-  g_autoptr(GstBuffer) out = gst_harness_pull(rig->harness);
+  g_autoptr(GstBuffer) out = gst_harness_pull(harness->gst);
   g_autoptr(GstBuffer) row = gst_buffer_copy_region(out, GST_BUFFER_COPY_MEMORY, 640, 64);
   g_autoptr(GstBuffer) copy = gst_buffer_copy_deep(row);
   guint8 sample = 0;
@@ -131,11 +131,11 @@ static void a_foreign_context_is_adopted(void) {
   GstElement *upload = pipeline_child(uploader, "upload");
   g_autoptr(GPtrArray) expected = from_system_memory("NV12", "cudablur");
 
-  g_autoptr(Rig) by_buffer = rig_new("cudablur");
+  g_autoptr(Harness) by_buffer = harness_new("cudablur");
   expect(context_of(by_buffer->element) != context_of(upload), "it is the shared one");
-  gst_harness_set_src_caps(by_buffer->harness, gst_caps_ref(gst_sample_get_caps(sample)));
-  gst_harness_push(by_buffer->harness, gst_buffer_ref(gst_sample_get_buffer(sample)));
-  g_autoptr(Picture) out = rig_pull(by_buffer);
+  gst_harness_set_src_caps(by_buffer->gst, gst_caps_ref(gst_sample_get_caps(sample)));
+  gst_harness_push(by_buffer->gst, gst_buffer_ref(gst_sample_get_buffer(sample)));
+  g_autoptr(Picture) out = harness_pull(by_buffer);
   expect_close(out, expected->pdata[0], 0, "a foreign buffer");
   expect(context_of(by_buffer->element) == context_of(upload), "the buffer's was not adopted");
 

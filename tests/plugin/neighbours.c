@@ -24,14 +24,14 @@ static void nothing_behind_an_element_is_not_linked(void) {
 static void settings_may_change_while_unlinked(void) {
   g_autoptr(Picture) in = picture_scene("GRAY8", 64, 20, 0);
   g_autoptr(Picture) expected = filter_once("cudastereocost disparities=40", in);
-  g_autoptr(Rig) rig = rig_new("cudastereocost disparities=2");
-  picture_free(rig_filter(rig, in));
-  g_autoptr(GstPad) source = gst_pad_get_peer(rig->harness->sinkpad);
-  gst_pad_unlink(source, rig->harness->sinkpad);
-  element_set(rig->element, "disparities=40");
-  expect(rig_try_push(rig, in) == GST_FLOW_NOT_LINKED, "another flow");
-  gst_pad_link(source, rig->harness->sinkpad);
-  g_autoptr(Picture) actual = rig_filter(rig, in);
+  g_autoptr(Harness) harness = harness_new("cudastereocost disparities=2");
+  picture_free(harness_filter(harness, in));
+  g_autoptr(GstPad) source = gst_pad_get_peer(harness->gst->sinkpad);
+  gst_pad_unlink(source, harness->gst->sinkpad);
+  element_set(harness->element, "disparities=40");
+  expect(harness_try_push(harness, in) == GST_FLOW_NOT_LINKED, "another flow");
+  gst_pad_link(source, harness->gst->sinkpad);
+  g_autoptr(Picture) actual = harness_filter(harness, in);
   expect_close(actual, expected, 0, "after relinking");
 }
 
@@ -44,12 +44,13 @@ static void a_refused_setting_can_be_taken_back(void) {
   };
   g_autoptr(Picture) in = picture_scene("GRAY8", 40, 21, 0);
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-    g_autoptr(Rig) rig = rig_new(cases[i][0]);
-    g_autoptr(Picture) before = rig_filter(rig, in);
-    element_set(rig->element, cases[i][1]);
-    expect(rig_try_push(rig, in) != GST_FLOW_OK && rig_waiting(rig) == 0, "%s", cases[i][1]);
-    element_set(rig->element, cases[i][2]);
-    g_autoptr(Picture) after = rig_filter(rig, in);
+    g_autoptr(Harness) harness = harness_new(cases[i][0]);
+    g_autoptr(Picture) before = harness_filter(harness, in);
+    element_set(harness->element, cases[i][1]);
+    expect(harness_try_push(harness, in) != GST_FLOW_OK && harness_waiting(harness) == 0, "%s",
+           cases[i][1]);
+    element_set(harness->element, cases[i][2]);
+    g_autoptr(Picture) after = harness_filter(harness, in);
     expect_close(after, before, 0, cases[i][2]);
   }
 }
@@ -57,10 +58,10 @@ static void a_refused_setting_can_be_taken_back(void) {
 static void refused_caps_can_be_taken_back(void) {
   g_autoptr(Picture) even = picture_scene("GRAY8", 40, 20, 0);
   g_autoptr(Picture) odd = picture_scene("GRAY8", 41, 20, 0);
-  g_autoptr(Rig) rig = rig_new("cudastereo disparities=4");
-  g_autoptr(Picture) before = rig_filter(rig, even);
-  expect(rig_try_push(rig, odd) != GST_FLOW_OK, "an odd width was split");
-  g_autoptr(Picture) after = rig_filter(rig, even);
+  g_autoptr(Harness) harness = harness_new("cudastereo disparities=4");
+  g_autoptr(Picture) before = harness_filter(harness, even);
+  expect(harness_try_push(harness, odd) != GST_FLOW_OK, "an odd width was split");
+  g_autoptr(Picture) after = harness_filter(harness, even);
   expect_close(after, before, 0, "the first caps again");
 }
 
@@ -146,11 +147,11 @@ static GstPadProbeReturn ask_for_much(GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo
 
 static void downstreams_alignment_and_count_are_heeded(void) {
   g_autoptr(Picture) in = picture_new("GRAY8", 32, 32);
-  g_autoptr(Rig) rig = rig_new("cudablur");
-  gst_pad_add_probe(rig->harness->sinkpad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, ask_for_much, NULL,
+  g_autoptr(Harness) harness = harness_new("cudablur");
+  gst_pad_add_probe(harness->gst->sinkpad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, ask_for_much, NULL,
                     NULL);
-  rig_push(rig, in);
-  g_autoptr(GstBuffer) out = gst_harness_pull(rig->harness);
+  harness_push(harness, in);
+  g_autoptr(GstBuffer) out = gst_harness_pull(harness->gst);
   GstMapInfo map;
   gst_buffer_map(out, &map, GST_MAP_READ);
   expect((uintptr_t)map.data % 256 == 0, "the frame lies at %p", map.data);
@@ -159,7 +160,7 @@ static void downstreams_alignment_and_count_are_heeded(void) {
   g_autoptr(GstCaps) caps = gst_video_info_to_caps(&in->info);
   g_autoptr(GstQuery) query = gst_query_new_allocation(caps, FALSE);
   guint least = 0;
-  gst_pad_peer_query(rig->harness->srcpad, query);
+  gst_pad_peer_query(harness->gst->srcpad, query);
   gst_query_parse_nth_allocation_pool(query, 0, NULL, NULL, &least, NULL);
   expect(least == 7, "upstream is asked for %u buffers, which may pass through", least);
 }
@@ -167,12 +168,12 @@ static void downstreams_alignment_and_count_are_heeded(void) {
 /* As videorate does, the reader keeps the memory and lets the buffer go. */
 static void pinned_memory_is_reused_when_its_buffer_is_discarded(void) {
   g_autoptr(Picture) in = picture_scene("NV12", 64, 48, 0);
-  g_autoptr(Rig) rig = rig_new("cudablur");
+  g_autoptr(Harness) harness = harness_new("cudablur");
   g_autoptr(GstBuffer) held = NULL;
   int settled = 0;
   for (int i = 0; i < 20; i++) {
-    rig_push(rig, in);
-    g_autoptr(GstBuffer) out = gst_harness_pull(rig->harness);
+    harness_push(harness, in);
+    g_autoptr(GstBuffer) out = gst_harness_pull(harness->gst);
     gst_clear_buffer(&held);
     held = gst_buffer_copy(out);
     settled = i == 3 ? take_usage().allocations : settled;
@@ -181,14 +182,14 @@ static void pinned_memory_is_reused_when_its_buffer_is_discarded(void) {
 }
 
 typedef struct {
-  Rig *rig;
+  Harness *harness;
   const Picture *picture;
   GstFlowReturn flow;
 } Push;
 
 static void *push_one(void *data) {
   Push *push = data;
-  push->flow = rig_try_push(push->rig, push->picture);
+  push->flow = harness_try_push(push->harness, push->picture);
   return NULL;
 }
 
@@ -200,25 +201,26 @@ static void a_flush_or_a_stop_interrupts_a_heavy_frame(void) {
   g_autoptr(Picture) large = picture_new("GRAY16_LE", 4096, 4096);
   g_autoptr(Picture) small = picture_scene("GRAY16_LE", 24, 16, 0);
   for (size_t i = 0; i < 2 * G_N_ELEMENTS(heavy); i++) {
-    g_autoptr(Rig) rig = rig_new(heavy[i / 2]);
-    Push push = {rig, large, GST_FLOW_OK};
-    rig_set_caps(rig, large);
+    g_autoptr(Harness) harness = harness_new(heavy[i / 2]);
+    Push push = {harness, large, GST_FLOW_OK};
+    harness_set_caps(harness, large);
     const int before = take_usage().allocations;
     GThread *thread = g_thread_new("push", push_one, &push);
     while (take_usage().allocations == before) /* until the work has begun */
       g_usleep(1000);
     if (i % 2)
-      gst_element_set_state(rig->element, GST_STATE_READY);
+      gst_element_set_state(harness->element, GST_STATE_READY);
     else
-      gst_harness_push_event(rig->harness, gst_event_new_flush_start());
+      gst_harness_push_event(harness->gst, gst_event_new_flush_start());
     g_thread_join(thread);
-    expect(push.flow == GST_FLOW_FLUSHING && !pop_message(rig->bus, GST_MESSAGE_ERROR),
+    expect(push.flow == GST_FLOW_FLUSHING && !pop_message(harness->bus, GST_MESSAGE_ERROR),
            "%s gave %s", heavy[i / 2], gst_flow_get_name(push.flow));
-    expect(!*CF_ELEMENT(rig->element)->engine.logged_algorithms, "%s was finished", heavy[i / 2]);
+    expect(!*CF_ELEMENT(harness->element)->engine.logged_algorithms, "%s was finished",
+           heavy[i / 2]);
     if (i % 2)
       continue;
-    rig_flush(rig);
-    g_autoptr(Picture) actual = rig_filter(rig, small);
+    harness_flush(harness);
+    g_autoptr(Picture) actual = harness_filter(harness, small);
     g_autoptr(Picture) expected = filter_once(heavy[i / 2], small);
     expect_close(actual, expected, 0, heavy[i / 2]);
   }
@@ -238,10 +240,10 @@ static void frames_come_in_descriptors_where_those_are_offered(void) {
   GstAllocator *allocator = gst_fd_allocator_new();
   allocator->mem_type = "shm";
   GST_ALLOCATOR_GET_CLASS(allocator)->alloc = allocate_descriptor;
-  g_autoptr(Rig) rig = rig_new("cudablur");
-  gst_harness_set_propose_allocator(rig->harness, allocator, NULL);
-  rig_push(rig, in);
-  g_autoptr(GstBuffer) out = gst_harness_pull(rig->harness);
+  g_autoptr(Harness) harness = harness_new("cudablur");
+  gst_harness_set_propose_allocator(harness->gst, allocator, NULL);
+  harness_push(harness, in);
+  g_autoptr(GstBuffer) out = gst_harness_pull(harness->gst);
   g_autoptr(GstCaps) caps = gst_video_info_to_caps(&in->info);
   g_autoptr(Picture) actual = picture_from_buffer(out, caps);
   expect(gst_is_fd_memory(gst_buffer_peek_memory(out, 0)), "other memory");

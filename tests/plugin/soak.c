@@ -42,35 +42,35 @@ static int long_run(void) {
 }
 
 static void *push_frames(void *data) {
-  Rig *rig = data;
+  Harness *harness = data;
   g_autoptr(Picture) in = picture_scene("NV12", 64, 48, 0);
   g_autoptr(GstBuffer) buffer = picture_to_buffer(in, NULL);
-  rig_set_caps(rig, in);
-  const int frames = rig->pushed++ == 0 ? WARM_UP_FRAMES : long_run();
+  harness_set_caps(harness, in);
+  const int frames = harness->pushed++ == 0 ? WARM_UP_FRAMES : long_run();
   for (int i = 0; i < frames; i++)
-    if (gst_harness_push(rig->harness, gst_buffer_ref(buffer)) != GST_FLOW_OK)
+    if (gst_harness_push(harness->gst, gst_buffer_ref(buffer)) != GST_FLOW_OK)
       return NULL;
-  return rig;
+  return harness;
 }
 
-static void push_through_all(GPtrArray *rigs) {
+static void push_through_all(GPtrArray *harnesses) {
   g_autoptr(GPtrArray) threads = g_ptr_array_new();
-  for (guint i = 0; i < rigs->len; i++)
-    g_ptr_array_add(threads, g_thread_new("soak", push_frames, rigs->pdata[i]));
-  for (guint i = 0; i < rigs->len; i++)
+  for (guint i = 0; i < harnesses->len; i++)
+    g_ptr_array_add(threads, g_thread_new("soak", push_frames, harnesses->pdata[i]));
+  for (guint i = 0; i < harnesses->len; i++)
     expect(g_thread_join(threads->pdata[i]), "element %u failed", i);
 }
 
 static void a_long_run_leaves_memory_flat(void) {
-  g_autoptr(GPtrArray) rigs = g_ptr_array_new_with_free_func((GDestroyNotify)rig_free);
+  g_autoptr(GPtrArray) harnesses = g_ptr_array_new_with_free_func((GDestroyNotify)harness_free);
   for (const char *const *element = typical_elements; *element; element++) {
-    Rig *rig = rig_new(*element);
-    gst_harness_set_drop_buffers(rig->harness, TRUE);
-    g_ptr_array_add(rigs, rig);
+    Harness *harness = harness_new(*element);
+    gst_harness_set_drop_buffers(harness->gst, TRUE);
+    g_ptr_array_add(harnesses, harness);
   }
-  push_through_all(rigs);
+  push_through_all(harnesses);
   const Memory before = memory_in_use();
-  push_through_all(rigs);
+  push_through_all(harnesses);
   g_autofree char *what = g_strdup_printf("%d frames", long_run());
   expect_flat(before, what);
 }

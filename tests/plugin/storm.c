@@ -133,7 +133,7 @@ static void a_storm_ends_with_no_crash_hang_or_lost_frame(void) {
 
 /* An application that rebuilds its pipeline round the element, under a stream that never stops. */
 typedef struct {
-  Rig *rig;
+  Harness *harness;
   int seed;
   GMutex between_pushes;
   int is_over; /* atomic */
@@ -148,7 +148,7 @@ static void *push_whatever_happens(void *data) {
                       2 * g_rand_int_range(random, 8, 30), 0);
     for (int i = 0; i < 4; i++) {
       g_mutex_lock(&surgery->between_pushes);
-      rig_try_push(surgery->rig, in);
+      harness_try_push(surgery->harness, in);
       g_mutex_unlock(&surgery->between_pushes);
       g_usleep(50);
     }
@@ -164,27 +164,28 @@ static void relink(GstPad *source, GstPad *sink, int pause_us) {
 
 /* Linking anew makes the source send its caps again, which meet the element as it starts. */
 static void restart_alone(Surgery *surgery, GstState state) {
-  const Rig *rig = surgery->rig;
-  gst_element_set_state(rig->element, state);
+  const Harness *harness = surgery->harness;
+  gst_element_set_state(harness->element, state);
   g_mutex_lock(&surgery->between_pushes);
-  relink(rig->harness->srcpad, rig->element->sinkpads->data, 0);
+  relink(harness->gst->srcpad, harness->element->sinkpads->data, 0);
   g_mutex_unlock(&surgery->between_pushes);
-  gst_element_set_state(rig->element, GST_STATE_PLAYING);
+  gst_element_set_state(harness->element, GST_STATE_PLAYING);
 }
 
 static void operate(const char *description, int seed) {
-  g_autoptr(Rig) rig = rig_new(description);
+  g_autoptr(Harness) harness = harness_new(description);
   g_autoptr(Picture) in = picture_scene("NV12", 48, 32, 1);
-  gst_harness_set_drop_buffers(rig->harness, TRUE);
-  rig_push(rig, in);
-  Surgery surgery = {rig, .seed = seed};
-  Storm storm = {.element = rig->element, .seed = seed};
+  gst_harness_set_drop_buffers(harness->gst, TRUE);
+  harness_push(harness, in);
+  Surgery surgery = {harness, .seed = seed};
+  Storm storm = {.element = harness->element, .seed = seed};
   GThread *pusher = g_thread_new("push", push_whatever_happens, &surgery);
   GThread *properties = g_thread_new("properties", change_properties, &storm);
   g_autoptr(GRand) random = g_rand_new_with_seed(seed + 1);
   for (int round = 0; round < ROUNDS; round++) {
     if (g_rand_boolean(random))
-      relink(rig->element->srcpads->data, rig->harness->sinkpad, g_rand_int_range(random, 0, 3000));
+      relink(harness->element->srcpads->data, harness->gst->sinkpad,
+             g_rand_int_range(random, 0, 3000));
     else
       restart_alone(&surgery, g_rand_boolean(random) ? GST_STATE_NULL : GST_STATE_READY);
     g_usleep(g_rand_int_range(random, 0, 3000));
@@ -193,20 +194,20 @@ static void operate(const char *description, int seed) {
   g_atomic_int_set(&surgery.is_over, TRUE);
   g_thread_join(properties);
   g_thread_join(pusher);
-  g_autofree char *error = pop_message(rig->bus, GST_MESSAGE_ERROR);
+  g_autofree char *error = pop_message(harness->bus, GST_MESSAGE_ERROR);
   expect(!error, "%s: %s", description, error);
 
-  g_autoptr(Rig) fresh = rig_new(description);
+  g_autoptr(Harness) fresh = harness_new(description);
   for (size_t i = 0; i < G_N_ELEMENTS(changes); i++) {
     g_auto(GStrv) sides = g_strsplit(changes[i], "=", 2);
-    gst_util_set_object_arg(G_OBJECT(rig->element), sides[0], sides[1]);
+    gst_util_set_object_arg(G_OBJECT(harness->element), sides[0], sides[1]);
     gst_util_set_object_arg(G_OBJECT(fresh->element), sides[0], sides[1]);
   }
-  rig_flush(rig);
-  gst_harness_set_drop_buffers(rig->harness, FALSE);
+  harness_flush(harness);
+  gst_harness_set_drop_buffers(harness->gst, FALSE);
   g_autoptr(GPtrArray) clip = clip_random("NV12", 48, 32, 2, random);
-  g_autoptr(GPtrArray) actual = rig_filter_clip(rig, clip);
-  g_autoptr(GPtrArray) expected = rig_filter_clip(fresh, clip);
+  g_autoptr(GPtrArray) actual = harness_filter_clip(harness, clip);
+  g_autoptr(GPtrArray) expected = harness_filter_clip(fresh, clip);
   expect_same_clip(actual, expected, 0, description);
 }
 

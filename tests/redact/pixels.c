@@ -1,6 +1,6 @@
 /* cudaredact's pixels against a brute-force definition. */
 #include "plugin/element.h"
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 #include <glib/gstdio.h>
 #include <png.h>
@@ -20,25 +20,25 @@ typedef struct {
 
 /* In system memory the element keeps to the CPU. So on the GPU this has it take its filter there.
  */
-static Picture *redact(Rig *rig, const Picture *in, const Scene *scene) {
-  rig_set_caps(rig, in);
-  CfEngine *engine = &CF_ELEMENT(rig->element)->engine;
+static Picture *redact(Harness *harness, const Picture *in, const Scene *scene) {
+  harness_set_caps(harness, in);
+  CfEngine *engine = &CF_ELEMENT(harness->element)->engine;
   cf_engine_close_filter(engine);
   engine->in.is_cuda = on_gpu();
-  GstBuffer *buffer = rig_buffer(rig, in);
+  GstBuffer *buffer = harness_buffer(harness, in);
   for (const Shape *shape = scene->shapes; shape < scene->shapes + scene->count; shape++)
     if (shape->kind == ELLIPSE)
       gst_buffer_add_video_region_of_interest_meta(buffer, "face", shape->at[0], shape->at[1],
                                                    shape->at[2], shape->at[3]);
-  expect(gst_harness_push(rig->harness, buffer) == GST_FLOW_OK, "%s",
-         pop_message(rig->bus, GST_MESSAGE_ERROR));
+  expect(gst_harness_push(harness->gst, buffer) == GST_FLOW_OK, "%s",
+         pop_message(harness->bus, GST_MESSAGE_ERROR));
   expect(!engine->host, "it ran on the CPU");
-  return rig_pull(rig);
+  return harness_pull(harness);
 }
 
 static Picture *redact_zones(const char *description, const Picture *in) {
-  g_autoptr(Rig) rig = rig_new(description);
-  return redact(rig, in, &(Scene){0});
+  g_autoptr(Harness) harness = harness_new(description);
+  return redact(harness, in, &(Scene){0});
 }
 
 /* No axis of the square or of the triangle separates them. */
@@ -112,21 +112,21 @@ static void shapes_cover_what_they_touch_and_nothing_else(void) {
       picture_interlace(in);
     Scene scene = {.inverts = i % 5 == 0};
     g_autofree char *zones = random_scene(&scene, in, random);
-    g_autoptr(Rig) rig = rig_new("cudaredact shape=ellipse margin=0 hold=0");
-    rig->strides = random;
-    element_set(rig->element, zones);
-    g_object_set(rig->element, "invert", scene.inverts, NULL);
+    g_autoptr(Harness) harness = harness_new("cudaredact shape=ellipse margin=0 hold=0");
+    harness->strides = random;
+    element_set(harness->element, zones);
+    g_object_set(harness->element, "invert", scene.inverts, NULL);
     g_autoptr(Picture) expected = picture_like(in);
     for (int c = 0; c < in->components; c++)
       picture_apply_border(expected, in, c, "black", CF_MAX_SIZE, 0);
     FOR_EACH_SAMPLE (in, c, x, y)
       if (!is_covered(&scene, in, c, x, y))
         *picture_at(expected, c, x, y) = *picture_at(in, c, x, y);
-    g_autoptr(Picture) solid = redact(rig, in, &scene);
+    g_autoptr(Picture) solid = redact(harness, in, &scene);
     expect_close(solid, expected, 0, zones);
 
-    element_set(rig->element, i % 2 ? "method=blur" : "method=pixelate");
-    g_autoptr(Picture) soft = redact(rig, in, &scene);
+    element_set(harness->element, i % 2 ? "method=blur" : "method=pixelate");
+    g_autoptr(Picture) soft = redact(harness, in, &scene);
     FOR_EACH_SAMPLE (in, c, x, y)
       expect(is_covered(&scene, in, c, x, y) ||
                  *picture_at(soft, c, x, y) == *picture_at(in, c, x, y),
@@ -250,9 +250,9 @@ static void a_mask_is_stretched_and_its_white_or_its_opaque_covers(void) {
     png_image image = {
         .version = PNG_IMAGE_VERSION, .width = 3, .height = 1, .format = PNG_FORMAT_GA};
     png_image_write_to_file(&image, path, 0, masks[i], 0, NULL);
-    g_autoptr(Rig) rig = rig_new("cudaredact");
-    g_object_set(rig->element, "mask-location", path, NULL);
-    g_autoptr(Picture) out = redact(rig, in, &(Scene){0});
+    g_autoptr(Harness) harness = harness_new("cudaredact");
+    g_object_set(harness->element, "mask-location", path, NULL);
+    g_autoptr(Picture) out = redact(harness, in, &(Scene){0});
     expect_close(out, expected, 0, "the mask");
   }
   g_remove(path);

@@ -6,19 +6,19 @@
 #include <gst/analytics/analytics.h>
 #endif
 
-static GstBuffer *white_frame(Rig *rig) {
+static GstBuffer *white_frame(Harness *harness) {
   g_autoptr(Picture) white = picture_flat("GRAY8", 64, 32, 1);
-  rig_set_caps(rig, white);
-  return rig_buffer(rig, white);
+  harness_set_caps(harness, white);
+  return harness_buffer(harness, white);
 }
 
-static void push(Rig *rig, GstBuffer *buffer) {
-  expect(gst_harness_push(rig->harness, buffer) == GST_FLOW_OK, "%s",
-         pop_message(rig->bus, GST_MESSAGE_ERROR));
+static void push(Harness *harness, GstBuffer *buffer) {
+  expect(gst_harness_push(harness->gst, buffer) == GST_FLOW_OK, "%s",
+         pop_message(harness->bus, GST_MESSAGE_ERROR));
 }
 
-static int black_in_next(Rig *rig) {
-  g_autoptr(Picture) out = rig_pull(rig);
+static int black_in_next(Harness *harness) {
+  g_autoptr(Picture) out = harness_pull(harness);
   int count = 0;
   FOR_EACH_PIXEL (out, 0, x, y)
     count += *picture_at(out, 0, x, y) == 0;
@@ -26,16 +26,16 @@ static int black_in_next(Rig *rig) {
 }
 
 static void a_detection_is_covered_before_and_after_it_is_seen(void) {
-  g_autoptr(Rig) rig = rig_new("cudaredact hold=3 lookahead=2 margin=0.25");
+  g_autoptr(Harness) harness = harness_new("cudaredact hold=3 lookahead=2 margin=0.25");
   for (int i = 0; i < 12; i++) {
-    GstBuffer *frame = white_frame(rig);
+    GstBuffer *frame = white_frame(harness);
     if (i == 5)
       gst_buffer_add_video_region_of_interest_meta(frame, "face", 20, 10, 8, 4);
-    push(rig, frame);
+    push(harness, frame);
   }
-  rig_end(rig);
+  harness_end(harness);
   for (int i = 0; i < 12; i++)
-    expect(black_in_next(rig) == (i >= 3 && i <= 8 ? 12 * 6 : 0), "frame %d", i);
+    expect(black_in_next(harness) == (i >= 3 && i <= 8 ? 12 * 6 : 0), "frame %d", i);
 }
 
 /* Each detection has a power of two of pixels. */
@@ -48,10 +48,11 @@ static void labels_and_confidence_choose_the_detections(void) {
     int black;
   } cases[] = {
       {"all", 0, 15}, {"none", 0, 0}, {" FACE , person", 0, 13}, {"all", 0.5, 11}, {"plate", 1, 2}};
-  g_autoptr(Rig) rig = rig_new("cudaredact hold=0 margin=0");
+  g_autoptr(Harness) harness = harness_new("cudaredact hold=0 margin=0");
   for (size_t n = 0; n < G_N_ELEMENTS(cases); n++) {
-    g_object_set(rig->element, "labels", cases[n].labels, "min-confidence", cases[n].least, NULL);
-    GstBuffer *frame = white_frame(rig);
+    g_object_set(harness->element, "labels", cases[n].labels, "min-confidence", cases[n].least,
+                 NULL);
+    GstBuffer *frame = white_frame(harness);
     for (int i = 0; i < 4; i++) {
       GstVideoRegionOfInterestMeta *region =
           gst_buffer_add_video_region_of_interest_meta(frame, labels[i], 0, i, 1 << i, 1);
@@ -60,8 +61,8 @@ static void labels_and_confidence_choose_the_detections(void) {
             region,
             gst_structure_new("detection", "confidence", G_TYPE_DOUBLE, confidences[i], NULL));
     }
-    push(rig, frame);
-    expect(black_in_next(rig) == cases[n].black, "case %zu", n);
+    push(harness, frame);
+    expect(black_in_next(harness) == cases[n].black, "case %zu", n);
   }
 }
 
@@ -72,10 +73,10 @@ static void analytics_objects_and_masks_are_covered(void) {
     int black;
   } cases[] = {
       {"labels=all", 6 + 200 + 100}, {"labels=car", 100}, {"labels=all min-confidence=0.5", 200}};
-  g_autoptr(Rig) rig = rig_new("cudaredact hold=0 margin=0");
+  g_autoptr(Harness) harness = harness_new("cudaredact hold=0 margin=0");
   for (size_t n = 0; n < G_N_ELEMENTS(cases); n++) {
-    element_set(rig->element, cases[n].settings);
-    GstBuffer *frame = white_frame(rig);
+    element_set(harness->element, cases[n].settings);
+    GstBuffer *frame = white_frame(harness);
     GstAnalyticsRelationMeta *meta = gst_buffer_add_analytics_relation_meta(frame);
     GstAnalyticsMtd object, segments, classes;
     gst_analytics_relation_meta_add_od_mtd(meta, g_quark_from_string("face"), -1, 2, 4, 2, 0.4F,
@@ -97,22 +98,22 @@ static void analytics_objects_and_masks_are_covered(void) {
 #else
     (void)segments, (void)classes;
 #endif
-    push(rig, frame);
-    expect(black_in_next(rig) == black, "%s", cases[n].settings);
+    push(harness, frame);
+    expect(black_in_next(harness) == black, "%s", cases[n].settings);
   }
 }
 #endif
 
 static void only_a_buffer_that_nobody_else_reads_is_written(void) {
-  g_autoptr(Rig) rig = rig_new("cudaredact zones=0,0,4,4");
+  g_autoptr(Harness) harness = harness_new("cudaredact zones=0,0,4,4");
   for (int held = 0; held < 3; held++) {
-    GstBuffer *frame = white_frame(rig);
+    GstBuffer *frame = white_frame(harness);
     const GstMemory *memory = gst_buffer_peek_memory(frame, 0);
     g_autoptr(GstBuffer) other = held == 0   ? NULL
                                  : held == 1 ? gst_buffer_ref(frame)
                                              : gst_buffer_copy(frame);
-    push(rig, frame);
-    g_autoptr(GstBuffer) out = gst_harness_pull(rig->harness);
+    push(harness, frame);
+    g_autoptr(GstBuffer) out = gst_harness_pull(harness->gst);
     expect(gst_buffer_memcmp(out, 0, "\0", 1) == 0, "it is not covered");
     expect(other ? gst_buffer_memcmp(other, 0, "\xff", 1) == 0
                  : gst_buffer_peek_memory(out, 0) == memory,
@@ -155,28 +156,29 @@ static void a_fault_is_named_and_no_frame_passes(void) {
   };
   for (size_t i = 0; i < 2 * G_N_ELEMENTS(faults); i++) {
     const int lookahead = (int)(i % 2);
-    g_autoptr(Rig) rig = rig_new(lookahead ? "cudaredact lookahead=1" : "cudaredact");
+    g_autoptr(Harness) harness = harness_new(lookahead ? "cudaredact lookahead=1" : "cudaredact");
     for (int n = 0; n < 2; n++)
-      push(rig, white_frame(rig));
-    g_object_set(rig->element, faults[i / 2][0], faults[i / 2][1], NULL);
-    expect(gst_harness_push(rig->harness, white_frame(rig)) == GST_FLOW_ERROR, "no error");
-    expect_error(rig->bus, faults[i / 2][2], NULL);
-    gst_harness_push(rig->harness, white_frame(rig));
-    rig_end(rig);
-    expect(rig_waiting(rig) == 2 - lookahead, "a frame passed after %s", faults[i / 2][2]);
+      push(harness, white_frame(harness));
+    g_object_set(harness->element, faults[i / 2][0], faults[i / 2][1], NULL);
+    expect(gst_harness_push(harness->gst, white_frame(harness)) == GST_FLOW_ERROR, "no error");
+    expect_error(harness->bus, faults[i / 2][2], NULL);
+    gst_harness_push(harness->gst, white_frame(harness));
+    harness_end(harness);
+    expect(harness_waiting(harness) == 2 - lookahead, "a frame passed after %s", faults[i / 2][2]);
   }
 }
 
 static void too_many_regions_are_an_error(void) {
-  g_autoptr(Rig) rig = rig_new("cudaredact margin=0 hold=0");
+  g_autoptr(Harness) harness = harness_new("cudaredact margin=0 hold=0");
   for (int count = 4096; count <= 4097; count++) {
-    GstBuffer *frame = white_frame(rig);
+    GstBuffer *frame = white_frame(harness);
     for (int i = 0; i < count; i++)
       gst_buffer_add_video_region_of_interest_meta(frame, "dot", i % 64, i / 64 % 16, 1, 1);
-    gst_harness_push(rig->harness, frame);
+    gst_harness_push(harness->gst, frame);
   }
-  expect(rig_waiting(rig) == 1 && black_in_next(rig) == 64 * 16, "the limit itself fails");
-  expect_error(rig->bus, "4096", NULL);
+  expect(harness_waiting(harness) == 1 && black_in_next(harness) == 64 * 16,
+         "the limit itself fails");
+  expect_error(harness->bus, "4096", NULL);
 }
 
 const Test privacy_tests[] = {

@@ -48,12 +48,13 @@ static double rolled_wall(int view, int x, int y) {
 
 static void drift_is_measured_and_removed(void) {
   g_autoptr(Picture) in = film(rolled_wall, 1);
-  g_autoptr(Rig) rig = rig_new("cudastereo disparities=48 fill-holes=false post-messages=true");
+  g_autoptr(Harness) harness =
+      harness_new("cudastereo disparities=48 fill-holes=false post-messages=true");
   g_autoptr(GstBus) bus = gst_bus_new();
-  gst_element_set_bus(rig->element, bus);
+  gst_element_set_bus(harness->element, bus);
   for (int aligns = 1; aligns >= 0; aligns--) {
-    g_object_set(rig->element, "align-rows", aligns, NULL);
-    g_autoptr(Picture) out = rig_filter(rig, in);
+    g_object_set(harness->element, "align-rows", aligns, NULL);
+    g_autoptr(Picture) out = harness_filter(harness, in);
     const double right = share_within(out, MIDDLE, 19.7, 20.3);
     expect(aligns ? right > 0.99 : right < 0.7, "align-rows=%d gets %g right", aligns, right);
     g_autoptr(GstMessage) message = gst_bus_pop_filtered(bus, GST_MESSAGE_ELEMENT);
@@ -89,13 +90,13 @@ static void wrong_wiring_gets_one_warning(void) {
       {swapped_wall, "swapped"}, {raw_wall, "not rectified"}, {wall, NULL}, {blank_wall, NULL}};
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
     g_autoptr(Picture) in = film(cases[i].scene, 2);
-    g_autoptr(Rig) rig = rig_new("cudastereo disparities=32");
-    rig_push(rig, in);
-    rig_push(rig, in);
-    g_autofree char *warning = pop_message(rig->bus, GST_MESSAGE_WARNING);
+    g_autoptr(Harness) harness = harness_new("cudastereo disparities=32");
+    harness_push(harness, in);
+    harness_push(harness, in);
+    g_autofree char *warning = pop_message(harness->bus, GST_MESSAGE_WARNING);
     expect(cases[i].word ? warning && strstr(warning, cases[i].word) : !warning, "case %zu: %s", i,
            warning);
-    expect(!pop_message(rig->bus, GST_MESSAGE_WARNING), "a second warning");
+    expect(!pop_message(harness->bus, GST_MESSAGE_WARNING), "a second warning");
   }
 }
 
@@ -153,20 +154,20 @@ static void what_is_too_near_is_invalid(void) {
   expect(share_within(out, (int[]){165, 45, 90, 110}, 0, 64) < 0.05, "the box is valid");
 }
 
-static void send_caps(Rig *rig, const char *more) {
+static void send_caps(Harness *harness, const char *more) {
   g_autofree char *caps =
       g_strconcat("video/x-raw, format=GRAY8, width=640, height=200, framerate=25/1, ", more, NULL);
-  gst_harness_set_src_caps_str(rig->harness, caps);
+  gst_harness_set_src_caps_str(harness->gst, caps);
 }
 
-static Picture *filter_as_is(Rig *rig, const Picture *in) {
-  expect(gst_harness_push(rig->harness, rig_buffer(rig, in)) == GST_FLOW_OK, "%s",
-         pop_message(rig->bus, GST_MESSAGE_ERROR));
-  return rig_pull(rig);
+static Picture *filter_as_is(Harness *harness, const Picture *in) {
+  expect(gst_harness_push(harness->gst, harness_buffer(harness, in)) == GST_FLOW_OK, "%s",
+         pop_message(harness->bus, GST_MESSAGE_ERROR));
+  return harness_pull(harness);
 }
 
-static double output_field(const Rig *rig, const char *name) {
-  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(rig->harness->sinkpad);
+static double output_field(const Harness *harness, const char *name) {
+  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(harness->gst->sinkpad);
   double value = NAN;
   gst_structure_get_double(gst_caps_get_structure(caps, 0), name, &value);
   return value;
@@ -180,34 +181,35 @@ static void depth_follows_the_caps_unless_told_otherwise(void) {
                {"disparity-offset=0", 600 * 90 / 20.0, 600},
                {"focal-length=300 depth-unit=10", 300 * 9 / 20.0, 300}};
   g_autoptr(Picture) in = film(wall, 0);
-  g_autoptr(Rig) rig = rig_new("cudastereo disparities=32");
+  g_autoptr(Harness) harness = harness_new("cudastereo disparities=32");
   /* As after a scaler that halved the views. */
-  send_caps(rig, "focal-length=1200.0, center-x=320.5, center-y=200.5, disparity-offset=10.0, "
-                 "baseline=90.0, calibrated-width=640, calibrated-height=400");
+  send_caps(harness, "focal-length=1200.0, center-x=320.5, center-y=200.5, disparity-offset=10.0, "
+                     "baseline=90.0, calibrated-width=640, calibrated-height=400");
   for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
-    element_set(rig->element, steps[i].change);
-    g_autoptr(Picture) out = filter_as_is(rig, in);
+    element_set(harness->element, steps[i].change);
+    g_autoptr(Picture) out = filter_as_is(harness, in);
     expect(*picture_at(out, 0, 99, 50) == 20 * 256 &&
                *picture_at(out, 1, 99, 50) == steps[i].depth &&
                *picture_at(out, 2, 99, 50) > 50000 &&
                *picture_at(out, 3, 99, 50) == 257 * *picture_at(in, 0, 99, 50),
            "%s: a depth of %d", steps[i].change, *picture_at(out, 1, 99, 50));
-    expect(output_field(rig, "focal-length") == steps[i].focal_length &&
-               output_field(rig, "center-x") == 160 && output_field(rig, "baseline") == 90,
-           "%s: the caps say %g", steps[i].change, output_field(rig, "focal-length"));
+    expect(output_field(harness, "focal-length") == steps[i].focal_length &&
+               output_field(harness, "center-x") == 160 && output_field(harness, "baseline") == 90,
+           "%s: the caps say %g", steps[i].change, output_field(harness, "focal-length"));
   }
 }
 
 static void squeezed_views_get_wide_pixels_and_woven_ones_an_error(void) {
   g_autoptr(Picture) in = film(wall, 0);
-  g_autoptr(Rig) rig = rig_new("cudastereo disparities=4");
-  send_caps(rig, "pixel-aspect-ratio=1/1, multiview-mode=side-by-side, "
-                 "multiview-flags=(GstFlagSet)4000:ffffffff");
-  g_autoptr(Picture) out = filter_as_is(rig, in);
+  g_autoptr(Harness) harness = harness_new("cudastereo disparities=4");
+  send_caps(harness, "pixel-aspect-ratio=1/1, multiview-mode=side-by-side, "
+                     "multiview-flags=(GstFlagSet)4000:ffffffff");
+  g_autoptr(Picture) out = filter_as_is(harness, in);
   expect(out->info.par_n == 2 && out->info.par_d == 1, "%d/%d", out->info.par_n, out->info.par_d);
-  g_autoptr(Rig) woven = rig_new("cudastereo");
+  g_autoptr(Harness) woven = harness_new("cudastereo");
   send_caps(woven, "multiview-mode=row-interleaved");
-  expect(gst_harness_push(woven->harness, rig_buffer(woven, in)) != GST_FLOW_OK, "it was split");
+  expect(gst_harness_push(woven->gst, harness_buffer(woven, in)) != GST_FLOW_OK,
+         "it was split");
   expect_error(woven->bus, "row-interleaved", NULL);
 }
 

@@ -39,11 +39,11 @@ static void check_cost(const char *format, int width, int height, const Case *te
       g_strdup_printf("cudastereocost cost=%s window=%d disparities=%d min-disparity=%d layout=%s",
                       test->cost, test->window, test->disparities, test->min_disparity,
                       test->top_bottom ? "top-bottom" : "side-by-side");
-  g_autoptr(Rig) rig = rig_new(description);
-  rig->strides = random;
+  g_autoptr(Harness) harness = harness_new(description);
+  harness->strides = random;
   if (test->packed)
-    gst_harness_set_sink_caps_str(rig->harness, "video/x-raw, format=RGBA");
-  g_autoptr(Picture) actual = rig_filter(rig, in);
+    gst_harness_set_sink_caps_str(harness->gst, "video/x-raw, format=RGBA");
+  g_autoptr(Picture) actual = harness_filter(harness, in);
   g_autoptr(Picture) expected = volume_by_definition(in, test);
   expect_close(actual, expected, 0, description);
 }
@@ -91,10 +91,10 @@ static void auto_layout_follows_the_caps(void) {
 static void changing_the_disparities_renegotiates(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(64);
   g_autoptr(Picture) in = picture_random("NV12", 40, 12, random);
-  g_autoptr(Rig) rig = rig_new("cudastereocost");
+  g_autoptr(Harness) harness = harness_new("cudastereocost");
   for (int disparities = 9; disparities > 0; disparities -= 4) {
-    g_object_set(rig->element, "disparities", disparities, NULL);
-    g_autoptr(Picture) actual = rig_filter(rig, in);
+    g_object_set(harness->element, "disparities", disparities, NULL);
+    g_autoptr(Picture) actual = harness_filter(harness, in);
     g_autoptr(Picture) expected =
         volume_by_definition(in, &(Case){"ad", 5, disparities, 0, false, false});
     expect_close(actual, expected, 0, "after a change");
@@ -102,10 +102,10 @@ static void changing_the_disparities_renegotiates(void) {
 }
 
 static void a_volume_of_4_gib_is_refused(void) {
-  g_autoptr(Rig) rig = rig_new("cudastereocost disparities=512");
-  gst_harness_set_src_caps_str(rig->harness,
+  g_autoptr(Harness) harness = harness_new("cudastereocost disparities=512");
+  gst_harness_set_src_caps_str(harness->gst,
                                "video/x-raw, format=GRAY8, width=8192, height=2048, framerate=1/1");
-  expect_error(rig->bus, "disparities=512", "4.0", "GiB", NULL);
+  expect_error(harness->bus, "disparities=512", "4.0", "GiB", NULL);
 }
 
 const Test cost_tests[] = {

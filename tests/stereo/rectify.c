@@ -1,7 +1,7 @@
 /* cudarectify's pixels, and its reader on damaged files. tests/calibrations.py holds its geometry
  * to OpenCV's. */
 #include "filters/stereo/rectification.h"
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 #include <glib/gstdio.h>
 
@@ -61,10 +61,11 @@ static void every_format_is_interpolated_and_black_outside(void) {
     const int height = g_rand_int_range(random, 9, 40);
     g_autoptr(Picture) in =
         picture_random(all_formats[i], width << !top_bottom, height << top_bottom, random);
-    g_autoptr(Rig) rig = rig_new(top_bottom ? "cudarectify layout=top-bottom" : "cudarectify");
-    g_object_set(rig->element, "calibration-location", file, NULL);
-    rig->strides = random;
-    g_autoptr(Picture) actual = rig_filter(rig, in);
+    g_autoptr(Harness) harness =
+        harness_new(top_bottom ? "cudarectify layout=top-bottom" : "cudarectify");
+    g_object_set(harness->element, "calibration-location", file, NULL);
+    harness->strides = random;
+    g_autoptr(Picture) actual = harness_filter(harness, in);
     g_autoptr(Picture) expected = picture_like(in);
     for (int c = 0; c < in->components; c++)
       picture_apply_border(expected, in, c, "black", CF_MAX_SIZE, 0);
@@ -75,8 +76,8 @@ static void every_format_is_interpolated_and_black_outside(void) {
   }
 }
 
-static double output_field(const Rig *rig, const char *name) {
-  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(rig->harness->sinkpad);
+static double output_field(const Harness *harness, const char *name) {
+  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(harness->gst->sinkpad);
   double value = NAN;
   gst_structure_get_double(gst_caps_get_structure(caps, 0), name, &value);
   return value;
@@ -85,20 +86,22 @@ static double output_field(const Rig *rig, const char *name) {
 static void the_caps_follow_the_settings_while_playing(void) {
   g_autoptr(TempFile) file = temp_file_new(OPENCV);
   g_autoptr(Picture) in = picture_flat("GRAY8", 50, 17, 1);
-  g_autoptr(Rig) rig = rig_new("cudarectify");
-  g_object_set(rig->element, "calibration-location", file, NULL);
-  g_autoptr(Picture) own = rig_filter(rig, in);
-  expect(output_field(rig, "focal-length") == 80 && output_field(rig, "disparity-offset") == -8 &&
-             isnan(output_field(rig, "baseline")) && *own->codes[0] == 0,
+  g_autoptr(Harness) harness = harness_new("cudarectify");
+  g_object_set(harness->element, "calibration-location", file, NULL);
+  g_autoptr(Picture) own = harness_filter(harness, in);
+  expect(output_field(harness, "focal-length") == 80 &&
+             output_field(harness, "disparity-offset") == -8 &&
+             isnan(output_field(harness, "baseline")) && *own->codes[0] == 0,
          "the file's own projections are not in use");
-  element_set(rig->element, "crop=1 baseline=75");
-  g_autoptr(Picture) cropped = rig_filter(rig, in);
+  element_set(harness->element, "crop=1 baseline=75");
+  g_autoptr(Picture) cropped = harness_filter(harness, in);
   expect_close(cropped, in, 0, "only valid pixels");
-  expect(fabs(output_field(rig, "focal-length") - 90) < 0.01 && output_field(rig, "baseline") == 75,
-         "a focal length of %g", output_field(rig, "focal-length"));
-  g_object_set(rig->element, "calibration-location", "/nowhere.yaml", NULL);
-  expect(rig_try_push(rig, in) != GST_FLOW_OK, "a frame passed");
-  expect_error(rig->bus, "/nowhere.yaml", "No such file", NULL);
+  expect(fabs(output_field(harness, "focal-length") - 90) < 0.01 &&
+             output_field(harness, "baseline") == 75,
+         "a focal length of %g", output_field(harness, "focal-length"));
+  g_object_set(harness->element, "calibration-location", "/nowhere.yaml", NULL);
+  expect(harness_try_push(harness, in) != GST_FLOW_OK, "a frame passed");
+  expect_error(harness->bus, "/nowhere.yaml", "No such file", NULL);
 }
 
 static const char *const samples[] = {

@@ -65,35 +65,35 @@ static void a_floor_goes_on_where_the_right_camera_cannot_see(void) {
 
 static void a_known_shift_gives_the_known_depth(void) {
   g_autoptr(Picture) in = scene_new("GRAY8", 20, 20);
-  g_autoptr(Rig) rig = rig_new("cudastereo disparities=40 output=depth");
-  element_set(rig->element, "focal-length=700 baseline=60 min-disparity=-5");
-  g_autoptr(Picture) near = rig_filter(rig, in);
+  g_autoptr(Harness) harness = harness_new("cudastereo disparities=40 output=depth");
+  element_set(harness->element, "focal-length=700 baseline=60 min-disparity=-5");
+  g_autoptr(Picture) near = harness_filter(harness, in);
   expect_columns(near, 30, 90, 700 * 60 / 20.0, 25);
-  element_set(rig->element, "baseline=6000");
-  g_autoptr(Picture) too_far = rig_filter(rig, in);
+  element_set(harness->element, "baseline=6000");
+  g_autoptr(Picture) too_far = harness_filter(harness, in);
   expect_columns(too_far, 30, 90, 0, 0);
 }
 
 static void negative_and_zero_disparities(void) {
   g_autoptr(Picture) in = scene_new("GRAY8", -7, 0);
-  g_autoptr(Rig) rig = rig_new("cudastereo disparities=300 min-disparity=-10");
-  g_autoptr(Picture) shifted = rig_filter(rig, in);
+  g_autoptr(Harness) harness = harness_new("cudastereo disparities=300 min-disparity=-10");
+  g_autoptr(Picture) shifted = harness_filter(harness, in);
   expect_columns(shifted, 10, 80, 3 * 128, 32);
-  element_set(rig->element, "disparities=8 min-disparity=0");
-  g_autoptr(Picture) from_zero = rig_filter(rig, in);
+  element_set(harness->element, "disparities=8 min-disparity=0");
+  g_autoptr(Picture) from_zero = harness_filter(harness, in);
   expect_columns(from_zero, 110, 140, 1, 0);
-  element_set(rig->element, "min-disparity=-10 output=depth focal-length=1 baseline=1");
-  g_autoptr(Picture) behind = rig_filter(rig, in);
+  element_set(harness->element, "min-disparity=-10 output=depth focal-length=1 baseline=1");
+  g_autoptr(Picture) behind = harness_filter(harness, in);
   expect_columns(behind, 10, 80, 0, 0);
 }
 
 static void colour_rises_with_disparity_and_is_black_where_invalid(void) {
   g_autoptr(Picture) in = scene_new("GRAY8", 10, 40);
-  g_autoptr(Rig) rig = rig_new("cudastereo disparities=41 fill-holes=false");
-  gst_harness_set_sink_caps_str(rig->harness, "video/x-raw, format={GRAY16_LE, BGRA}");
-  picture_free(rig_filter(rig, in));
-  element_set(rig->element, "output=color");
-  g_autoptr(Picture) out = rig_filter(rig, in);
+  g_autoptr(Harness) harness = harness_new("cudastereo disparities=41 fill-holes=false");
+  gst_harness_set_sink_caps_str(harness->gst, "video/x-raw, format={GRAY16_LE, BGRA}");
+  picture_free(harness_filter(harness, in));
+  element_set(harness->element, "output=color");
+  g_autoptr(Picture) out = harness_filter(harness, in);
   static const int expected[3][5] = {
       {40, 0x3b, 0x52, 0x8b, 255}, {85, 0, 0, 0, 255}, {125, 0xfd, 0xe7, 0x25, 255}};
   for (int i = 0; i < 3; i++)
@@ -118,23 +118,23 @@ static void check_against_definition(const char *format, int width, int height,
       "uniqueness=%d speckle-size=%d fill-holes=%d",
       matcher->disparities, matcher->min_disparity, matcher->paths, matcher->p1, matcher->p2,
       matcher->uniqueness, matcher->speckle_size, matcher->fills_holes);
-  g_autoptr(Rig) rig = rig_new(description);
-  rig->strides = random;
-  g_autoptr(Picture) actual = rig_filter(rig, in);
+  g_autoptr(Harness) harness = harness_new(description);
+  harness->strides = random;
+  g_autoptr(Picture) actual = harness_filter(harness, in);
   g_autoptr(Picture) confidence = NULL;
   g_autoptr(Picture) expected = match_by_definition(&views, matcher, &confidence);
   expect_close(actual, expected, 0, description);
-  element_set(rig->element, "output=confidence");
-  g_autoptr(Picture) actual_confidence = rig_filter(rig, in);
+  element_set(harness->element, "output=confidence");
+  g_autoptr(Picture) actual_confidence = harness_filter(harness, in);
   expect_close(actual_confidence, confidence, 6, description);
   if (on_gpu())
-    expect_algorithm(rig, matcher->disparities <= 32   ? "8 lanes a path"
-                          : matcher->disparities <= 64 ? "16 lanes a path"
-                                                       : "32 lanes a path");
+    expect_algorithm(harness, matcher->disparities <= 32   ? "8 lanes a path"
+                              : matcher->disparities <= 64 ? "16 lanes a path"
+                                                           : "32 lanes a path");
   if (on_gpu())
-    expect_algorithm(rig, matcher->disparities <= 128   ? "4 disparities a lane"
-                          : matcher->disparities <= 256 ? "8 disparities a lane"
-                                                        : "16 disparities a lane");
+    expect_algorithm(harness, matcher->disparities <= 128   ? "4 disparities a lane"
+                              : matcher->disparities <= 256 ? "8 disparities a lane"
+                                                            : "16 disparities a lane");
 }
 
 static void the_matcher_equals_its_definition(void) {

@@ -1,7 +1,7 @@
 /* The two views of a packed stereo frame. */
 #pragma once
 
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 typedef struct {
   const Picture *frame;

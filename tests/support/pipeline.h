@@ -1,7 +1,7 @@
 /* Whole pipelines that end in appsinks. */
 #pragma once
 
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 #include <gst/app/app.h>
 

@@ -1,4 +1,4 @@
-#include "tests/support/rig.h"
+#include "tests/support/harness.h"
 
 #include "plugin/element.h"
 
@@ -53,89 +53,89 @@ GstBus *watch_for_problems(GstElement *element) {
   return bus;
 }
 
-Rig *rig_new(const char *description) {
+Harness *harness_new(const char *description) {
   GstElement *element = element_new(description);
-  Rig *rig = g_new0(Rig, 1);
-  rig->element = gst_object_ref_sink(element);
-  rig->bus = watch_for_problems(element);
-  rig->harness = gst_harness_new_with_element(element, "sink", "src");
-  return rig;
+  Harness *harness = g_new0(Harness, 1);
+  harness->element = gst_object_ref_sink(element);
+  harness->bus = watch_for_problems(element);
+  harness->gst = gst_harness_new_with_element(element, "sink", "src");
+  return harness;
 }
 
-void rig_free(Rig *rig) {
-  gst_harness_teardown(rig->harness);
-  gst_bus_set_flushing(rig->bus, TRUE);
-  gst_object_unref(rig->bus);
-  gst_object_unref(rig->element);
-  g_free(rig);
+void harness_free(Harness *harness) {
+  gst_harness_teardown(harness->gst);
+  gst_bus_set_flushing(harness->bus, TRUE);
+  gst_object_unref(harness->bus);
+  gst_object_unref(harness->element);
+  g_free(harness);
 }
 
-void rig_set_caps(Rig *rig, const Picture *picture) {
+void harness_set_caps(Harness *harness, const Picture *picture) {
   g_autoptr(GstCaps) caps = gst_video_info_to_caps(&picture->info);
-  g_autoptr(GstCaps) current = gst_pad_get_current_caps(rig->harness->srcpad);
+  g_autoptr(GstCaps) current = gst_pad_get_current_caps(harness->gst->srcpad);
   if (!current)
-    gst_harness_set_src_caps(rig->harness, gst_caps_ref(caps));
+    gst_harness_set_src_caps(harness->gst, gst_caps_ref(caps));
   else if (!gst_caps_is_equal(caps, current))
-    gst_harness_push_event(rig->harness, gst_event_new_caps(caps));
+    gst_harness_push_event(harness->gst, gst_event_new_caps(caps));
 }
 
-GstBuffer *rig_buffer(Rig *rig, const Picture *picture) {
-  GstBuffer *buffer = picture_to_buffer(picture, rig->strides);
-  GST_BUFFER_PTS(buffer) = (GstClockTime)rig->pushed++ * FRAME_NS;
+GstBuffer *harness_buffer(Harness *harness, const Picture *picture) {
+  GstBuffer *buffer = picture_to_buffer(picture, harness->strides);
+  GST_BUFFER_PTS(buffer) = (GstClockTime)harness->pushed++ * FRAME_NS;
   GST_BUFFER_DURATION(buffer) = FRAME_NS;
   return buffer;
 }
 
-GstFlowReturn rig_try_push(Rig *rig, const Picture *picture) {
-  rig_set_caps(rig, picture);
-  return gst_harness_push(rig->harness, rig_buffer(rig, picture));
+GstFlowReturn harness_try_push(Harness *harness, const Picture *picture) {
+  harness_set_caps(harness, picture);
+  return gst_harness_push(harness->gst, harness_buffer(harness, picture));
 }
 
-void rig_push(Rig *rig, const Picture *picture) {
-  const GstFlowReturn flow = rig_try_push(rig, picture);
+void harness_push(Harness *harness, const Picture *picture) {
+  const GstFlowReturn flow = harness_try_push(harness, picture);
   expect(flow == GST_FLOW_OK, "%s %dx%d gave %s: %s", GST_VIDEO_INFO_NAME(&picture->info),
          picture->info.width, picture->info.height, gst_flow_get_name(flow),
-         pop_message(rig->bus, GST_MESSAGE_ERROR));
+         pop_message(harness->bus, GST_MESSAGE_ERROR));
 }
 
-void rig_end(Rig *rig) {
-  gst_harness_push_event(rig->harness, gst_event_new_eos());
+void harness_end(Harness *harness) {
+  gst_harness_push_event(harness->gst, gst_event_new_eos());
 }
 
-void rig_send_segment(Rig *rig) {
+void harness_send_segment(Harness *harness) {
   GstSegment segment;
   gst_segment_init(&segment, GST_FORMAT_TIME);
-  gst_harness_push_event(rig->harness, gst_event_new_segment(&segment));
+  gst_harness_push_event(harness->gst, gst_event_new_segment(&segment));
 }
 
-void rig_flush(Rig *rig) {
-  gst_harness_push_event(rig->harness, gst_event_new_flush_start());
-  gst_harness_push_event(rig->harness, gst_event_new_flush_stop(TRUE));
-  rig_send_segment(rig);
+void harness_flush(Harness *harness) {
+  gst_harness_push_event(harness->gst, gst_event_new_flush_start());
+  gst_harness_push_event(harness->gst, gst_event_new_flush_stop(TRUE));
+  harness_send_segment(harness);
 }
 
-int rig_waiting(const Rig *rig) {
-  return (int)gst_harness_buffers_in_queue(rig->harness);
+int harness_waiting(const Harness *harness) {
+  return (int)gst_harness_buffers_in_queue(harness->gst);
 }
 
-Picture *rig_pull(Rig *rig) {
-  g_autoptr(GstBuffer) buffer = gst_harness_try_pull(rig->harness);
-  expect(buffer, "no output: %s", pop_message(rig->bus, GST_MESSAGE_ERROR));
-  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(rig->harness->sinkpad);
+Picture *harness_pull(Harness *harness) {
+  g_autoptr(GstBuffer) buffer = gst_harness_try_pull(harness->gst);
+  expect(buffer, "no output: %s", pop_message(harness->bus, GST_MESSAGE_ERROR));
+  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(harness->gst->sinkpad);
   return picture_from_buffer(buffer, caps);
 }
 
-Picture *rig_filter(Rig *rig, const Picture *picture) {
-  rig_push(rig, picture);
-  return rig_pull(rig);
+Picture *harness_filter(Harness *harness, const Picture *picture) {
+  harness_push(harness, picture);
+  return harness_pull(harness);
 }
 
-const CfDevice *rig_device(const Rig *rig) {
-  return CF_ELEMENT(rig->element)->engine.device;
+const CfDevice *harness_device(const Harness *harness) {
+  return CF_ELEMENT(harness->element)->engine.device;
 }
 
-void expect_algorithm(const Rig *rig, const char *name) {
-  const char *ran = CF_ELEMENT(rig->element)->engine.logged_algorithms;
+void expect_algorithm(const Harness *harness, const char *name) {
+  const char *ran = CF_ELEMENT(harness->element)->engine.logged_algorithms;
   g_auto(GStrv) names = g_strsplit(ran, "; ", -1);
   expect(g_strv_contains((const char *const *)names, name), "\"%s\" ran, not \"%s\"", ran, name);
 }
@@ -163,10 +163,10 @@ void expect_error(GstBus *bus, ...) {
 }
 
 Picture *filter_once(const char *description, const Picture *picture) {
-  g_autoptr(Rig) rig = rig_new(description);
-  rig_push(rig, picture);
-  rig_end(rig);
-  return rig_pull(rig);
+  g_autoptr(Harness) harness = harness_new(description);
+  harness_push(harness, picture);
+  harness_end(harness);
+  return harness_pull(harness);
 }
 
 GPtrArray *clip_new(void) {
@@ -188,20 +188,20 @@ void expect_same_on_cpu(const char *description, const Picture *picture, int tol
 }
 
 GPtrArray *filter_clip(const char *description, const GPtrArray *clip, GRand *strides) {
-  g_autoptr(Rig) rig = rig_new(description);
-  rig->strides = strides;
-  return rig_filter_clip(rig, clip);
+  g_autoptr(Harness) harness = harness_new(description);
+  harness->strides = strides;
+  return harness_filter_clip(harness, clip);
 }
 
-GPtrArray *rig_filter_clip(Rig *rig, const GPtrArray *clip) {
+GPtrArray *harness_filter_clip(Harness *harness, const GPtrArray *clip) {
   for (guint i = 0; i < clip->len; i++)
-    rig_push(rig, clip->pdata[i]);
-  rig_end(rig);
-  expect(rig_waiting(rig) == (int)clip->len, "%s: %d frames out of %u",
-         GST_OBJECT_NAME(rig->element), rig_waiting(rig), clip->len);
+    harness_push(harness, clip->pdata[i]);
+  harness_end(harness);
+  expect(harness_waiting(harness) == (int)clip->len, "%s: %d frames out of %u",
+         GST_OBJECT_NAME(harness->element), harness_waiting(harness), clip->len);
   GPtrArray *outputs = clip_new();
   for (guint i = 0; i < clip->len; i++)
-    g_ptr_array_add(outputs, rig_pull(rig));
+    g_ptr_array_add(outputs, harness_pull(harness));
   return outputs;
 }
 

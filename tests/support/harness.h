@@ -7,12 +7,12 @@
 #include <gst/check/gstharness.h>
 
 typedef struct {
-  GstHarness *harness;
+  GstHarness *gst;
   GstElement *element;
   GstBus *bus;
   GRand *strides; /* if set, input gets random strides and offsets */
   int pushed;
-} Rig;
+} Harness;
 
 enum { FRAME_NS = 40000000 };
 
@@ -23,31 +23,31 @@ extern const char *const typical_elements[];
 GstElement *element_new(const char *description);
 void element_set(GstElement *element, const char *assignments);
 
-Rig *rig_new(const char *description);
-void rig_free(Rig *rig);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, rig_free)
+Harness *harness_new(const char *description);
+void harness_free(Harness *harness);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Harness, harness_free)
 
-void rig_set_caps(Rig *rig, const Picture *picture);
+void harness_set_caps(Harness *harness, const Picture *picture);
 
 /* Stamped as the next frame at 25 a second. */
-GstBuffer *rig_buffer(Rig *rig, const Picture *picture);
+GstBuffer *harness_buffer(Harness *harness, const Picture *picture);
 
 /* Sends caps first, if the picture needs others. */
-GstFlowReturn rig_try_push(Rig *rig, const Picture *picture);
-void rig_push(Rig *rig, const Picture *picture);
-void rig_end(Rig *rig);
-void rig_send_segment(Rig *rig);
+GstFlowReturn harness_try_push(Harness *harness, const Picture *picture);
+void harness_push(Harness *harness, const Picture *picture);
+void harness_end(Harness *harness);
+void harness_send_segment(Harness *harness);
 
 /* And a new segment. */
-void rig_flush(Rig *rig);
-int rig_waiting(const Rig *rig);
-Picture *rig_pull(Rig *rig);
-Picture *rig_filter(Rig *rig, const Picture *picture);
+void harness_flush(Harness *harness);
+int harness_waiting(const Harness *harness);
+Picture *harness_pull(Harness *harness);
+Picture *harness_filter(Harness *harness, const Picture *picture);
 
-const CfDevice *rig_device(const Rig *rig);
+const CfDevice *harness_device(const Harness *harness);
 
 /* Expects `name` to be one of the algorithms of the latest frame. */
-void expect_algorithm(const Rig *rig, const char *name);
+void expect_algorithm(const Harness *harness, const char *name);
 
 /* Gives the element a bus that keeps only errors and warnings. */
 GstBus *watch_for_problems(GstElement *element);
@@ -63,7 +63,7 @@ void expect_same_on_cpu(const char *description, const Picture *picture, int tol
 
 /* The outputs for a whole clip, whose frames have random strides if `strides` is given. */
 GPtrArray *filter_clip(const char *description, const GPtrArray *clip, GRand *strides);
-GPtrArray *rig_filter_clip(Rig *rig, const GPtrArray *clip);
+GPtrArray *harness_filter_clip(Harness *harness, const GPtrArray *clip);
 GPtrArray *clip_new(void);
 GPtrArray *clip_random(const char *format, int width, int height, int frames, GRand *random);
 
