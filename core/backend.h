@@ -25,7 +25,7 @@ typedef struct CfBackend {
    * `to` keeps to CF_ROW_ALIGNMENT. */
   void (*send_table)(CfDevice *device, void *to, const void *from, int size);
   /* Between planes that keep to CF_ROW_ALIGNMENT. */
-  void (*copy_aligned)(CfDevice *device, const CfPlane *src, const CfPlane *dst);
+  void (*copy_aligned)(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfOrder order);
   /* Whole frames from and to the host, as fast as the bus allows. */
   void (*upload)(CfDevice *device, const CfFrame *src, const CfFrame *dst);
   void (*download)(CfDevice *device, const CfFrame *src, const CfFrame *dst);

@@ -25,6 +25,15 @@ typedef struct {
   size_t size;
 } CfBuffer;
 
+/* How an operation relates to those that were queued before it. One that shares no plane with them
+ * may run beside them on the GPU. */
+typedef enum { CF_AFTER_PREVIOUS, CF_BESIDE_PREVIOUS } CfOrder;
+
+/* For one of several operations that share no plane with each other. */
+static inline CfOrder cf_order_at(ptrdiff_t index) {
+  return index > 0 ? CF_BESIDE_PREVIOUS : CF_AFTER_PREVIOUS;
+}
+
 enum { CF_ALGORITHMS_SIZE = 256, CF_READINGS = 4 };
 
 struct CfFilterClass;
@@ -36,10 +45,7 @@ typedef struct CfDevice {
   bool has_tensor_cores;
   int shared_limit;        /* bytes of shared memory that a block of a kernel may have */
   const int *interruption; /* atomic; if set and not 0, another thread wants the work to stop */
-  /* A filter's word that its next operation shares no plane with those that it queued before, so
-   * that they may overlap. */
-  bool is_beside;
-  bool is_captured; /* work is being recorded in a CUDA graph, and does not run yet */
+  bool is_captured;        /* work is being recorded in a CUDA graph, and does not run yet */
   GError *error;
   int buffers;      /* how many it has allocated */
   float *readings;  /* CF_READINGS figures on the host, which operations can write */

@@ -106,6 +106,5 @@ void cf_filter_pull(CfFilter *filter, const void *settings, const CfFrame *out) 
     return;
   *device->algorithms = '\0';
   filter->klass->run(&task);
-  device->is_beside = false;
   cf_staging_write_back(&filter->out_staging, device, &task.out, out);
 }

@@ -45,5 +45,5 @@ CfRadius cf_picture_radius(const CfPicture *picture, int radius) {
 
 void cf_task_keep_plane(const CfTask *task, int plane) {
   task->device->backend->copy_aligned(task->device, &task->in.planes[plane],
-                                      &task->out.planes[plane]);
+                                      &task->out.planes[plane], CF_AFTER_PREVIOUS);
 }

@@ -54,11 +54,13 @@ static void move(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
     CfPlane from, to;
     const bool is_joined = join_planes(src, &from) && join_planes(dst, &to);
     for (int i = 0; i < (is_joined ? 1 : src->n_planes); i++) {
-      device->is_beside = i > 0;
-      (is_aligned ? backend->copy_aligned : backend->copy)(
-          device, is_joined ? &from : &src->planes[i], is_joined ? &to : &dst->planes[i]);
+      const CfPlane *source = is_joined ? &from : &src->planes[i];
+      const CfPlane *target = is_joined ? &to : &dst->planes[i];
+      if (is_aligned)
+        backend->copy_aligned(device, source, target, cf_order_at(i));
+      else
+        backend->copy(device, source, target);
     }
-    device->is_beside = false;
   }
 }
 

@@ -81,6 +81,11 @@ static void copy(CfDevice *device, const CfPlane *src, const CfPlane *dst) {
     memcpy(cf_row(dst, y), cf_row(src, y), cf_row_bytes(src));
 }
 
+static void copy_aligned(CfDevice *device, const CfPlane *src, const CfPlane *dst,
+                         CfOrder order G_GNUC_UNUSED) {
+  copy(device, src, dst);
+}
+
 static void rearrange_rows(const void *data, const CfCpuPart *part) {
   const CfRearrangement job = *(const CfRearrangement *)data;
   for (int y = part->begin; cf_cpu_has(part, y); y++)
@@ -104,7 +109,7 @@ static const CfBackend backend = {
     .clear = clear,
     .copy = copy,
     .send_table = cf_device_copy_bytes,
-    .copy_aligned = copy,
+    .copy_aligned = copy_aligned,
     .rearrange = rearrange,
     .unpack = cf_cpu_unpack,
     .pack = cf_cpu_pack,

@@ -16,7 +16,7 @@ struct Gpu : CfDevice {
   cudaStream_t own_stream;
   int multiprocessors;
   bool is_integrated;
-  bool launches_early; // see Turn
+  bool launches_early; // see DependentLaunch
 
   cudaStream_t upload_stream; // shared; see cuda/upload-stream.h
   cudaStream_t download_stream;
@@ -41,7 +41,7 @@ inline Gpu &gpu(CfDevice *device) {
 bool succeeded(CfDevice *device, cudaError_t status, const char *action);
 
 // Holds what is queued on `later` from now on back until `earlier` is done with what it has.
-void order(CfDevice *device, cudaStream_t earlier, cudaStream_t later);
+void order_streams(CfDevice *device, cudaStream_t earlier, cudaStream_t later);
 
 struct Grid {
   dim3 blocks, threads;
@@ -90,34 +90,35 @@ struct Exactly {
   using Type = T;
 };
 
-// A kernel that takes a Turn, and holds an InTurn before it touches memory, is launched while the
-// one before it still runs, on cards from Hopper on. That hides the gap between them.
-struct Turn {
-  bool is_beside; // it needs nothing of the kernels before it, so it does not wait for them
+// Programmatic dependent launch. From Hopper on, a kernel that takes this argument starts while the
+// one before it still runs, which hides the gap between them. It must make a DependencyGuard before
+// it touches memory.
+struct DependentLaunch {
+  bool is_independent; // it needs nothing of the kernels before it, so it does not wait for them
 };
 
-// For a kernel that is a whole operation.
-inline Turn turn_of(const CfDevice *device) {
-  return {device->is_beside};
+// For the first kernel of an operation.
+inline DependentLaunch dependent_launch(CfOrder order) {
+  return {order == CF_BESIDE_PREVIOUS};
 }
 
-struct InTurn {
-  Turn turn;
+struct DependencyGuard {
+  DependentLaunch dependency;
 
 #if __CUDA_ARCH__ >= 900
-  __device__ explicit InTurn(Turn given) : turn(given) {
-    if (!turn.is_beside)
+  __device__ explicit DependencyGuard(DependentLaunch given) : dependency(given) {
+    if (!dependency.is_independent)
       cudaGridDependencySynchronize();
     cudaTriggerProgrammaticLaunchCompletion();
   }
 
   // Later work waits for this kernel alone, so it must not end before the others.
-  __device__ ~InTurn() {
-    if (turn.is_beside && blockIdx.x == gridDim.x - 1 && blockIdx.y == gridDim.y - 1)
+  __device__ ~DependencyGuard() {
+    if (dependency.is_independent && blockIdx.x == gridDim.x - 1 && blockIdx.y == gridDim.y - 1)
       cudaGridDependencySynchronize();
   }
 #else
-  __device__ explicit InTurn(Turn given) : turn(given) {}
+  __device__ explicit DependencyGuard(DependentLaunch given) : dependency(given) {}
 #endif
 };
 
@@ -144,13 +145,12 @@ static void launch(CfDevice *device, void (*kernel)(Params...), const Grid &grid
   early.val.programmaticStreamSerializationAllowed = 1;
   // Graphs have such edges only from the driver of CUDA 12.3 on, and hardly any gaps to hide.
   const bool is_early = CAN_WAIT && gpu(device).launches_early && !device->is_captured &&
-                        (std::is_same_v<Params, Turn> || ...);
+                        (std::is_same_v<Params, DependentLaunch> || ...);
   const cudaLaunchConfig_t config = {grid.blocks,        grid.threads, grid.shared_bytes,
                                      gpu(device).stream, &early,       unsigned(is_early)};
   void *pointers[] = {&arguments...};
   succeeded(device, cudaLaunchKernelExC(&config, reinterpret_cast<const void *>(kernel), pointers),
             "launch a kernel");
-  device->is_beside = false;
 }
 
 struct Rows {

@@ -7,7 +7,7 @@ namespace cf {
 
 void copy(CfDevice *device, const CfPlane *src, const CfPlane *dst);
 void send_table(CfDevice *device, void *to, const void *from, int size);
-void copy_aligned(CfDevice *device, const CfPlane *src, const CfPlane *dst);
+void copy_aligned(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfOrder order);
 void upload(CfDevice *device, const CfFrame *src, const CfFrame *dst);
 void download(CfDevice *device, const CfFrame *src, const CfFrame *dst);
 void await_download(CfDevice *device);

@@ -4,8 +4,8 @@
 namespace cf {
 namespace {
 
-__global__ void rearrange_kernel(Turn turn, CfRearrangement job) {
-  const InTurn in_turn(turn);
+__global__ void rearrange_kernel(DependentLaunch dependency, CfRearrangement job) {
+  const DependencyGuard guard(dependency);
   if (thread_x() < job.width && thread_y() < job.height)
     for (int channel = 0; channel < job.channels; channel++)
       cf_rearrange_sample(&job, thread_x(), thread_y(), channel);
@@ -14,7 +14,7 @@ __global__ void rearrange_kernel(Turn turn, CfRearrangement job) {
 } // namespace
 
 void rearrange(CfDevice *device, const CfRearrangement *job) {
-  launch(device, rearrange_kernel, cover(job->width, job->height), Turn{}, *job);
+  launch(device, rearrange_kernel, cover(job->width, job->height), DependentLaunch{}, *job);
 }
 
 } // namespace cf

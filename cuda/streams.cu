@@ -5,7 +5,7 @@
 #include <unistd.h>
 #include <utility>
 
-void cf::order(CfDevice *device, cudaStream_t earlier, cudaStream_t later) {
+void cf::order_streams(CfDevice *device, cudaStream_t earlier, cudaStream_t later) {
   if (earlier == later)
     return;
   succeeded(device, cudaEventRecord(gpu(device).handover, earlier), "order its streams");
@@ -13,7 +13,7 @@ void cf::order(CfDevice *device, cudaStream_t earlier, cudaStream_t later) {
 }
 
 void cf_cuda_device_use_stream(CfDevice *device, void *stream) {
-  cf::order(device, cf::gpu(device).stream, static_cast<cudaStream_t>(stream));
+  cf::order_streams(device, cf::gpu(device).stream, static_cast<cudaStream_t>(stream));
   cf::gpu(device).stream = static_cast<cudaStream_t>(stream);
 }
 
@@ -77,7 +77,7 @@ void cf_cuda_device_return_stream(CfDevice *device) {
 }
 
 void cf_cuda_device_follow(CfDevice *device, void *stream) {
-  cf::order(device, static_cast<cudaStream_t>(stream), cf::gpu(device).stream);
+  cf::order_streams(device, static_cast<cudaStream_t>(stream), cf::gpu(device).stream);
 }
 
 // It looks ever more seldom, since every call into the driver holds up the threads that launch, and

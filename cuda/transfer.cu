@@ -70,8 +70,8 @@ uint8_t *reserve_pinned(CfDevice *device, CfBuffer &staging, size_t size) {
 }
 
 // A thread for each 16 bytes. For one frame, this is quicker than cudaMemcpy2D.
-__global__ void copy_kernel(Turn turn, CfPlane src, CfPlane dst) {
-  const InTurn in_turn(turn);
+__global__ void copy_kernel(DependentLaunch dependency, CfPlane src, CfPlane dst) {
+  const DependencyGuard guard(dependency);
   if (thread_x() * CF_ROW_ALIGNMENT < cf_row_bytes(&src) && thread_y() < src.height)
     reinterpret_cast<uint4 *>(cf_row(&dst, thread_y()))[thread_x()] =
         reinterpret_cast<const uint4 *>(cf_row(&src, thread_y()))[thread_x()];
@@ -100,9 +100,9 @@ void send_as_arguments(CfDevice *device, uint8_t *to, const uint8_t *from, int s
 
 } // namespace
 
-void copy_aligned(CfDevice *device, const CfPlane *src, const CfPlane *dst) {
+void copy_aligned(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfOrder order) {
   launch(device, copy_kernel, cover(cf_ceil_div(cf_row_bytes(src), CF_ROW_ALIGNMENT), src->height),
-         turn_of(device), *src, *dst);
+         dependent_launch(order), *src, *dst);
 }
 
 void copy(CfDevice *device, const CfPlane *src, const CfPlane *dst) {
@@ -115,19 +115,19 @@ void send_table(CfDevice *device, void *to, const void *from, int size) {
     return send_as_arguments(device, static_cast<uint8_t *>(to), static_cast<const uint8_t *>(from),
                              size);
   Gpu &self = gpu(device);
-  constexpr size_t TURNS = std::extent_v<decltype(self.table_read)>;
+  constexpr size_t PARTS = std::extent_v<decltype(self.table_read)>;
   uint8_t *memory = reserve_pinned(
-      device, self.tables, TURNS * CF_ROW_ALIGNMENT << cf_bit_width(size / CF_ROW_ALIGNMENT));
-  const unsigned turn = self.tables_sent++ % TURNS;
-  if (!memory || !succeeded(device, cudaEventSynchronize(self.table_read[turn]), "send a table"))
+      device, self.tables, PARTS * CF_ROW_ALIGNMENT << cf_bit_width(size / CF_ROW_ALIGNMENT));
+  const unsigned part = self.tables_sent++ % PARTS;
+  if (!memory || !succeeded(device, cudaEventSynchronize(self.table_read[part]), "send a table"))
     return;
   CfPlane src = cf_plane_describe(size, 1, 1, CF_U8);
   CfPlane dst = src;
-  src.data = static_cast<uint8_t *>(memcpy(memory + turn * (self.tables.size / TURNS), from, size));
+  src.data = static_cast<uint8_t *>(memcpy(memory + part * (self.tables.size / PARTS), from, size));
   dst.data = static_cast<uint8_t *>(to);
-  launch(device, copy_kernel, cover(cf_ceil_div(size, CF_ROW_ALIGNMENT), 1, 2 * WARP), Turn{}, src,
-         dst);
-  succeeded(device, cudaEventRecord(self.table_read[turn], self.stream), "send a table");
+  launch(device, copy_kernel, cover(cf_ceil_div(size, CF_ROW_ALIGNMENT), 1, 2 * WARP),
+         DependentLaunch{}, src, dst);
+  succeeded(device, cudaEventRecord(self.table_read[part], self.stream), "send a table");
 }
 
 void upload(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
@@ -144,14 +144,14 @@ void upload(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
     cf_copy_to_pinned(src, &pinned);
   }
   copy_on(device, self.upload_stream, pinned, *dst);
-  order(device, self.upload_stream, self.stream);
+  order_streams(device, self.upload_stream, self.stream);
 }
 
 void download(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
   const Gpu &self = gpu(device);
   if (!dst->fence)
     return copy_on(device, self.stream, *src, *dst);
-  order(device, self.stream, self.download_stream);
+  order_streams(device, self.stream, self.download_stream);
   copy_on(device, self.download_stream, *src, *dst);
   for (cudaEvent_t event : {self.downloaded, event_of(dst->fence)})
     succeeded(device, cudaEventRecord(event, self.download_stream), "mark a download");

@@ -4,7 +4,7 @@
 
 enum { SIDE = 96 };
 
-/* The "detector": the box round the bright pixels. */
+/* The "detector": the box around the bright pixels. */
 static GstPadProbeReturn detect(GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *info,
                                 void *unused G_GNUC_UNUSED) {
   GstBuffer *frame = info->data = gst_buffer_make_writable(info->data);

@@ -15,7 +15,7 @@ static double confidence_of(const GstVideoRegionOfInterestMeta *region) {
   return g_value_get_double(&confidence);
 }
 
-/* A box that begins left of or above the frame has wrapped round in its unsigned fields. */
+/* A box that begins left of or above the frame has wrapped around in its unsigned fields. */
 static void add_regions(GstBuffer *buffer, GArray **detections) {
   void *state = NULL;
   for (GstMeta *meta; (meta = gst_buffer_iterate_meta_filtered(

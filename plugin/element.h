@@ -1,4 +1,4 @@
-/* The GstVideoFilter round an engine: one input, one output, and the delay of a lookahead. */
+/* The GstVideoFilter around an engine: one input, one output, and the delay of a lookahead. */
 #pragma once
 
 #include "plugin/delay.h"

@@ -1,4 +1,4 @@
-/* The GstAggregator round an engine: it pairs the frames of a left and a right input by time. */
+/* The GstAggregator around an engine: it pairs the frames of a left and a right input by time. */
 #pragma once
 
 #include "plugin/engine.h"

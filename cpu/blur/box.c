@@ -145,7 +145,8 @@ static void float_columns(const void *data, const CfCpuPart *part) {
                 job->dst.stride / 4, job->src.height, job->radius.y, y);
 }
 
-void cf_cpu_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius) {
+void cf_cpu_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius,
+                CfOrder order G_GNUC_UNUSED) {
   if (src->type != CF_F32) {
     cf_device_chose(device, "running sums");
     const size_t samples = 2 * (size_t)(src->width + radius.x) * src->channels;

@@ -63,7 +63,8 @@ static void convolve_rows(const void *data, const CfCpuPart *part) {
   }
 }
 
-void cf_cpu_convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps) {
+void cf_cpu_convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps,
+                     CfOrder order G_GNUC_UNUSED) {
   cf_device_chose(device, "separable taps");
   if (cf_is_plain_bytes(src)) {
     cf_cpu_convolve_bytes(device, src, dst, taps);

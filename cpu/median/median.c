@@ -220,7 +220,7 @@ CF_VECTORISED static void select_in_time(const void *data, const CfCpuPart *part
   }
 }
 
-static void select_rank(CfDevice *device, const CfSelection *job) {
+static void select_rank(CfDevice *device, const CfSelection *job, CfOrder order G_GNUC_UNUSED) {
   const CfPlane *dst = &job->dst;
   if (cf_has_network(job)) {
     cf_device_chose(device, "sorting network");
@@ -241,8 +241,8 @@ static void select_rank(CfDevice *device, const CfSelection *job) {
   }
 }
 
-static void replace_specks(CfDevice *device, const CfSpecks *job) {
-  select_rank(device, &job->medians);
+static void replace_specks(CfDevice *device, const CfSpecks *job, CfOrder order) {
+  select_rank(device, &job->medians, order);
   cf_cpu_keep_all_but_specks(device, job);
 }
 

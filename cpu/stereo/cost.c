@@ -10,7 +10,7 @@ static int window_pitch(const CfStereoPair *pair, CfCost cost) {
   return pair->width + 2 * cost.radius;
 }
 
-/* `window` has room for the rows round y. */
+/* `window` has room for the rows around y. */
 CF_FORMULA void find_features(const CfStereoPair *pair, CfCost cost, int view, int y,
                               uint16_t *restrict window, uint64_t *restrict features) {
   const int pitch = window_pitch(pair, cost);

@@ -127,7 +127,8 @@ static void fill_rows(const void *data, const CfCpuPart *part) {
   }
 }
 
-void cf_cpu_fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled) {
+void cf_cpu_fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled,
+                       CfOrder order G_GNUC_UNUSED) {
   Filling job = {*matches, *filled, *filled, *filled};
   if (!cf_buffer_hold_planes(device, &device->scratch,
                              (CfPlane *[]){&job.from_above, &job.from_below}, 2, "working space"))

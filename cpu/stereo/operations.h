@@ -12,7 +12,8 @@ void cf_cpu_measure_rows(CfDevice *device, const CfSgmViews *views);
 void cf_cpu_copy_views(CfDevice *device, const CfSgmViews *views);
 void cf_cpu_match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm,
                   const CfPlane *disparity, const CfPlane *margins);
-void cf_cpu_remove_speckles(CfDevice *device, const CfPlane *disparity, int largest);
+void cf_cpu_remove_speckles(CfDevice *device, const CfPlane *disparity, int largest, CfOrder order);
 void cf_cpu_find_horizon(CfDevice *device, const CfMatches *matches);
-void cf_cpu_fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled);
+void cf_cpu_fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled,
+                       CfOrder order);
 void cf_cpu_render(CfDevice *device, const CfRendering *rendering);

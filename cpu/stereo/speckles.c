@@ -50,7 +50,8 @@ static void settle_surface(const CfDevice *device, const Flood *flood, Point sta
   }
 }
 
-void cf_cpu_remove_speckles(CfDevice *device, const CfPlane *disparity, int largest) {
+void cf_cpu_remove_speckles(CfDevice *device, const CfPlane *disparity, int largest,
+                            CfOrder order G_GNUC_UNUSED) {
   const size_t pixels = (size_t)disparity->width * disparity->height;
   Point *surface = (Point *)cf_device_scratch(device, pixels * (sizeof(Point) + 1));
   if (!surface)

@@ -32,9 +32,9 @@ struct Column {
 };
 
 template <int C>
-__global__ void sum_chunks(Turn turn, const __grid_constant__ CfPlane src, CfPlane table,
-                           int radius) {
-  const InTurn in_turn(turn);
+__global__ void sum_chunks(DependentLaunch dependency, const __grid_constant__ CfPlane src,
+                           CfPlane table, int radius) {
+  const DependencyGuard guard(dependency);
   if (thread_x() >= table.width || thread_y() >= table.height)
     return;
   const Column<C> column = {src, thread_x(), radius};
@@ -46,10 +46,10 @@ __global__ void sum_chunks(Turn turn, const __grid_constant__ CfPlane src, CfPla
 }
 
 template <int C>
-__global__ void sum_and_transpose(Turn turn, const __grid_constant__ CfPlane src, CfPlane table,
-                                  CfPlane dst, int radius) {
+__global__ void sum_and_transpose(DependentLaunch dependency, const __grid_constant__ CfPlane src,
+                                  CfPlane table, CfPlane dst, int radius) {
   using Pixel = Vector<float, C>;
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
   const int top = thread_y() * CHUNK;
   if (thread_x() >= src.width || top >= src.height)
     return;
@@ -98,13 +98,13 @@ void box_down(CfDevice *device, const CfPlane &src, CfPlane table, const CfPlane
   cf_device_chose(device, "sums by blocks%s", table.height > 0 ? " from a table" : "");
   with_channels<1, 2, 3, 4>(device, src.channels, [&](auto c) {
     if (table.height > 0)
-      launch(device, sum_chunks<c.value>, cover(table.width, table.height), Turn{}, src, table,
-             radius);
+      launch(device, sum_chunks<c.value>, cover(table.width, table.height), DependentLaunch{}, src,
+             table, radius);
     else
       table.data = nullptr;
     launch(device, sum_and_transpose<c.value>,
-           cover(src.width, cf_ceil_div(src.height, CHUNK), {32, 8}), Turn{}, src, table, dst,
-           radius);
+           cover(src.width, cf_ceil_div(src.height, CHUNK), {32, 8}), DependentLaunch{}, src, table,
+           dst, radius);
   });
 }
 

@@ -232,13 +232,14 @@ __device__ void finish_pixel(const CfPlane &src, const Plan<Sum> &plan, int x, i
 
 template <class L, class Sum, int MAX_THREADS>
 __global__ void __launch_bounds__(MAX_THREADS, 1)
-    box_kernel(Turn turn, const __grid_constant__ CfPlane src, CfPlane dst, Plan<Sum> plan) {
+    box_kernel(DependentLaunch dependency, const __grid_constant__ CfPlane src, CfPlane dst,
+               Plan<Sum> plan) {
   using Own = Columns<L, Sum>;
   constexpr int C = Own::C;
   constexpr int PIXELS = Own::PIXELS;
   using Pixel = Vector<Sum, C>;
 
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
   auto *warp_totals = dynamic_shared<Pixel>();
   Prefix<Sum, C, PIXELS> prefix{warp_totals + WARP};
   if (sizeof(Sum) == 8 && plan.spill)
@@ -293,7 +294,8 @@ __global__ void __launch_bounds__(MAX_THREADS, 1)
 }
 
 template <class L, class Sum, int MAX_THREADS = MOST_THREADS>
-void launch_box(CfDevice *device, const CfPlane &src, const CfPlane &dst, CfRadius radius) {
+void launch_box(CfDevice *device, const CfPlane &src, const CfPlane &dst, CfRadius radius,
+                CfOrder order) {
   using Own = Columns<L, Sum>;
   constexpr int PIXELS = Own::PIXELS;
   constexpr int THREAD_BYTES = (PIXELS + 1) * Own::C * sizeof(Sum);
@@ -303,7 +305,7 @@ void launch_box(CfDevice *device, const CfPlane &src, const CfPlane &dst, CfRadi
   const int halo = 2 * cf_round_up(radius.x + 1, PIXELS);
   if constexpr (Own::C * sizeof(Sum) == 32 && MAX_THREADS > FEWER_THREADS) {
     if (src.width <= FEWER_THREADS * PIXELS || 4 * halo <= FEWER_THREADS * PIXELS)
-      return launch_box<L, Sum, FEWER_THREADS>(device, src, dst, radius);
+      return launch_box<L, Sum, FEWER_THREADS>(device, src, dst, radius, order);
   }
   const int fitting = (gpu(device).shared_limit - TOTALS_BYTES) / THREAD_BYTES / WARP * WARP;
   const bool spills = fitting * PIXELS < min(src.width, halo + halo / 4);
@@ -342,13 +344,13 @@ void launch_box(CfDevice *device, const CfPlane &src, const CfPlane &dst, CfRadi
   }
   const size_t shared_bytes = TOTALS_BYTES + (spills ? 0 : size_t(threads) * THREAD_BYTES);
   const Grid grid = {dim3(strips, bands), dim3(threads), shared_bytes};
-  launch(device, box_kernel<L, Sum, MAX_THREADS>, grid, spills ? Turn{} : turn_of(device), src, dst,
-         plan);
+  launch(device, box_kernel<L, Sum, MAX_THREADS>, grid,
+         dependent_launch(spills || plan.table ? CF_AFTER_PREVIOUS : order), src, dst, plan);
 }
 
 } // namespace
 
-void box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius) {
+void box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius, CfOrder order) {
   if (src->type == CF_F32)
     return float_box(device, src, dst, radius);
   with_integer_layout(device, *src, [&](auto layout) {
@@ -356,10 +358,10 @@ void box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radi
     const double largest = cf_max_code(src) * double(L::HAS_ALPHA ? cf_max_code(src) : 1);
     if constexpr (sizeof(typename L::Sample) == 2 || L::HAS_ALPHA) {
       if ((largest + 1) * cf_window_area(radius) > INT32_MAX)
-        return launch_box<L, uint64_t>(device, *src, *dst, radius);
+        return launch_box<L, uint64_t>(device, *src, *dst, radius, order);
     }
     if constexpr (sizeof(typename L::Sample) == 1 || !L::HAS_ALPHA)
-      launch_box<L, uint32_t>(device, *src, *dst, radius);
+      launch_box<L, uint32_t>(device, *src, *dst, radius, order);
   });
 }
 

@@ -212,15 +212,15 @@ __device__ void filter_across(const Strip<S> &strip, const Bands<S> &bands, Scal
 
 template <class S>
 __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
-    bytes_kernel(Turn turn, CfPlane src, CfPlane dst, const __grid_constant__ Bands<S> given,
-                 Scales scales, bool is_odd) {
+    bytes_kernel(DependentLaunch dependency, CfPlane src, CfPlane dst,
+                 const __grid_constant__ Bands<S> given, Scales scales, bool is_odd) {
   Bands<S> &bands = *dynamic_shared<Bands<S>>();
   auto &strip = *reinterpret_cast<Strip<S> *>(&bands + 1);
   if (threadIdx.x < sizeof bands / sizeof(Halves))
     reinterpret_cast<Halves *>(&bands)[threadIdx.x] =
         reinterpret_cast<const Halves *>(&given)[threadIdx.x];
   __syncthreads();
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
 
   const int warp = __shfl_sync(ALL_LANES, int(threadIdx.x / WARP), 0); // shows it to be uniform
   const int left = int(blockIdx.x) * S::STRIP_WIDTH;
@@ -254,7 +254,7 @@ float fill_band(Halves *band, int centre, int spacing, const float *taps, int ra
 
 template <class S>
 void launch_bytes(CfDevice *device, const CfPlane &src, const CfPlane &dst, const CfTaps &taps,
-                  const CfPackedTaps *packed = nullptr) {
+                  CfOrder order, const CfPackedTaps *packed = nullptr) {
   static_assert(sizeof(Bands<S>) <= sizeof(Halves) * WARPS * WARP);
   cf_device_chose(device, "%stensor-core taps to radius %d", packed ? "packed " : "", S::R);
   Bands<S> bands = {};
@@ -269,34 +269,35 @@ void launch_bytes(CfDevice *device, const CfPlane &src, const CfPlane &dst, cons
                                      packed->luma.x, packed->luma.radius.x));
   const dim3 blocks(cf_ceil_div(src.width, S::STRIP_WIDTH), cf_ceil_div(src.height, ROWS));
   launch(device, bytes_kernel<S>, {blocks, WARPS * WARP, sizeof bands + sizeof(Strip<S>)},
-         turn_of(device), src, dst, bands, scales, packed && packed->width % 2);
+         dependent_launch(order), src, dst, bands, scales, packed && packed->width % 2);
 }
 
 } // namespace
 
-void convolve_bytes(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps) {
+void convolve_bytes(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps,
+                    CfOrder order) {
   if (src->alpha != CF_NO_ALPHA)
     return with_bound<4, 8, CF_USUAL_TAPS>(
         device, max(taps->radius.x, taps->radius.y), [&](auto r) {
           if (src->alpha == 0)
-            launch_bytes<Shape<4, r.value, NO_LUMA, 0>>(device, *src, *dst, *taps);
+            launch_bytes<Shape<4, r.value, NO_LUMA, 0>>(device, *src, *dst, *taps, order);
           else
-            launch_bytes<Shape<4, r.value, NO_LUMA, 3>>(device, *src, *dst, *taps);
+            launch_bytes<Shape<4, r.value, NO_LUMA, 3>>(device, *src, *dst, *taps, order);
         });
   with_channels<1, 2, 3, 4>(device, src->channels, [&](auto c) {
     with_bound<4, 8, 16, 24, CF_MAX_TAPS>(device, max(taps->radius.x, taps->radius.y), [&](auto r) {
-      launch_bytes<Shape<decltype(c)::value, r.value>>(device, *src, *dst, *taps);
+      launch_bytes<Shape<decltype(c)::value, r.value>>(device, *src, *dst, *taps, order);
     });
   });
 }
 
-void packed_box(CfDevice *device, const CfPlane *src, const CfPlane *dst,
-                const CfPackedTaps *taps) {
+void packed_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfPackedTaps *taps,
+                CfOrder order) {
   with_bound<4, 8>(device, taps->luma.radius.y, [&](auto r) {
     if (taps->luma_place == 0)
-      launch_bytes<Shape<4, r.value, 0>>(device, *src, *dst, taps->chroma, taps);
+      launch_bytes<Shape<4, r.value, 0>>(device, *src, *dst, taps->chroma, order, taps);
     else
-      launch_bytes<Shape<4, r.value, 1>>(device, *src, *dst, taps->chroma, taps);
+      launch_bytes<Shape<4, r.value, 1>>(device, *src, *dst, taps->chroma, order, taps);
   });
 }
 

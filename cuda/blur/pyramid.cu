@@ -20,7 +20,8 @@ __host__ __device__ constexpr int pixels_of_band(int channels, int steps) {
 }
 
 template <class L, int STEPS>
-__global__ void __launch_bounds__(THREADS) halve_kernel(Turn turn, CfPlane src, CfPlane coarse) {
+__global__ void __launch_bounds__(THREADS)
+    halve_kernel(DependentLaunch dependency, CfPlane src, CfPlane coarse) {
   constexpr int C = L::CHANNELS;
   constexpr int SPAN = CF_PYRAMID_SPAN(STEPS);
   constexpr int PIXELS = pixels_of_band(C, STEPS);
@@ -28,7 +29,7 @@ __global__ void __launch_bounds__(THREADS) halve_kernel(Turn turn, CfPlane src, 
       C == 3 ? 1 : C; // for each row of banks, so that reading across meets no conflict
   __shared__ alignas(16) float band[ROWS][BAND_WIDTH + BAND_WIDTH / WARP * SKEW];
   const auto skewed = [](unsigned i) { return i + i / WARP * SKEW; };
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
   const int left = int(blockIdx.x) * PIXELS;
   const int top = int(blockIdx.y) * ROWS;
   const int origin = cf_clamp((left << STEPS) - SPAN, 0, src.width - 1) * C / RUN * RUN;
@@ -99,13 +100,13 @@ __device__ __forceinline__ float enlarged(int x, Coarse coarse) {
 
 template <class L, int STEPS>
 __global__ void __launch_bounds__(THREADS)
-    enlarge_kernel(Turn turn, CfPlane coarse, CfPlane original, CfPlane dst) {
+    enlarge_kernel(DependentLaunch dependency, CfPlane coarse, CfPlane original, CfPlane dst) {
   using T = typename L::Sample;
   constexpr int C = L::CHANNELS;
   constexpr int BEYOND = CF_PYRAMID_SPAN(STEPS) >> STEPS;
   constexpr int FINE = coarse_run(C) * C << STEPS;
   constexpr int COARSE = ((coarse_run(C) + BEYOND) * C + 3) / 4 * 4;
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
   const int first = thread_x() * FINE;
   const int top = thread_y() * ROWS;
   if (first >= cf_row_samples(&dst) || top >= dst.height)
@@ -147,8 +148,8 @@ void halve(CfDevice *device, const CfPlane *src, const CfPlane *coarse, int step
                     cf_ceil_div(coarse->height, ROWS));
   with_layout(device, *src, [&](auto layout) {
     using L = decltype(layout);
-    launch(device, steps == 1 ? halve_kernel<L, 1> : halve_kernel<L, 2>, {blocks, THREADS}, Turn{},
-           *src, *coarse);
+    launch(device, steps == 1 ? halve_kernel<L, 1> : halve_kernel<L, 2>, {blocks, THREADS},
+           DependentLaunch{}, *src, *coarse);
   });
 }
 
@@ -158,8 +159,8 @@ void enlarge(CfDevice *device, const CfPlane *coarse, const CfPlane *original, c
                           cf_ceil_div(dst->height, ROWS), {WARP, THREADS / WARP});
   with_layout(device, *dst, [&](auto layout) {
     using L = decltype(layout);
-    launch(device, steps == 1 ? enlarge_kernel<L, 1> : enlarge_kernel<L, 2>, grid, Turn{}, *coarse,
-           *original, *dst);
+    launch(device, steps == 1 ? enlarge_kernel<L, 1> : enlarge_kernel<L, 2>, grid,
+           DependentLaunch{}, *coarse, *original, *dst);
   });
 }
 

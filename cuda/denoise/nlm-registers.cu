@@ -1,7 +1,7 @@
 // Non-local means in 32-bit floats, with no weight ever written to memory.
 //
 // A thread owns a few rows of a few columns, and keeps their patches in the current frame and their
-// running sums in registers. Shared memory holds the searched frame round the block's tile. For
+// running sums in registers. Shared memory holds the searched frame around the block's tile. For
 // each offset a thread squares its columns' differences, sums them downwards in registers and
 // across by shuffles, and adds the weighted pixels. The outermost lanes of a warp only lend their
 // columns. Bound by instruction issue and shared memory in about equal parts.

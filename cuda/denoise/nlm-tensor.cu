@@ -1,7 +1,7 @@
 // Non-local means, with the patch sums as two products with banded matrices on the tensor cores.
 //
 // A warp owns 32x32 pixels, and keeps their surroundings in the current frame and their running
-// sums in registers. Shared memory holds the searched frame round the block's pixels. For each
+// sums in registers. Shared memory holds the searched frame around the block's pixels. For each
 // offset a warp squares the differences, two to an instruction, and sums them across and then down.
 // For the classic filter the second band holds the weights' slope, so what comes out is their
 // exponents. Bound by instruction issue.

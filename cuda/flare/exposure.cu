@@ -28,8 +28,8 @@ __device__ void add_up(CfCellSums own, CfCellSums *total) {
 }
 
 template <CfSampleType TYPE>
-__global__ void measure_kernel(Turn turn, CfAdaptation job) {
-  const InTurn in_turn(turn);
+__global__ void measure_kernel(DependentLaunch dependency, CfAdaptation job) {
+  const DependencyGuard guard(dependency);
   for (CfPlane &plane : job.components)
     plane.type = TYPE;
   job.codec.alpha.type = TYPE;
@@ -52,15 +52,15 @@ __global__ void measure_kernel(Turn turn, CfAdaptation job) {
   add_up(notes ? cf_note_cell(&job, x, thread_y(), peak, sum) : CfCellSums{}, &job.scene->sums);
 }
 
-__global__ void weigh_kernel(Turn turn, CfAdaptation job) {
-  const InTurn in_turn(turn);
+__global__ void weigh_kernel(DependentLaunch dependency, CfAdaptation job) {
+  const DependencyGuard guard(dependency);
   const bool is_inside = thread_x() < job.cells.width && thread_y() < job.cells.height;
   add_up(is_inside ? cf_weigh_cell(&job, thread_x(), thread_y()) : CfCellSums{}, &job.scene->sums);
 }
 
 template <bool KEY>
-__global__ void settle_kernel(Turn turn, CfAdaptation job) {
-  const InTurn in_turn(turn);
+__global__ void settle_kernel(DependentLaunch dependency, CfAdaptation job) {
+  const DependencyGuard guard(dependency);
   KEY ? cf_settle_key(&job) : cf_settle_gain(&job);
 }
 
@@ -71,10 +71,11 @@ void adapt(CfDevice *device, const CfAdaptation *job) {
                                                       measure_kernel<CF_F32>};
   const CfPlane &cells = job->cells;
   launch(device, measure[job->components[0].type],
-         cover(cells.width * CF_SCENE_CELL, cells.height, {WARP, WARPS}), Turn{}, *job);
-  launch(device, settle_kernel<true>, {1, 1}, Turn{}, *job);
-  launch(device, weigh_kernel, cover(cells.width, cells.height, {WARP, WARPS}), Turn{}, *job);
-  launch(device, settle_kernel<false>, {1, 1}, Turn{}, *job);
+         cover(cells.width * CF_SCENE_CELL, cells.height, {WARP, WARPS}), DependentLaunch{}, *job);
+  launch(device, settle_kernel<true>, {1, 1}, DependentLaunch{}, *job);
+  launch(device, weigh_kernel, cover(cells.width, cells.height, {WARP, WARPS}), DependentLaunch{},
+         *job);
+  launch(device, settle_kernel<false>, {1, 1}, DependentLaunch{}, *job);
 }
 
 } // namespace cf

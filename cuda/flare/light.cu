@@ -20,8 +20,9 @@ __device__ CfTriple codes_of(const CfLightCodec &codec, const Vector<float, C> &
 }
 
 template <class L>
-__global__ void extract_packed(Turn turn, CfLightCodec codec, CfPlane src, CfLight bright) {
-  const InTurn in_turn(turn);
+__global__ void extract_packed(DependentLaunch dependency, CfLightCodec codec, CfPlane src,
+                               CfLight bright) {
+  const DependencyGuard guard(dependency);
   const int x = thread_x();
   const int y = thread_y();
   codec.model = L::CHANNELS == 1 ? CF_GRAY : CF_RGB;
@@ -32,10 +33,10 @@ __global__ void extract_packed(Turn turn, CfLightCodec codec, CfPlane src, CfLig
 }
 
 template <class L>
-__global__ void add_packed(Turn turn, CfLightCodec codec, CfFlareMix mix, CfPlane src,
-                           CfPlane dst) {
+__global__ void add_packed(DependentLaunch dependency, CfLightCodec codec, CfFlareMix mix,
+                           CfPlane src, CfPlane dst) {
   constexpr int C = L::CHANNELS;
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
   const int x = thread_x();
   const int y = thread_y();
   if (x >= dst.width || y >= dst.height)
@@ -97,8 +98,9 @@ struct Block {
 };
 
 template <class B>
-__global__ void extract_planar(Turn turn, CfLightCodec codec, Components src, CfLight bright) {
-  const InTurn in_turn(turn);
+__global__ void extract_planar(DependentLaunch dependency, CfLightCodec codec, Components src,
+                               CfLight bright) {
+  const DependencyGuard guard(dependency);
   const int2 chroma = {thread_x(), thread_y()};
   if (chroma.x >= src.planes[1].width || chroma.y >= src.planes[1].height)
     return;
@@ -114,9 +116,9 @@ __global__ void extract_planar(Turn turn, CfLightCodec codec, Components src, Cf
 }
 
 template <class B>
-__global__ void add_planar(Turn turn, CfLightCodec codec, CfFlareMix mix, Components src,
-                           Components dst) {
-  const InTurn in_turn(turn);
+__global__ void add_planar(DependentLaunch dependency, CfLightCodec codec, CfFlareMix mix,
+                           Components src, Components dst) {
+  const DependencyGuard guard(dependency);
   const int2 chroma = {thread_x(), thread_y()};
   if (chroma.x >= src.planes[1].width || chroma.y >= src.planes[1].height)
     return;
@@ -179,11 +181,12 @@ void extract_light(CfDevice *device, const CfLightCodec *codec, const CfFrame *s
   const Grid grid = cover(smallest.width, smallest.height, {128, 2});
   if (src->n_planes > 1)
     return with_block(device, *codec, *src, [&](auto block) {
-      launch(device, extract_planar<typename decltype(block)::Type>, grid, Turn{}, *codec,
-             Components(*src), *bright);
+      launch(device, extract_planar<typename decltype(block)::Type>, grid, DependentLaunch{},
+             *codec, Components(*src), *bright);
     });
   with_packed_layout(device, src->planes[0], [&](auto layout) {
-    launch(device, extract_packed<decltype(layout)>, grid, Turn{}, *codec, src->planes[0], *bright);
+    launch(device, extract_packed<decltype(layout)>, grid, DependentLaunch{}, *codec,
+           src->planes[0], *bright);
   });
 }
 
@@ -193,12 +196,12 @@ void add_light(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mi
   const Grid grid = cover(smallest.width, smallest.height, {128, 2});
   if (src->n_planes > 1)
     return with_block(device, *codec, *src, [&](auto block) {
-      launch(device, add_planar<typename decltype(block)::Type>, grid, Turn{}, *codec, *mix,
-             Components(*src), Components(*dst));
+      launch(device, add_planar<typename decltype(block)::Type>, grid, DependentLaunch{}, *codec,
+             *mix, Components(*src), Components(*dst));
     });
   with_packed_layout(device, smallest, [&](auto layout) {
-    launch(device, add_packed<decltype(layout)>, grid, Turn{}, *codec, *mix, src->planes[0],
-           smallest);
+    launch(device, add_packed<decltype(layout)>, grid, DependentLaunch{}, *codec, *mix,
+           src->planes[0], smallest);
   });
 }
 

@@ -51,10 +51,11 @@ struct Segment {
 
 // A block takes a row of one channel, and a thread keeps FOURS vectors of it in registers.
 template <int FOURS>
-__global__ void __launch_bounds__(WARP *WARP) tent_across(Turn turn, CfLight light) {
+__global__ void __launch_bounds__(WARP *WARP)
+    tent_across(DependentLaunch dependency, CfLight light) {
   __shared__ Moments from_start[WARP];
   __shared__ Moments from_end[WARP];
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
   Segment segment = {4 * FOURS * int(threadIdx.x), light.width};
   auto *own = reinterpret_cast<Vector<float, 4> *>(cf_light_row(&light, 0, int(blockIdx.x)) +
                                                    segment.begin);
@@ -96,10 +97,11 @@ __global__ void __launch_bounds__(WARP *WARP) tent_across(Turn turn, CfLight lig
 }
 
 // A block takes a few columns of one channel, and reads them twice, the second time from cache.
-__global__ void __launch_bounds__(COLUMNS *SEGMENTS) tent_down(Turn turn, CfLight light) {
+__global__ void __launch_bounds__(COLUMNS *SEGMENTS)
+    tent_down(DependentLaunch dependency, CfLight light) {
   __shared__ Moments from_start[SEGMENTS][COLUMNS];
   __shared__ Moments from_end[SEGMENTS][COLUMNS];
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
   const int number = int(threadIdx.y);
   const int span = cf_ceil_div(light.height, SEGMENTS);
   Segment segment = {number * span, light.height};
@@ -128,11 +130,11 @@ __global__ void __launch_bounds__(COLUMNS *SEGMENTS) tent_down(Turn turn, CfLigh
 void tent(CfDevice *device, const CfLight *light) {
   with_bound<2, 4>(device, cf_ceil_div(light->width, 4 * WARP * WARP), [&](auto fours) {
     const int threads = cf_round_up(cf_ceil_div(light->width, 4 * fours.value), WARP);
-    launch(device, tent_across<fours.value>, {dim3(3 * light->height), dim3(threads)}, Turn{},
-           *light);
+    launch(device, tent_across<fours.value>, {dim3(3 * light->height), dim3(threads)},
+           DependentLaunch{}, *light);
   });
   launch(device, tent_down, {dim3(cf_ceil_div(light->width, COLUMNS), 3), dim3(COLUMNS, SEGMENTS)},
-         Turn{}, *light);
+         DependentLaunch{}, *light);
 }
 
 } // namespace cf

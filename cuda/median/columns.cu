@@ -126,7 +126,7 @@ __host__ __device__ int pitch_of(int columns, bool grouped) {
 
 template <bool GROUPED, bool IS_HUGE>
 __global__ void __launch_bounds__(MAX_THREADS)
-    column_kernel(Turn turn, CfSelection job, Rows rows, int band_height) {
+    column_kernel(DependentLaunch dependency, CfSelection job, Rows rows, int band_height) {
   constexpr int BATCH = 8; // loads in flight
   const int columns = int(blockDim.x);
   const int thread = int(threadIdx.x);
@@ -135,7 +135,7 @@ __global__ void __launch_bounds__(MAX_THREADS)
   for (int i = thread; i < OCTETS * histograms.pitch; i += columns)
     histograms.octets[i] = {};
   __syncthreads();
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
 
   const CfPlane &src = job.src.plane;
   const CfRadius radius = job.radius;
@@ -228,7 +228,8 @@ void select_by_column_histograms(CfDevice *device, const CfSelection &job) {
     const int band_height = cf_ceil_div(rows.count(), bands);
     const dim3 blocks(strips, cf_ceil_div(rows.count(), band_height), dst.channels);
     launch(device, kernels[is_huge][shape.grouped],
-           {blocks, dim3(shape.columns), shape.shared_bytes()}, Turn{}, job, rows, band_height);
+           {blocks, dim3(shape.columns), shape.shared_bytes()}, DependentLaunch{}, job, rows,
+           band_height);
   });
 }
 

@@ -24,9 +24,9 @@ __device__ uint32_t key_at(const CfStack &src, int frame, int x, int y, int chan
 }
 
 template <int SIDE, int FRAMES>
-__global__ void network_kernel(Turn turn, CfSelection job) {
+__global__ void network_kernel(DependentLaunch dependency, CfSelection job) {
   constexpr int LINE = SIDE * FRAMES;
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
   const int top = thread_y() * ROWS;
   if (thread_x() >= cf_row_samples(&job.dst) || top >= job.dst.height)
     return;
@@ -100,12 +100,13 @@ __global__ void radix_kernel(CfSelection job, long long begin, long long end) {
 
 } // namespace
 
-void select_floats_by_network(CfDevice *device, const CfSelection &job) {
+void select_floats_by_network(CfDevice *device, const CfSelection &job, CfOrder order) {
   launch(device,
          job.src.count > 1   ? network_kernel<3, 3>
          : job.radius.x == 1 ? network_kernel<3, 1>
                              : network_kernel<5, 1>,
-         cover(cf_row_samples(&job.dst), cf_ceil_div(job.dst.height, ROWS)), turn_of(device), job);
+         cover(cf_row_samples(&job.dst), cf_ceil_div(job.dst.height, ROWS)),
+         dependent_launch(order), job);
 }
 
 void select_floats_by_radix(CfDevice *device, const CfSelection &job) {

@@ -15,32 +15,33 @@ static void select_cheapest(CfDevice *device, const CfSelection &job) {
     select_from_sorted_tiles(device, job);
 }
 
-static void select_rank(CfDevice *device, const CfSelection *selection) {
+static void select_rank(CfDevice *device, const CfSelection *selection, CfOrder order) {
   const CfSelection &job = *selection;
   if (cf_has_network(&job)) {
     cf_device_chose(device, "sorting network");
-    job.dst.type == CF_F32 ? select_floats_by_network(device, job) : select_by_network(device, job);
+    job.dst.type == CF_F32 ? select_floats_by_network(device, job, order)
+                           : select_by_network(device, job, order);
   } else if (job.dst.type == CF_F32) {
     (std::isfinite(cost_by_bit_planes(device, job)) ? select_by_bit_planes
                                                     : select_floats_by_radix)(device, job);
   } else if (registers_fit(job)) {
     cf_device_chose(device, "bit planes in registers");
-    select_in_registers(device, job);
+    select_in_registers(device, job, order);
   } else if (job.radius.x == 0) {
-    select_in_time(device, job);
+    select_in_time(device, job, order);
   } else {
     select_cheapest(device, job);
   }
 }
 
-static void replace_specks(CfDevice *device, const CfSpecks *job) {
+static void replace_specks(CfDevice *device, const CfSpecks *job, CfOrder order) {
   const CfSelection &medians = job->medians;
   // With no other frame to ask, a second pass would cost as much as the network.
   if (job->src.count == 1 && medians.dst.type != CF_F32 && cf_has_network(&medians)) {
     cf_device_chose(device, "sorting network with a threshold");
-    return select_by_network(device, medians, int(ceilf(job->threshold)));
+    return select_by_network(device, medians, order, int(ceilf(job->threshold)));
   }
-  select_rank(device, &medians);
+  select_rank(device, &medians, order);
   keep_all_but_specks(device, job);
 }
 

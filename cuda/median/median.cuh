@@ -12,18 +12,18 @@ __device__ inline uint32_t bit_range(int begin, int end) {
 }
 
 // Where cf_has_network(). In one frame, a sample stays unless its median is `threshold` codes away.
-void select_by_network(CfDevice *device, const CfSelection &job, int threshold = 0);
-void select_floats_by_network(CfDevice *device, const CfSelection &job);
+void select_by_network(CfDevice *device, const CfSelection &job, CfOrder order, int threshold = 0);
+void select_floats_by_network(CfDevice *device, const CfSelection &job, CfOrder order);
 
 // Any window of floats, but slowly.
 void select_floats_by_radix(CfDevice *device, const CfSelection &job);
 
 // Up to 32 samples, where registers_fit().
 bool registers_fit(const CfSelection &job);
-void select_in_registers(CfDevice *device, const CfSelection &job);
+void select_in_registers(CfDevice *device, const CfSelection &job, CfOrder order);
 
 // More than 32 frames, in time alone.
-void select_in_time(CfDevice *device, const CfSelection &job);
+void select_in_time(CfDevice *device, const CfSelection &job, CfOrder order);
 
 // The rest compete. Each tells about how many microseconds it takes for 1080p on an H100, by a fit
 // to `cudafilters-bench cliffs:median`, or INFINITY if it cannot do the job.

@@ -74,8 +74,9 @@ __device__ Pair median_if_far(Pair sample, Pair median, Pair threshold) {
 }
 
 template <class T, int C, int R>
-__global__ void network_kernel(Turn turn, CfPlane src, CfPlane dst, Pair threshold) {
-  const InTurn in_turn(turn);
+__global__ void network_kernel(DependentLaunch dependency, CfPlane src, CfPlane dst,
+                               Pair threshold) {
+  const DependencyGuard guard(dependency);
   constexpr int N = 2 * R + 1;
   constexpr int SIDE = (R * C + RUN - 1) / RUN; // vectors on each side
   using Run = Packed<T, RUN>;
@@ -181,8 +182,9 @@ struct Neighbours {
 };
 
 template <class T, int C>
-__global__ void __launch_bounds__(128, 4) cube_kernel(Turn turn, CfStack src, CfPlane dst) {
-  const InTurn in_turn(turn);
+__global__ void __launch_bounds__(128, 4)
+    cube_kernel(DependentLaunch dependency, CfStack src, CfPlane dst) {
+  const DependencyGuard guard(dependency);
   using Run = Packed<T, RUN>;
   const int first = thread_x() * RUN;
   const int top = thread_y() * CUBE_ROWS;
@@ -235,7 +237,7 @@ __global__ void __launch_bounds__(128, 4) cube_kernel(Turn turn, CfStack src, Cf
 
 } // namespace
 
-void select_by_network(CfDevice *device, const CfSelection &job, int threshold) {
+void select_by_network(CfDevice *device, const CfSelection &job, CfOrder order, int threshold) {
   const bool is_cube = job.src.count > 1;
   const Grid grid = cover(cf_ceil_div(cf_row_samples(&job.dst), RUN),
                           cf_ceil_div(job.dst.height, is_cube ? CUBE_ROWS : ROWS), {32, 4});
@@ -243,9 +245,9 @@ void select_by_network(CfDevice *device, const CfSelection &job, int threshold) 
     using T = typename decltype(layout)::Sample;
     constexpr int C = decltype(layout)::CHANNELS;
     if (is_cube)
-      return launch(device, cube_kernel<T, C>, grid, turn_of(device), job.src, job.dst);
+      return launch(device, cube_kernel<T, C>, grid, dependent_launch(order), job.src, job.dst);
     launch(device, job.radius.x == 1 ? network_kernel<T, C, 1> : network_kernel<T, C, 2>, grid,
-           turn_of(device), cf_stack_plane(&job.src, 0), job.dst,
+           dependent_launch(order), cf_stack_plane(&job.src, 0), job.dst,
            Pair(threshold << job.dst.shift) * (sizeof(T) == 1 ? 0x01010101 : 0x10001));
   });
 }

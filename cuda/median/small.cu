@@ -51,8 +51,8 @@ __device__ void read_cube(const CfPlane &src, const Frames &frames, int first, i
 
 // C is 0 for time alone, where channels do not matter.
 template <class T, int C>
-__global__ void small_kernel(Turn turn, CfSelection job, Frames frames) {
-  const InTurn in_turn(turn);
+__global__ void small_kernel(DependentLaunch dependency, CfSelection job, Frames frames) {
+  const DependencyGuard guard(dependency);
   constexpr int BITS = 8 * sizeof(T);
   constexpr int PER_WORD = Word<T>::PER_WORD;
   const CfPlane &src = job.src.plane;
@@ -87,7 +87,7 @@ bool registers_fit(const CfSelection &job) {
   return cf_window_samples(&job) <= SAMPLES && job.radius.x == job.radius.y && job.radius.x <= 1;
 }
 
-void select_in_registers(CfDevice *device, const CfSelection &job) {
+void select_in_registers(CfDevice *device, const CfSelection &job, CfOrder order) {
   Frames frames = {};
   for (int i = 0; i < SAMPLES; i++)
     frames.offsets[i] = cf_stack_offset(&job.src, min(i, job.src.count - 1));
@@ -97,7 +97,7 @@ void select_in_registers(CfDevice *device, const CfSelection &job) {
     launch(device,
            job.radius.x == 0 ? small_kernel<typename L::Sample, 0>
                              : small_kernel<typename L::Sample, L::CHANNELS>,
-           grid, turn_of(device), job, frames);
+           grid, dependent_launch(order), job, frames);
   });
 }
 

@@ -38,9 +38,9 @@ __device__ void read_line(const CfPlane &plane, const uint8_t *row, int first,
 }
 
 template <class T, int C>
-__global__ void specks_kernel(Turn turn, const __grid_constant__ CfSpecks job) {
+__global__ void specks_kernel(DependentLaunch dependency, const __grid_constant__ CfSpecks job) {
   using Run = Packed<T, RUN>;
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
   const CfPlane &plane = job.src.plane;
   const int first = thread_x() * RUN;
   const int top = thread_y() * ROWS;
@@ -107,7 +107,7 @@ void keep_all_but_specks(CfDevice *device, const CfSpecks *job) {
       cover(cf_ceil_div(cf_row_samples(&dst), RUN), cf_ceil_div(dst.height, ROWS), {32, 4});
   with_layout(device, dst, [&](auto layout) {
     using L = decltype(layout);
-    launch(device, specks_kernel<typename L::Sample, L::CHANNELS>, grid, Turn{}, *job);
+    launch(device, specks_kernel<typename L::Sample, L::CHANNELS>, grid, DependentLaunch{}, *job);
   });
 }
 

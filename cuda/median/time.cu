@@ -19,11 +19,12 @@ struct Frames {
 
 template <class T, int GROUPS>
 __global__ void __launch_bounds__(GROUPS *WARP)
-    time_kernel(Turn turn, CfSelection job, const __grid_constant__ Frames<GROUPS> frames) {
+    time_kernel(DependentLaunch dependency, CfSelection job,
+                const __grid_constant__ Frames<GROUPS> frames) {
   constexpr int BITS = 8 * sizeof(T);
   constexpr int PER_WORD = 4 / sizeof(T);
   __shared__ Vector<uint32_t, PER_WORD> planes[GROUPS][BITS][WARP];
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
   const int row_samples = cf_row_samples(&job.dst);
   const int left = int(blockIdx.x) * WARP * PER_WORD;
   const int y = int(blockIdx.y);
@@ -63,7 +64,7 @@ __global__ void __launch_bounds__(GROUPS *WARP)
 
 } // namespace
 
-void select_in_time(CfDevice *device, const CfSelection &job) {
+void select_in_time(CfDevice *device, const CfSelection &job, CfOrder order) {
   with_bound<2, 3, 4, 5, 6, 7, 8>(device, cf_ceil_div(job.src.count, GROUP), [&](auto groups) {
     constexpr int GROUPS = groups.value;
     cf_device_chose(device, "bit planes in time of %d words", GROUPS);
@@ -73,7 +74,7 @@ void select_in_time(CfDevice *device, const CfSelection &job) {
     launch(device,
            job.dst.type == CF_U8 ? time_kernel<uint8_t, GROUPS> : time_kernel<uint16_t, GROUPS>,
            {dim3(cf_ceil_div(cf_row_bytes(&job.dst), 4 * WARP), job.dst.height), GROUPS * WARP},
-           turn_of(device), job, frames);
+           dependent_launch(order), job, frames);
   });
 }
 

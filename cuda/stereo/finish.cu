@@ -15,9 +15,9 @@ constexpr int SKY_ROWS = 128;
 constexpr int ROWS = 5; // of a thread that fills or writes
 
 __global__ void __launch_bounds__(SKY_COLUMNS *SKY_ROWS)
-    horizon_kernel(Turn turn, const __grid_constant__ CfMatches matches) {
+    horizon_kernel(DependentLaunch dependency, const __grid_constant__ CfMatches matches) {
   __shared__ int rows[SKY_COLUMNS], support[SKY_COLUMNS];
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
   const int column = int(threadIdx.x);
   const int x = thread_x();
   const int height = x < matches.map.width ? matches.map.height : 0;
@@ -79,11 +79,11 @@ struct ValidBits {
 };
 
 __global__ void __launch_bounds__(WARP *TILE_ROWS)
-    inpaint_kernel(Turn turn, const __grid_constant__ CfMatches matches, CfPlane inpainted,
-                   ValidBits rows, ValidBits columns) {
+    inpaint_kernel(DependentLaunch dependency, const __grid_constant__ CfMatches matches,
+                   CfPlane inpainted, ValidBits rows, ValidBits columns) {
   __shared__ InpaintTile tile;
   __shared__ uint32_t column_bits[WARP];
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
   const int x = thread_x();
   const int top = int(blockIdx.y) * WARP;
   const auto support = [&](int y) -> Pair {
@@ -114,9 +114,9 @@ __global__ void __launch_bounds__(WARP *TILE_ROWS)
     columns.words[blockIdx.y * columns.lines + x] = column_bits[threadIdx.x];
 }
 
-__global__ void link_kernel(Turn turn, const __grid_constant__ ValidBits rows,
+__global__ void link_kernel(DependentLaunch dependency, const __grid_constant__ ValidBits rows,
                             const __grid_constant__ ValidBits columns) {
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
   const ValidBits &bits = blockIdx.y / 2 == 0 ? rows : columns;
   if (thread_x() < bits.lines)
     bits.link(thread_x(), blockIdx.y % 2 == 1);
@@ -130,9 +130,9 @@ __device__ void each_own_value(const CfPlane &map, Visit visit) {
 }
 
 // It reads only valid pixels and writes only holes.
-__global__ void fill_kernel(Turn turn, CfStereoPair pair, CfPlane map, ValidBits rows,
-                            ValidBits columns) {
-  const InTurn in_turn(turn);
+__global__ void fill_kernel(DependentLaunch dependency, CfStereoPair pair, CfPlane map,
+                            ValidBits rows, ValidBits columns) {
+  const DependencyGuard guard(dependency);
   const int x = thread_x();
   each_own_value(map, [&](int y, int value) {
     if (value != 0)
@@ -149,8 +149,9 @@ __global__ void fill_kernel(Turn turn, CfStereoPair pair, CfPlane map, ValidBits
   });
 }
 
-__global__ void render_kernel(Turn turn, const __grid_constant__ CfRendering rendering) {
-  const InTurn in_turn(turn);
+__global__ void render_kernel(DependentLaunch dependency,
+                              const __grid_constant__ CfRendering rendering) {
+  const DependencyGuard guard(dependency);
   const int sky = cf_rows_of_sky(&rendering.matches, thread_x());
   each_own_value(rendering.matches.map, [&](int y, int value) {
     cf_render_pixel(&rendering, thread_x(), y, value, y < sky);
@@ -162,11 +163,11 @@ __global__ void render_kernel(Turn turn, const __grid_constant__ CfRendering ren
 } // namespace
 
 void find_horizon(CfDevice *device, const CfMatches *matches) {
-  launch(device, horizon_kernel, cover(matches->map.width, 1, {SKY_COLUMNS, SKY_ROWS}), Turn{},
-         *matches);
+  launch(device, horizon_kernel, cover(matches->map.width, 1, {SKY_COLUMNS, SKY_ROWS}),
+         DependentLaunch{}, *matches);
 }
 
-void fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled) {
+void fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled, CfOrder order) {
   ValidBits rows = {nullptr, {}, filled->height, cf_ceil_div(filled->width, WARP)};
   ValidBits columns = {nullptr, {}, filled->width, cf_ceil_div(filled->height, WARP)};
   const size_t count = max(rows.lines * rows.length, columns.lines * columns.length);
@@ -179,16 +180,17 @@ void fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *fille
     next += 2 * count;
   }
   launch(device, inpaint_kernel, {dim3(rows.length, columns.length), dim3(WARP, TILE_ROWS)},
-         turn_of(device), *matches, *filled, rows, columns);
-  launch(device, link_kernel, cover(max(rows.lines, columns.lines), 4, WARP), Turn{}, rows,
-         columns);
-  launch(device, fill_kernel, cover(filled->width, cf_ceil_div(filled->height, ROWS)), Turn{},
-         matches->views.pair, *filled, rows, columns);
+         dependent_launch(order), *matches, *filled, rows, columns);
+  launch(device, link_kernel, cover(max(rows.lines, columns.lines), 4, WARP), DependentLaunch{},
+         rows, columns);
+  launch(device, fill_kernel, cover(filled->width, cf_ceil_div(filled->height, ROWS)),
+         DependentLaunch{}, matches->views.pair, *filled, rows, columns);
 }
 
 void render(CfDevice *device, const CfRendering *rendering) {
   launch(device, render_kernel,
-         cover(rendering->dst.width, cf_ceil_div(rendering->dst.height, ROWS)), Turn{}, *rendering);
+         cover(rendering->dst.width, cf_ceil_div(rendering->dst.height, ROWS)), DependentLaunch{},
+         *rendering);
 }
 
 } // namespace cf

@@ -20,9 +20,9 @@ void measure_rows(CfDevice *device, const CfSgmViews *views);
 void copy_views(CfDevice *device, const CfSgmViews *views);
 void match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm, const CfPlane *disparity,
            const CfPlane *margins);
-void remove_speckles(CfDevice *device, const CfPlane *disparity, int largest);
+void remove_speckles(CfDevice *device, const CfPlane *disparity, int largest, CfOrder order);
 void find_horizon(CfDevice *device, const CfMatches *matches);
-void fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled);
+void fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled, CfOrder order);
 void render(CfDevice *device, const CfRendering *rendering);
 
 } // namespace cf

@@ -50,10 +50,11 @@ __device__ uint64_t best_row(const uint32_t (&left)[CF_PATCH_HEIGHT][WORDS], Mom
   return best;
 }
 
-__global__ void patch_kernel(Turn turn, const __grid_constant__ CfSgmViews views, int *drifts) {
+__global__ void patch_kernel(DependentLaunch dependency, const __grid_constant__ CfSgmViews views,
+                             int *drifts) {
   __shared__ uint32_t left[CF_PATCH_HEIGHT][WORDS];
   __shared__ uint32_t strip[STRIP_ROWS][STRIP_WORDS];
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
   const CfPatch patch = cf_patch(&views.pair, int(blockIdx.x));
   const int pitch = views.pair.width;
   const int lane = lane_index();
@@ -96,9 +97,10 @@ __global__ void patch_kernel(Turn turn, const __grid_constant__ CfSgmViews views
     drifts[blockIdx.x] = cf_patch_drift(&sums, key);
 }
 
-__global__ void fit_kernel(Turn turn, const __grid_constant__ CfSgmViews views, const int *drifts) {
+__global__ void fit_kernel(DependentLaunch dependency, const __grid_constant__ CfSgmViews views,
+                           const int *drifts) {
   __shared__ CfRowsWork work;
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
   cf_fit_rows(&views, drifts, &work);
 }
 
@@ -106,8 +108,8 @@ __global__ void fit_kernel(Turn turn, const __grid_constant__ CfSgmViews views, 
 
 void measure_rows(CfDevice *device, const CfSgmViews *views) {
   auto *drifts = reinterpret_cast<int *>(cf_device_scratch(device, CF_PATCHES * sizeof(int)));
-  launch(device, patch_kernel, {CF_PATCHES, WARP}, Turn{}, *views, drifts);
-  launch(device, fit_kernel, {1, FIT_THREADS}, Turn{}, *views, drifts);
+  launch(device, patch_kernel, {CF_PATCHES, WARP}, DependentLaunch{}, *views, drifts);
+  launch(device, fit_kernel, {1, FIT_THREADS}, DependentLaunch{}, *views, drifts);
 }
 
 } // namespace cf

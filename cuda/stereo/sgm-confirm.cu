@@ -9,9 +9,9 @@ namespace {
 
 constexpr int ROWS = 4;
 
-__global__ void confirm_kernel(Turn turn, CfStereoPair pair, Volumes volumes, CfPlane disparity,
-                               CfPlane margins) {
-  const InTurn in_turn(turn);
+__global__ void confirm_kernel(DependentLaunch dependency, CfStereoPair pair, Volumes volumes,
+                               CfPlane disparity, CfPlane margins) {
+  const DependencyGuard guard(dependency);
   const int x = thread_x();
   each_own_row<ROWS>(
       pair.width, pair.height,
@@ -28,8 +28,8 @@ __global__ void confirm_kernel(Turn turn, CfStereoPair pair, Volumes volumes, Cf
 
 void sgm_confirm(CfDevice *device, const CfStereoPair &pair, const Volumes &volumes,
                  const CfPlane &disparity, const CfPlane &margins) {
-  launch(device, confirm_kernel, cover(pair.width, cf_ceil_div(pair.height, ROWS)), Turn{}, pair,
-         volumes, disparity, margins);
+  launch(device, confirm_kernel, cover(pair.width, cf_ceil_div(pair.height, ROWS)),
+         DependentLaunch{}, pair, volumes, disparity, margins);
 }
 
 } // namespace cf

@@ -67,9 +67,9 @@ struct Features {
 };
 
 __global__ void __launch_bounds__(THREADS)
-    costs_kernel(Turn turn, CfSgmViews views, Volumes volumes, int stretch) {
+    costs_kernel(DependentLaunch dependency, CfSgmViews views, Volumes volumes, int stretch) {
   __shared__ Features features;
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
   const CfStereoPair &pair = views.pair;
   const int origin = int(blockIdx.x) * stretch;
   const int y = int(blockIdx.y);
@@ -117,8 +117,8 @@ __global__ void __launch_bounds__(THREADS)
 void sgm_costs(CfDevice *device, const CfSgmViews &views, const Volumes &volumes) {
   const CfStereoPair &pair = views.pair;
   const int blocks = cf_ceil_div(pair.width, MAX_STRETCH);
-  launch(device, costs_kernel, {dim3(blocks, pair.height), THREADS}, Turn{}, views, volumes,
-         cf_round_up(cf_ceil_div(pair.width, blocks), 4));
+  launch(device, costs_kernel, {dim3(blocks, pair.height), THREADS}, DependentLaunch{}, views,
+         volumes, cf_round_up(cf_ceil_div(pair.width, blocks), 4));
 }
 
 } // namespace cf

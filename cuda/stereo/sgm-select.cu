@@ -134,7 +134,7 @@ __device__ void sum_rows(const CfSgmViews &views, const Volumes &volumes, const 
 
 template <int WORDS, int LANES, int PATHS>
 __global__ void __launch_bounds__(BlockShape<LANES>::THREADS, LANES / 2)
-    select_kernel(Turn turn, const __grid_constant__ CfSgmViews views,
+    select_kernel(DependentLaunch dependency, const __grid_constant__ CfSgmViews views,
                   const __grid_constant__ CfSgm sgm, const __grid_constant__ Volumes volumes,
                   const __grid_constant__ Outputs out) {
   using Block = BlockShape<LANES>;
@@ -149,7 +149,7 @@ __global__ void __launch_bounds__(BlockShape<LANES>::THREADS, LANES / 2)
                           half.rightmost(number), y);
   };
   table.fill(sgm);
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
 
   if constexpr (Block::HELPERS == 0) {
     sum_rows<WORDS, LANES, PATHS>(views, volumes, table, half, choose_stretch);
@@ -177,7 +177,7 @@ void sgm_select(CfDevice *device, const CfSgmViews &views, const CfSgm &sgm, con
                           : select_kernel<words.value, lanes.value, 4>,
            {dim3(cf_ceil_div(disparity.height, Block::ROWS), 2), Block::THREADS,
             Block::bytes(cf_ceil_div(views.pair.disparities, CHUNK))},
-           Turn{}, views, sgm, volumes, out);
+           DependentLaunch{}, views, sgm, volumes, out);
   });
 }
 

@@ -70,9 +70,9 @@ __device__ int value_at(const CfPlane &map, int x, int y) {
 }
 
 __global__ void __launch_bounds__(SIDE *SIDE / ROWS)
-    join_within_tiles(Turn turn, CfPlane map, Forest whole) {
+    join_within_tiles(DependentLaunch dependency, CfPlane map, Forest whole) {
   __shared__ int parents[SIDE * SIDE], sizes[SIDE * SIDE];
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
   const Forest tile = {parents, sizes, whole.largest};
   const int lane = int(threadIdx.x);
   const int first = int(threadIdx.y) * ROWS * SIDE + lane;
@@ -139,14 +139,14 @@ __device__ void each_crossing(const CfPlane &map, Visit visit) {
 }
 
 // Only the tiles' roots move, so any other pixel still leads to that of its tile.
-__global__ void join_across_tiles(Turn turn, CfPlane map, Forest forest) {
-  const InTurn in_turn(turn);
+__global__ void join_across_tiles(DependentLaunch dependency, CfPlane map, Forest forest) {
+  const DependencyGuard guard(dependency);
   each_crossing(map, [&](int a, int b) { forest.join(forest.parent_of(a), forest.parent_of(b)); });
 }
 
 // The first to find a tile's root under another hands its size on.
-__global__ void measure_surfaces(Turn turn, CfPlane map, Forest forest) {
-  const InTurn in_turn(turn);
+__global__ void measure_surfaces(DependentLaunch dependency, CfPlane map, Forest forest) {
+  const DependencyGuard guard(dependency);
   each_crossing(map, [&](int a, int b) {
     const int nodes[] = {a, b, forest.parent_of(a), forest.parent_of(b)};
     int sizes[4];
@@ -162,8 +162,8 @@ __global__ void measure_surfaces(Turn turn, CfPlane map, Forest forest) {
   });
 }
 
-__global__ void erase_small(Turn turn, CfPlane map, Forest forest) {
-  const InTurn in_turn(turn);
+__global__ void erase_small(DependentLaunch dependency, CfPlane map, Forest forest) {
+  const DependencyGuard guard(dependency);
   each_own_row<ROWS>(
       map.width, map.height, [&](int y) { return forest.parents[y * map.width + thread_x()]; },
       [&](int y, int parent) {
@@ -174,7 +174,7 @@ __global__ void erase_small(Turn turn, CfPlane map, Forest forest) {
 
 } // namespace
 
-void remove_speckles(CfDevice *device, const CfPlane *disparity, int largest) {
+void remove_speckles(CfDevice *device, const CfPlane *disparity, int largest, CfOrder order) {
   const int pixels = disparity->width * disparity->height;
   auto *nodes = reinterpret_cast<int *>(cf_device_scratch(device, 2 * sizeof(int) * pixels));
   if (!nodes)
@@ -182,11 +182,11 @@ void remove_speckles(CfDevice *device, const CfPlane *disparity, int largest) {
   const Forest forest = {nodes, nodes + pixels, largest};
   const Grid tiles =
       cover(disparity->width, cf_ceil_div(disparity->height, ROWS), {SIDE, SIDE / ROWS});
-  launch(device, join_within_tiles, tiles, turn_of(device), *disparity, forest);
+  launch(device, join_within_tiles, tiles, dependent_launch(order), *disparity, forest);
   const Grid edges = {tiles.blocks, {SIDE, 2}};
-  launch(device, join_across_tiles, edges, Turn{}, *disparity, forest);
-  launch(device, measure_surfaces, edges, Turn{}, *disparity, forest);
-  launch(device, erase_small, tiles, Turn{}, *disparity, forest);
+  launch(device, join_across_tiles, edges, DependentLaunch{}, *disparity, forest);
+  launch(device, measure_surfaces, edges, DependentLaunch{}, *disparity, forest);
+  launch(device, erase_small, tiles, DependentLaunch{}, *disparity, forest);
 }
 
 } // namespace cf

@@ -41,8 +41,9 @@ __device__ void measure_gain(const CfSgmViews &views) {
 }
 
 template <CfSampleType TYPE>
-__global__ void smooth_kernel(Turn turn, const __grid_constant__ CfSgmViews views) {
-  const InTurn in_turn(turn);
+__global__ void smooth_kernel(DependentLaunch dependency,
+                              const __grid_constant__ CfSgmViews views) {
+  const DependencyGuard guard(dependency);
   const int view = int(blockIdx.z);
   const CfStereoPair pair = pair_of<TYPE>(views, view);
   const int x = thread_x();
@@ -65,9 +66,9 @@ __global__ void smooth_kernel(Turn turn, const __grid_constant__ CfSgmViews view
 }
 
 template <CfSampleType TYPE>
-__global__ void copy_kernel(Turn turn, const __grid_constant__ CfSgmViews views) {
+__global__ void copy_kernel(DependentLaunch dependency, const __grid_constant__ CfSgmViews views) {
   __shared__ int drifts[ROWS][CF_ZONES_ALONG];
-  const InTurn in_turn(turn);
+  const DependencyGuard guard(dependency);
   const CfStereoPair pair = pair_of<TYPE>(views);
   const int x = thread_x() - CF_VIEW_MARGIN;
   const int top = thread_y() * ROWS - CF_VIEW_MARGIN;
@@ -95,14 +96,14 @@ void smooth_views(CfDevice *device, const CfSgmViews *views) {
   Grid grid = cover(views->pair.width, 1 + cf_ceil_div(views->pair.height, ROWS), THREADS);
   grid.blocks.z = 2;
   launch(device, views->pair.coding.type == CF_U8 ? smooth_kernel<CF_U8> : smooth_kernel<CF_U16>,
-         grid, Turn{}, *views);
+         grid, DependentLaunch{}, *views);
 }
 
 void copy_views(CfDevice *device, const CfSgmViews *views) {
   launch(device, views->pair.coding.type == CF_U8 ? copy_kernel<CF_U8> : copy_kernel<CF_U16>,
          cover(views->pair.width + 2 * CF_VIEW_MARGIN,
                cf_ceil_div(views->pair.height + 2 * CF_VIEW_MARGIN, ROWS), THREADS),
-         Turn{}, *views);
+         DependentLaunch{}, *views);
 }
 
 } // namespace cf

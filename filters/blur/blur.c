@@ -63,7 +63,7 @@ static int most_taps(const CfDevice *device, const CfPlane *plane, bool is_round
 }
 
 static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst, double sigma_x,
-                     double sigma_y) {
+                     double sigma_y, CfOrder order) {
   CfDevice *device = task->device;
   const CfBlurOperations *operations = cf_blur_operations(device);
 
@@ -84,7 +84,7 @@ static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst,
   sample_gaussian(sigma_x, taps.radius.x, taps.x);
   sample_gaussian(sigma_y, taps.radius.y, taps.y);
   if (top == 0) {
-    operations->convolve(device, src, dst, &taps);
+    operations->convolve(device, src, dst, &taps, order);
     return;
   }
 
@@ -99,7 +99,7 @@ static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst,
   cf_device_chose(device, "Gaussian pyramid of depth %d", depth);
   for (int i = 0; i < top; i++)
     operations->halve(device, &levels[i], &levels[i + 1], steps[i]);
-  operations->convolve(device, &levels[top], &levels[top + 1], &taps);
+  operations->convolve(device, &levels[top], &levels[top + 1], &taps, CF_AFTER_PREVIOUS);
   levels[top] = levels[top + 1];
   for (int i = top; i > 0; i--)
     operations->enlarge(device, &levels[i], &levels[i - 1], i > 1 ? &levels[i - 1] : dst,
@@ -123,13 +123,14 @@ static CfTaps box_taps(CfRadius radius) {
   return taps;
 }
 
-void cf_blur_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius) {
+void cf_blur_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius,
+                 CfOrder order) {
   if (radius.y > widest_box_by_taps(src)) {
-    cf_blur_operations(device)->box(device, src, dst, radius);
+    cf_blur_operations(device)->box(device, src, dst, radius, order);
     return;
   }
   const CfTaps taps = box_taps(radius);
-  cf_blur_operations(device)->convolve(device, src, dst, &taps);
+  cf_blur_operations(device)->convolve(device, src, dst, &taps, order);
 }
 
 static bool reads_packed(const CfDevice *device, const void *data, const CfFormat *format) {
@@ -138,13 +139,13 @@ static bool reads_packed(const CfDevice *device, const void *data, const CfForma
          settings->radius <= CF_WIDEST_BYTE_BOX && settings->border == CF_BORDER_REPLICATE;
 }
 
-static void packed_box(const CfTask *task, const CfPicture *picture) {
+static void packed_box(const CfTask *task, const CfPicture *picture, CfOrder order) {
   const int radius = ((const Settings *)task->settings)->radius;
   const CfPackedTaps taps = {box_taps((CfRadius){radius, radius}),
                              box_taps((CfRadius){(radius + 1) / 2, radius}), task->in.width,
                              task->in.format->components[0].channel};
   cf_blur_operations(task->device)
-      ->packed_box(task->device, &picture->src.plane, &picture->dst, &taps);
+      ->packed_box(task->device, &picture->src.plane, &picture->dst, &taps, order);
 }
 
 static double sigma_along(const Settings *settings, int shift) {
@@ -152,13 +153,13 @@ static double sigma_along(const Settings *settings, int shift) {
 }
 
 static void blur(const CfTask *task, const CfPicture *picture, const CfPlane *src,
-                 const CfPlane *dst) {
+                 const CfPlane *dst, CfOrder order) {
   const Settings *settings = task->settings;
   if (settings->sigma < 0)
-    cf_blur_box(task->device, src, dst, cf_picture_radius(picture, settings->radius));
+    cf_blur_box(task->device, src, dst, cf_picture_radius(picture, settings->radius), order);
   else
     gaussian(task, src, dst, sigma_along(settings, picture->shift.x),
-             sigma_along(settings, picture->shift.y));
+             sigma_along(settings, picture->shift.y), order);
 }
 
 static void blur_with_alpha_plane(const CfTask *task, const CfPicture *picture, int alpha_plane) {
@@ -174,7 +175,7 @@ static void blur_with_alpha_plane(const CfTask *task, const CfPicture *picture, 
                              "weighting by alpha"))
     return;
   cf_blur_operations(device)->join_alpha(device, &job);
-  blur(task, picture, &job.joined, &blurred);
+  blur(task, picture, &job.joined, &blurred, CF_AFTER_PREVIOUS);
   cf_blur_operations(device)->part_alpha(device, &blurred, &picture->dst);
 }
 
@@ -191,15 +192,15 @@ static void run(const CfTask *task) {
   CfPicture pictures[CF_MAX_PICTURES];
   const int count = cf_task_pictures(task, pictures);
   for (const CfPicture *picture = pictures; picture < pictures + count; picture++) {
-    task->device->is_beside = picture > pictures;
+    const CfOrder order = cf_order_at(picture - pictures);
     if (changes_nothing(settings))
-      task->device->backend->copy_aligned(task->device, &picture->src.plane, &picture->dst);
+      task->device->backend->copy_aligned(task->device, &picture->src.plane, &picture->dst, order);
     else if (task->in.format->planar_name)
-      packed_box(task, picture);
+      packed_box(task, picture, order);
     else if (alpha_plane > 0 && picture->index != alpha_plane)
       blur_with_alpha_plane(task, picture, alpha_plane);
     else
-      blur(task, picture, &picture->src.plane, &picture->dst);
+      blur(task, picture, &picture->src.plane, &picture->dst, order);
     cf_border_apply(task, picture, settings->border, window_of(settings, picture));
   }
 }

@@ -14,7 +14,7 @@ static const CfParam params[] = {
     CF_DENOISING_PARAMS(Settings),
     CF_SPAN_PARAMS(Settings, 5),
     {"show-removed", CF_PARAM_BOOL, offsetof(Settings, shows_removed), 0, 1, 0,
-     "Put out what is removed, round mid-gray, instead of the picture", NULL, false},
+     "Put out what is removed, around mid-gray, instead of the picture", NULL, false},
     {0},
 };
 

@@ -1,6 +1,6 @@
 /* Motion between the current frame and each other frame of its window.
  *
- * Every cell of 8x8 samples gets the vector under which the 16x16 samples round it have the least
+ * Every cell of 8x8 samples gets the vector under which the 16x16 samples around it have the least
  * sum of squared differences. The search goes down a pyramid of halved pictures. At each level it
  * starts from the best of no motion and the four nearest vectors above, and steps to the best of
  * the eight neighbours while that helps. */
@@ -64,7 +64,7 @@ CF_FORMULA bool cf_is_new_guess(const CfVector *guesses, int index) {
   return is_new;
 }
 
-/* Moves to the best of the 3x3 costs round a vector. False if that is the centre. */
+/* Moves to the best of the 3x3 costs around a vector. False if that is the centre. */
 CF_FORMULA bool cf_motion_step(const float costs[9], CfVector *vector) {
   const int centre = 4;
   int best = centre;

@@ -1,4 +1,4 @@
-/* Convolution by FFT, on a canvas wide enough that nothing wraps round into the picture. The
+/* Convolution by FFT, on a canvas wide enough that nothing wraps around into the picture. The
  * kernel's spectrum is kept until the kernel changes. */
 #pragma once
 

@@ -90,7 +90,7 @@ CF_FORMULA CfCellSums cf_cell_sums(float a, float b, float c, float d) {
 }
 
 CF_FORMULA CfCellSums cf_note_cell(const CfAdaptation *job, int x, int y, float peak, float sum) {
-  const float say_of_black = 0.05F; /* in the key, so that bars round a picture hardly count */
+  const float say_of_black = 0.05F; /* in the key, so that bars around a picture hardly count */
   const float dark = 0.06F, dim = 0.12F;
   CfSceneCell *cell = cf_cell_at(job, x, y);
   const float mean = sum / (CF_SCENE_CELL * CF_SCENE_CELL);

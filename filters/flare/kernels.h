@@ -71,7 +71,7 @@ CF_FORMULA float cf_coarse_glow(const CfKernelShape *shape, float across, float 
          (1.0F - half_variance * curvature);
 }
 
-/* The glare round the light that makes a star or a streak. */
+/* The glare around the light that makes a star or a streak. */
 CF_FORMULA float cf_halo(const CfKernelShape *shape, float squared_distance, float wavelength) {
   const float core = 0.06F, tail = 1.6F;
   return cf_glare(squared_distance, core * shape->size * wavelength, tail);
@@ -131,7 +131,7 @@ CF_FORMULA float cf_aperture(const CfKernelShape *shape, float along, float acro
          (1.0F + rim * cf_minf(out * out, 1.0F));
 }
 
-/* A canvas holds a kernel with its centre at the origin, wrapped round. Not yet normalised. */
+/* A canvas holds a kernel with its centre at the origin, wrapped around. Not yet normalised. */
 CF_FORMULA float cf_kernel_at(const CfKernelShape *shape, const CfLight *canvas, int x, int y,
                               int channel) {
   const int dx = x <= shape->reach.x ? x : x - canvas->width;

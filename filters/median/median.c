@@ -40,7 +40,8 @@ static int rank_in(const CfTask *task, const CfStack *window, CfRadius radius) {
 }
 
 /* With no window in space, the median is that of time, which then has nothing more to tell. */
-static void replace_specks(const CfTask *task, const CfPicture *picture, CfRadius radius) {
+static void replace_specks(const CfTask *task, const CfPicture *picture, CfRadius radius,
+                           CfOrder order) {
   const CfPlane current = cf_stack_plane(&picture->src, picture->src.current);
   const CfStack alone = cf_stack_of_one(&current);
   const double threshold = ((const Settings *)task->settings)->threshold;
@@ -48,7 +49,7 @@ static void replace_specks(const CfTask *task, const CfPicture *picture, CfRadiu
   const CfSpecks job = {radius.x > 0 ? picture->src : alone,
                         {*window, picture->dst, radius, rank_in(task, window, radius)},
                         (float)(threshold * cf_max_code(&current) / 255)};
-  cf_median_operations(task->device)->replace_specks(task->device, &job);
+  cf_median_operations(task->device)->replace_specks(task->device, &job, order);
 }
 
 static void run(const CfTask *task) {
@@ -57,13 +58,15 @@ static void run(const CfTask *task) {
   const int count = cf_task_pictures(task, pictures);
   for (const CfPicture *picture = pictures; picture < pictures + count; picture++) {
     const CfRadius radius = cf_picture_radius(picture, settings->radius);
-    task->device->is_beside = picture > pictures;
+    const CfOrder order = cf_order_at(picture - pictures);
     if (settings->threshold > 0)
-      replace_specks(task, picture, radius);
+      replace_specks(task, picture, radius, order);
     else
       cf_median_operations(task->device)
-          ->select_rank(task->device, &(CfSelection){picture->src, picture->dst, radius,
-                                                     rank_in(task, &picture->src, radius)});
+          ->select_rank(task->device,
+                        &(CfSelection){picture->src, picture->dst, radius,
+                                       rank_in(task, &picture->src, radius)},
+                        order);
     cf_border_apply(task, picture, settings->border, radius);
   }
 }

@@ -8,8 +8,8 @@
 CF_BEGIN_DECLS
 
 typedef struct {
-  void (*select_rank)(CfDevice *device, const CfSelection *job);
-  void (*replace_specks)(CfDevice *device, const CfSpecks *job);
+  void (*select_rank)(CfDevice *device, const CfSelection *job, CfOrder order);
+  void (*replace_specks)(CfDevice *device, const CfSpecks *job, CfOrder order);
 } CfMedianOperations;
 
 extern const CfFilterClass cf_median;

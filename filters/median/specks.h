@@ -1,9 +1,9 @@
 /* Telling a speck from detail.
  *
- * A speck stands out in space: it lies at least the threshold above or below the median round it in
- * its own frame. And it stands out in time: hardly any sample next to its place in the other frames
- * comes within the threshold of it, from that side. Detail that moves by a pixel finds itself
- * there, and a larger thing that moves further is its own median. */
+ * A speck stands out in space: it lies at least the threshold above or below the median around it
+ * in its own frame. And it stands out in time: hardly any sample next to its place in the other
+ * frames comes within the threshold of it, from that side. Detail that moves by a pixel finds
+ * itself there, and a larger thing that moves further is its own median. */
 #pragma once
 
 #include "filters/median/selection.h"

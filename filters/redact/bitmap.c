@@ -118,11 +118,11 @@ bool cf_bitmap_feather(const CfBitmap *bitmap, int feather, bool inverts) {
       for (int i = 0; i < width; i++) {
         const int x = way > 0 ? i : width - 1 - i;
         const ptrdiff_t y = way > 0 ? j : height - 1 - j;
-        /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): there is a margin all round. */
+        /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): there is a margin all around. */
         uint16_t *own = &distances[(y + 1) * pitch + x + 1];
         uint8_t *share = &bitmap->shares[y * width + x];
         const uint16_t *behind = own - way * pitch;
-        /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): there is a margin all round. */
+        /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): there is a margin all around. */
         const int through =
             cf_min(cf_min(own[-way], *behind) + STRAIGHT, cf_min(behind[-1], behind[1]) + DIAGONAL);
         *own = (uint16_t)((*share != 0) != inverts ? 0 : cf_min(*own, through));

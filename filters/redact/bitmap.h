@@ -37,7 +37,7 @@ static inline CfBox cf_box_union(CfBox a, CfBox b) {
                  MAX(a.bottom, b.bottom)};
 }
 
-/* `corners` holds each x and y. Where the outline crosses itself, all that it winds round is
+/* `corners` holds each x and y. Where the outline crosses itself, all that it winds around is
  * inside.
  */
 void cf_bitmap_add_polygon(const CfBitmap *bitmap, const double *corners, int count);

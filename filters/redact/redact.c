@@ -18,7 +18,7 @@ static const CfChoice methods[] = {
     {0},
 };
 static const CfChoice shapes[] = {
-    {"rectangle", "The detection's box"}, {"ellipse", "The ellipse round that box"}, {0}};
+    {"rectangle", "The detection's box"}, {"ellipse", "The ellipse around that box"}, {0}};
 static const CfChoice all_labels[] = {{"all", NULL}};
 
 static const CfParam params[] = {

@@ -1,7 +1,7 @@
 /* What becomes of the pixels that the matcher could not match, or only doubtfully.
  *
  * A pixel's margin says by how much its match beat its rival, and is 0 where it has none. Its
- * support is the mean margin round it. */
+ * support is the mean margin around it. */
 #pragma once
 
 #include "core/network.h"
@@ -49,7 +49,7 @@ CF_FORMULA uint16_t cf_rows_of_sky(const CfMatches *matches, int x) {
 }
 
 /* A gap, or a match that is not sure, among mostly valid pixels is no occlusion. It takes the lower
- * median of those of 5x5 pixels round it that look like it in the guide. */
+ * median of those of 5x5 pixels around it that look like it in the guide. */
 enum {
   CF_INPAINT_SPACING = 3,
   CF_INPAINT_REACH = 2 * CF_INPAINT_SPACING,

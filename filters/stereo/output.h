@@ -25,7 +25,7 @@ typedef struct {
   CfPlane dst;
 } CfRendering;
 
-/* The support, times the share of 5x5 pixels round it that are on its surface, on a curve that
+/* The support, times the share of 5x5 pixels around it that are on its surface, on a curve that
  * gives a half at CF_SUPPORT_SURE. */
 CF_FORMULA int cf_confidence(const CfMatches *matches, int x, int y) {
   enum { SPACING = 2, MOST = 25 * UINT8_MAX, HALF = 25 * CF_SUPPORT_SURE };

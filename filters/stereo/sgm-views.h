@@ -9,7 +9,7 @@
 #include <assert.h>
 
 enum {
-  CF_VIEW_MARGIN = 4, /* pixels of continued picture round each view */
+  CF_VIEW_MARGIN = 4, /* pixels of continued picture around each view */
   CF_GAIN_GRID = 64,  /* the views' brightness is compared at this many points each way */
   CF_GAIN_ONE = 1024,
   CF_MAX_GAIN = 4 * CF_GAIN_ONE, /* two stops */

@@ -41,7 +41,7 @@ static const CfParam params[] = {
     {"baseline", CF_PARAM_DOUBLE, offsetof(Settings, baseline), 0, 1e6, 0,
      "Distance between the cameras in millimetres, for depth (0 = the caps')", NULL, false},
     {"fill-holes", CF_PARAM_BOOL, offsetof(Settings, fill_holes), 0, 1, true,
-     "Fill invalid pixels from the surfaces round them", NULL, false},
+     "Fill invalid pixels from the surfaces around them", NULL, false},
     {"paths", CF_PARAM_INT, offsetof(Settings, sgm.paths), 4, 8, 4,
      "Count of the directions along which costs are summed: 4 or 8", NULL, false},
     {"p1", CF_PARAM_INT, offsetof(Settings, sgm.p1), 0, CF_MAX_P2, 28,
@@ -217,21 +217,18 @@ static void run(const CfTask *task) {
   stereo->copy_views(device, &matches->views);
   stereo->match(device, &matches->views, &settings->sgm, &matches->map, &planes.margins);
   cf_blur_box(device, &planes.margins, &matches->support,
-              (CfRadius){CF_SUPPORT_RADIUS, CF_SUPPORT_RADIUS});
-  if (settings->speckle_size > 0) {
-    device->is_beside = true;
-    stereo->remove_speckles(device, &matches->map, settings->speckle_size);
-  }
+              (CfRadius){CF_SUPPORT_RADIUS, CF_SUPPORT_RADIUS}, CF_AFTER_PREVIOUS);
+  if (settings->speckle_size > 0)
+    stereo->remove_speckles(device, &matches->map, settings->speckle_size, CF_BESIDE_PREVIOUS);
   stereo->find_horizon(device, matches);
   if (settings->fill_holes) {
-    device->is_beside = true;
-    stereo->fill_holes(device, matches, &planes.spare_map);
+    stereo->fill_holes(device, matches, &planes.spare_map, CF_BESIDE_PREVIOUS);
     swap_maps(&planes);
   }
   const CfRadius radius = {MEDIAN_RADIUS, MEDIAN_RADIUS};
   const CfSelection median = {cf_stack_of_one(&matches->map), planes.spare_map, radius,
                               cf_window_area(radius) / 2};
-  cf_median_operations(device)->select_rank(device, &median);
+  cf_median_operations(device)->select_rank(device, &median, CF_AFTER_PREVIOUS);
   swap_maps(&planes);
   render(task, matches, &camera);
   cf_device_chose(device, "semi-global matching");

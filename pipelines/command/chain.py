@@ -13,7 +13,7 @@ POLL = Gst.SECOND // 50
 
 
 def build(steps: Sequence[Step], caps: Any) -> tuple[Any, Any, Any]:
-    """Another plugin's element may not take the format, so it gets converters round it."""
+    """Another plugin's element may not take the format, so it gets converters around it."""
     source, sink = Gst.ElementFactory.make("appsrc"), Gst.ElementFactory.make("appsink")
     source.set_properties(caps=caps, format=Gst.Format.TIME)
     own = caps.get_structure(0).get_value("format")

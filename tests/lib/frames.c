@@ -206,7 +206,7 @@ static void frames_can_grow_and_wrong_ones_are_refused(void) {
     expect_refused(cudafilters_apply(blur, &in.frames, &wrong[i], CUDAFILTERS_WAIT), words[i]);
 }
 
-static void a_size_never_wraps_round(void) {
+static void a_size_never_wraps_around(void) {
   size_t bytes = 0;
   CudaFiltersFrames frames = {sizeof frames, "RGBA_F32", 16384, 16384, .count = 1 << 30};
   expect_ok(cudafilters_lay_out(&frames, NULL, &bytes));
@@ -309,7 +309,7 @@ const Test frames_tests[] = {
     TEST(every_filter_gives_its_elements_samples_in_every_format, ON_BOTH),
     TEST(the_float_median_is_exact_by_each_algorithm, ON_BOTH),
     TEST(frames_can_grow_and_wrong_ones_are_refused, ON_BOTH),
-    TEST(a_size_never_wraps_round, ON_CPU),
+    TEST(a_size_never_wraps_around, ON_CPU),
 #ifdef CF_HAVE_CUDA
     TEST(work_is_queued_on_the_callers_stream, ON_GPU),
     TEST(a_graph_keeps_its_memory_until_it_is_gone, ON_GPU),

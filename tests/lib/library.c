@@ -203,7 +203,7 @@ static void bad_arguments_are_returned_as_errors(void) {
   expect(fabs(out[99] - blurred_sample(in, 1, 99, 1, -1)) < 1e-6, "a refused value took effect");
 }
 
-/* A rectangle inside a larger image, aligned and not: what lies round it must stay. */
+/* A rectangle inside a larger image, aligned and not: what lies around it must stay. */
 static void device_memory_gives_the_same_pixels(void) {
 #ifdef CF_HAVE_CUDA
   enum { PITCH = 80, BYTES = sizeof(float) * PITCH * HEIGHT };

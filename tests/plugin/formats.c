@@ -134,7 +134,7 @@ static void cuda_memory_takes_each_format_that_gstreamer_has_there(void) {
           picture_random(*format, strstr(*element, "stereo") ? 98 : 99, 57, random);
       g_autoptr(Picture) expected = filter_once(*element, in);
       g_autoptr(Picture) actual = through_cuda_memory(*element, in, &context);
-      /* In system memory it redacts on the CPU, whose blur rounds otherwise. */
+      /* In system memory it redacts on the CPU, whose blur rounds differently. */
       expect_close(actual, expected, strstr(*element, "method=blur") ? picture_tolerance(in) : 0,
                    *element);
     }

@@ -29,7 +29,7 @@ static void cuda_memory_gives_the_same_pixels(void) {
       g_autoptr(GPtrArray) actual = pipeline_collect(pipeline, "sink");
       if (!context)
         context = gst_element_get_context(pipeline, "gst.cuda.context");
-      /* In system memory it redacts on the CPU, whose blur rounds otherwise. */
+      /* In system memory it redacts on the CPU, whose blur rounds differently. */
       expect_same_clip(actual, expected,
                        strstr(*element, "method=blur") ? picture_tolerance(expected->pdata[0]) : 0,
                        *element);

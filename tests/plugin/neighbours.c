@@ -1,4 +1,5 @@
-/* What an element owes to those round it: their allocators, their links, and stopping when told. */
+/* What an element owes to those around it: their allocators, their links, and stopping when told.
+ */
 #include "plugin/element.h"
 #include "tests/support/faults.h"
 #include "tests/support/pipeline.h"

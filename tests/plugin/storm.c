@@ -131,7 +131,7 @@ static void a_storm_ends_with_no_crash_hang_or_lost_frame(void) {
     weather(typical_elements[i], 10 * i);
 }
 
-/* An application that rebuilds its pipeline round the element, under a stream that never stops. */
+/* An application that rebuilds its pipeline around the element, under a stream that never stops. */
 typedef struct {
   Harness *harness;
   int seed;
