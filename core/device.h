@@ -50,7 +50,7 @@ typedef struct CfDevice {
   int buffers;      /* how many it has allocated */
   float *readings;  /* CF_READINGS figures on the host, which operations can write */
   CfBuffer scratch; /* a back end's own, valid for one operation */
-  char algorithms[CF_ALGORITHMS_SIZE]; /* those of the latest frame, apart by "; " */
+  char algorithms[CF_ALGORITHMS_SIZE]; /* those of the latest frame, separated by "; " */
 } CfDevice;
 
 void cf_device_free(CfDevice *device);

@@ -46,7 +46,7 @@ typedef struct CfFilterClass {
 
   /* The rest is optional. */
   bool takes_floats;
-  /* A frame may be its own output. Such work is light, and not worth a trip across the bus. */
+  /* A frame may be its own output. Such work is too light to be worth an upload. */
   bool works_in_place;
   bool takes_pair; /* of frames of one video, with no window in time */
   void (*release)(CfDevice *device, void *state);

@@ -56,8 +56,8 @@ static const Hierarchy V1 = {"/sys/fs/cgroup/memory",
 static const Hierarchy V2 = {
     "/sys/fs/cgroup", "/memory.max", "/memory.current", {"active_file ", "inactive_file "}};
 
-/* A limit may be on any group above ours. In a container, only the top one may be visible. Cached
- * files count as used, but give way. */
+/* A limit may be on any group above ours. In a container, only the top one may be visible. The page
+ * cache counts as used, but can be reclaimed. */
 static size_t left_in_groups(const char *root, const Hierarchy *hierarchy, const char *group) {
   g_autofree char *folder = g_strconcat(root, hierarchy->mount, group, NULL);
   const size_t top = strlen(root) + strlen(hierarchy->mount);
@@ -100,7 +100,7 @@ size_t cf_host_memory_left(const char *root) {
   size_t left = SIZE_MAX;
   for (size_t i = 0; i < G_N_ELEMENTS(limits); i++)
     left = MIN(left, limits[i]);
-  /* For the small allocations of everyone else, which abort where they fail. */
+  /* A margin for GLib's and GStreamer's small allocations, which abort if they fail. */
   const size_t spare = (size_t)16 * KIB * KIB;
   return less(left, spare);
 }

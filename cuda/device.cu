@@ -38,7 +38,7 @@ void refuse_layout(CfDevice *device, const char *what, int value) {
 
 namespace {
 
-// Asking about it tells whether this build has code for the card, and for which generation.
+// Its attributes tell whether this build has code for the card, and for which generation.
 __global__ void probe_kernel() {}
 
 void close_device(CfDevice *device) {

@@ -80,9 +80,9 @@ void cf_cuda_device_follow(CfDevice *device, void *stream) {
   cf::order_streams(device, static_cast<cudaStream_t>(stream), cf::gpu(device).stream);
 }
 
-// It looks ever more seldom, since every call into the driver holds up the threads that launch, and
-// an event that wakes its waiter does so for much longer. The first look is early enough that a
-// full queue of the lightest frames does not hold them up either.
+// It polls with exponential back-off, since every call into the driver holds up the threads that
+// launch, and an event that wakes its waiter does so for much longer. The first poll is early
+// enough that a full queue of the lightest frames does not hold them up either.
 bool cf_cuda_stream_sleep(void *stream, void **mark, GError **error) {
   constexpr int FIRST_NAP_US = 25, LONGEST_NAP_US = 300;
   auto *end = reinterpret_cast<cudaEvent_t *>(mark);

@@ -9,61 +9,63 @@ typedef struct {
   bool with_video_meta;
   GstAllocator *allocator; /* NULL leaves that to the pool */
   GstAllocationParams params;
-} Terms;
+} PoolConfig;
 
 /* On the GPU, system memory is pinned, so that it crosses the bus without a copy. */
-static GstBufferPool *new_pool(const CfEngine *self, const Terms *terms) {
-  return self->gpu && !terms->allocator ? cf_gpu_pool_new(self->gpu, cf_caps_are_cuda(terms->caps))
-                                        : gst_video_buffer_pool_new();
+static GstBufferPool *new_pool(const CfEngine *self, const PoolConfig *wanted) {
+  return self->gpu && !wanted->allocator
+             ? cf_gpu_pool_new(self->gpu, cf_caps_are_cuda(wanted->caps))
+             : gst_video_buffer_pool_new();
 }
 
 static bool is_special(const GstAllocator *allocator) {
   return allocator && g_strcmp0(allocator->mem_type, GST_ALLOCATOR_SYSMEM) != 0;
 }
 
-static void set_allocator(GstBufferPool *pool, GstStructure *config, const Terms *terms) {
+static void set_allocator(GstBufferPool *pool, GstStructure *config, const PoolConfig *wanted) {
   GstAllocator *own = NULL;
   gst_buffer_pool_config_get_allocator(config, &own, NULL);
   const bool is_plain = G_OBJECT_TYPE(pool) == GST_TYPE_VIDEO_BUFFER_POOL ||
                         G_OBJECT_TYPE(pool) == GST_TYPE_BUFFER_POOL;
-  g_autoptr(GstAllocator) allocator = terms->allocator ? gst_object_ref(terms->allocator)
+  g_autoptr(GstAllocator) allocator = wanted->allocator ? gst_object_ref(wanted->allocator)
                                       : is_plain && !is_special(own) ? cf_checked_allocator_new()
                                       : own                          ? gst_object_ref(own)
                                                                      : NULL;
-  gst_buffer_pool_config_set_allocator(config, allocator, &terms->params);
+  gst_buffer_pool_config_set_allocator(config, allocator, &wanted->params);
 }
 
 /* A CUDA pool pads its frames, and only tells by how much once it is configured. */
-static bool configure(CfEngine *self, GstBufferPool *pool, Terms *terms) {
+static bool configure(CfEngine *self, GstBufferPool *pool, PoolConfig *wanted) {
   GstStructure *config = gst_buffer_pool_get_config(pool);
-  gst_buffer_pool_config_set_params(config, terms->caps, terms->size, terms->least, terms->most);
-  set_allocator(pool, config, terms);
+  gst_buffer_pool_config_set_params(config, wanted->caps, wanted->size, wanted->least,
+                                    wanted->most);
+  set_allocator(pool, config, wanted);
   if (self->gpu && cf_gpu_owns_pool(self->gpu, pool))
     cf_gpu_share_stream(self->gpu, config, &self->pools_stream);
-  if (terms->with_video_meta)
+  if (wanted->with_video_meta)
     gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
   if (!gst_buffer_pool_set_config(pool, config))
     return false;
   config = gst_buffer_pool_get_config(pool);
-  gst_buffer_pool_config_get_params(config, NULL, &terms->size, NULL, NULL);
+  gst_buffer_pool_config_get_params(config, NULL, &wanted->size, NULL, NULL);
   gst_structure_free(config);
   return true;
 }
 
 /* Downstream's metas are not passed on: with a crop meta, upstream would send uncropped frames. */
 bool cf_engine_propose_allocation(CfEngine *self, GstQuery *query, bool may_pass_through) {
-  Terms terms = {.least = may_pass_through ? self->downstream.holds : 0};
+  PoolConfig wanted = {.least = may_pass_through ? self->downstream.holds : 0};
   gboolean needs_pool = FALSE;
   GstVideoInfo info;
-  gst_query_parse_allocation(query, &terms.caps, &needs_pool);
-  if (!terms.caps || !gst_video_info_from_caps(&info, terms.caps))
+  gst_query_parse_allocation(query, &wanted.caps, &needs_pool);
+  if (!wanted.caps || !gst_video_info_from_caps(&info, wanted.caps))
     return false;
 
-  terms.size = info.size;
-  g_autoptr(GstBufferPool) pool = needs_pool ? new_pool(self, &terms) : NULL;
-  if (pool && !configure(self, pool, &terms))
+  wanted.size = info.size;
+  g_autoptr(GstBufferPool) pool = needs_pool ? new_pool(self, &wanted) : NULL;
+  if (pool && !configure(self, pool, &wanted))
     return false;
-  gst_query_add_allocation_pool(query, pool, terms.size, terms.least, 0);
+  gst_query_add_allocation_pool(query, pool, wanted.size, wanted.least, 0);
   gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
   return true;
 }
@@ -85,52 +87,52 @@ static void keep_shmsink_from_deadlock(GstAllocator *allocator) {
     allocator->mem_copy = copy_to_system_memory;
 }
 
-/* unixfdsink's allocator does, though it inherits the flag that says otherwise. */
-static bool serves_anybody(GstAllocator *allocator) {
+/* unixfdsink's allocator works with gst_allocator_alloc(), though it has the CUSTOM_ALLOC flag. */
+static bool is_general_purpose(GstAllocator *allocator) {
   return !GST_OBJECT_FLAG_IS_SET(allocator, GST_ALLOCATOR_FLAG_CUSTOM_ALLOC) ||
          g_strcmp0(allocator->mem_type, "shm") == 0;
 }
 
 /* Downstream's allocator, if it has one of its own for system memory. */
-static GstAllocator *wanted_allocator(GstQuery *query, Terms *terms) {
+static GstAllocator *wanted_allocator(GstQuery *query, PoolConfig *wanted) {
   g_autoptr(GstAllocator) allocator = NULL;
   if (gst_query_get_n_allocation_params(query) > 0)
-    gst_query_parse_nth_allocation_param(query, 0, &allocator, &terms->params);
-  return is_special(allocator) && !cf_caps_are_cuda(terms->caps) && serves_anybody(allocator)
+    gst_query_parse_nth_allocation_param(query, 0, &allocator, &wanted->params);
+  return is_special(allocator) && !cf_caps_are_cuda(wanted->caps) && is_general_purpose(allocator)
              ? g_steal_pointer(&allocator)
              : NULL;
 }
 
 bool cf_engine_decide_allocation(CfEngine *self, GstQuery *query) {
-  Terms terms = {0};
+  PoolConfig wanted = {0};
   GstVideoInfo info;
-  gst_query_parse_allocation(query, &terms.caps, NULL);
-  if (!gst_video_info_from_caps(&info, terms.caps))
+  gst_query_parse_allocation(query, &wanted.caps, NULL);
+  if (!gst_video_info_from_caps(&info, wanted.caps))
     return false;
-  terms.with_video_meta = cf_caps_are_cuda(terms.caps) ||
-                          gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
-  terms.allocator = wanted_allocator(query, &terms);
-  keep_shmsink_from_deadlock(terms.allocator);
+  wanted.with_video_meta = cf_caps_are_cuda(wanted.caps) ||
+                           gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
+  wanted.allocator = wanted_allocator(query, &wanted);
+  keep_shmsink_from_deadlock(wanted.allocator);
 
   g_autoptr(GstBufferPool) pool = NULL;
   if (gst_query_get_n_allocation_pools(query) == 0)
     gst_query_add_allocation_pool(query, NULL, 0, 0, 0);
-  gst_query_parse_nth_allocation_pool(query, 0, &pool, &terms.size, &terms.least, &terms.most);
-  terms.size = MAX(terms.size, info.size);
+  gst_query_parse_nth_allocation_pool(query, 0, &pool, &wanted.size, &wanted.least, &wanted.most);
+  wanted.size = MAX(wanted.size, info.size);
   gst_clear_object(&self->downstream.allocator);
-  self->downstream = (CfDownstream){terms.with_video_meta, terms.least, terms.allocator};
+  self->downstream = (CfDownstream){wanted.with_video_meta, wanted.least, wanted.allocator};
 
-  const bool suits = pool && (!self->gpu || terms.allocator || cf_gpu_owns_pool(self->gpu, pool));
-  if (!suits || !configure(self, pool, &terms)) {
+  const bool suits = pool && (!self->gpu || wanted.allocator || cf_gpu_owns_pool(self->gpu, pool));
+  if (!suits || !configure(self, pool, &wanted)) {
     gst_clear_object(&pool);
-    pool = new_pool(self, &terms);
-    terms.size = info.size;
-    if (!configure(self, pool, &terms)) {
+    pool = new_pool(self, &wanted);
+    wanted.size = info.size;
+    if (!configure(self, pool, &wanted)) {
       cf_engine_fail(self, cf_engine_output_memory_error(self));
       return false;
     }
   }
-  gst_query_set_nth_allocation_pool(query, 0, pool, terms.size, terms.least, terms.most);
+  gst_query_set_nth_allocation_pool(query, 0, pool, wanted.size, wanted.least, wanted.most);
   return true;
 }
 

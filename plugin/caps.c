@@ -61,7 +61,7 @@ static GstStructure *blank_picture(const GstStructure *from) {
   return structure;
 }
 
-/* A filter that may change the camera has its say once the caps are fixed. */
+/* A filter that may change the camera adds it once the caps are fixed. */
 static GstStructure *same_picture(const CfFilterClass *filter, const GstStructure *from) {
   GstStructure *structure = gst_structure_copy(from);
   if (filter->output_camera)

@@ -19,7 +19,7 @@ static GstMemory *allocate(GstAllocator *allocator G_GNUC_UNUSED, gsize size,
   void *data = NULL;
   if (total > cf_host_memory_left("") || posix_memalign(&data, alignment, total) != 0)
     return NULL;
-  /* This claims the pages too. */
+  /* Also commits the pages, so that they count as used. */
   return gst_memory_new_wrapped(params->flags, memset(data, 0, total), total, params->prefix, size,
                                 data, free);
 }

@@ -110,7 +110,7 @@ static bool can_work_in_place(const CfElement *self, GstBuffer *in) {
 }
 
 /* GstBaseTransform does not announce caps that the pads already have, even where others were tried
- * in between. So the pads have the last word. */
+ * in between. So the engine follows the pads' current caps. */
 static bool follow_pads(CfElement *self) {
   const GstBaseTransform *transform = GST_BASE_TRANSFORM(self);
   g_autoptr(GstCaps) in = gst_pad_get_current_caps(transform->sinkpad);

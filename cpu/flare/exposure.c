@@ -24,7 +24,7 @@ CF_VECTORISED static void measure_rows(const void *data, const CfCpuPart *part) 
         peak = cf_maxf(level, peak);
         sum += level;
       }
-      add_to(&sums, cf_note_cell(&job, x, y, peak, sum));
+      add_to(&sums, cf_measure_cell(&job, x, y, peak, sum));
     }
   }
   publish(&job, sums);
@@ -41,7 +41,7 @@ static void weigh_rows(const void *data, const CfCpuPart *part) {
 
 void cf_cpu_adapt(CfDevice *device, const CfAdaptation *job) {
   cf_cpu_run(device, job->cells.height, 0, measure_rows, job);
-  cf_settle_key(job);
+  cf_update_key(job);
   cf_cpu_run(device, job->cells.height, 0, weigh_rows, job);
-  cf_settle_gain(job);
+  cf_update_gain(job);
 }

@@ -158,14 +158,14 @@ __device__ void scale_to_codes(CfPlane src, Scales scales, int x, int y, const f
         pixel[c] = scales.scale *
                    (c == S::ALPHA ? sums[i + c] : fmaf(sums[i + S::ALPHA], MID_CODE, sums[i + c]));
       unweight<Layout<uint8_t, 4, true>>(src, x + i / 4, y, pixel);
-      // Where alpha is rounded far, colour leans the other way. So the two never err in one
-      // direction, and their product stays within a code.
-      constexpr float LEANING = 0.4F;
-      const float lean = LEANING * (pixel[S::ALPHA] - (pixel[S::ALPHA] + 0x1p23F - 0x1p23F));
+      // Colour is biased against alpha's rounding error, so that the two errors never add up and
+      // their product stays within a code.
+      constexpr float BIAS = 0.4F;
+      const float bias = BIAS * (pixel[S::ALPHA] - (pixel[S::ALPHA] + 0x1p23F - 0x1p23F));
 #pragma unroll
       for (int c = 0; c < 4; c++)
         stored[i + c] =
-            stored_bits<uint8_t>(src, c == S::ALPHA ? pixel[c] : fmaxf(pixel[c] + lean, 0.0F));
+            stored_bits<uint8_t>(src, c == S::ALPHA ? pixel[c] : fmaxf(pixel[c] + bias, 0.0F));
     }
   } else {
 #pragma unroll
@@ -222,7 +222,8 @@ __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
   __syncthreads();
   const DependencyGuard guard(dependency);
 
-  const int warp = __shfl_sync(ALL_LANES, int(threadIdx.x / WARP), 0); // shows it to be uniform
+  const int warp = __shfl_sync(ALL_LANES, int(threadIdx.x / WARP),
+                               0); // tells the compiler that it is warp-uniform
   const int left = int(blockIdx.x) * S::STRIP_WIDTH;
   const int origin = left - S::HALO * S::WIDTH / 2;
   const int top = int(blockIdx.y) * ROWS;

@@ -142,7 +142,7 @@ __global__ void __launch_bounds__(THREADS)
 
 } // namespace
 
-// Pictures take turns in one pyramid, so neither of these runs beside another kernel.
+// All planes use the same pyramid memory, so neither of these runs beside another kernel.
 void halve(CfDevice *device, const CfPlane *src, const CfPlane *coarse, int steps) {
   const dim3 blocks(cf_ceil_div(coarse->width, pixels_of_band(src->channels, steps)),
                     cf_ceil_div(coarse->height, ROWS));

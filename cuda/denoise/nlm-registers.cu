@@ -3,8 +3,8 @@
 // A thread owns a few rows of a few columns, and keeps their patches in the current frame and their
 // running sums in registers. Shared memory holds the searched frame around the block's tile. For
 // each offset a thread squares its columns' differences, sums them downwards in registers and
-// across by shuffles, and adds the weighted pixels. The outermost lanes of a warp only lend their
-// columns. Bound by instruction issue and shared memory in about equal parts.
+// across by shuffles, and adds the weighted pixels. The outermost lanes of a warp only supply the
+// halo's columns. Bound by instruction issue and shared memory in about equal parts.
 #include "cuda/denoise/nlm.cuh"
 #include "cuda/samples.cuh"
 
@@ -32,8 +32,8 @@ struct Shape : Tile<CHANNELS> {
   static constexpr int C = CHANNELS, PX = PATCH_X, PY = PATCH_Y;
   static constexpr int ROWS = C == 3 && PY > 3 ? 4 : 6;
   static constexpr int SPAN = ROWS + 2 * PY;
-  static constexpr int LENDERS = (PX + COLUMNS - 1) / COLUMNS; // lanes on each side
-  static constexpr int WIDTH = (WARP - 2 * LENDERS) * COLUMNS;
+  static constexpr int HALO_LANES = (PX + COLUMNS - 1) / COLUMNS; // lanes on each side
+  static constexpr int WIDTH = (WARP - 2 * HALO_LANES) * COLUMNS;
   static constexpr int HEIGHT = WARPS * ROWS;
   static constexpr int RESIDENT = C == 1 && SPAN <= 12 ? 3 : 2;
 };
@@ -202,7 +202,7 @@ __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
   const int lane = int(threadIdx.x);
   const CfStack &src = channels.src[blockIdx.z];
   const CfPlane &dst = channels.dst[blockIdx.z];
-  const int left = int(blockIdx.x) * S::WIDTH - S::LENDERS * S::COLUMNS;
+  const int left = int(blockIdx.x) * S::WIDTH - S::HALO_LANES * S::COLUMNS;
   const int top = pass.rows.begin + int(blockIdx.y) * S::HEIGHT;
   const float *own = dynamic_shared<float>() + threadIdx.y * S::ROWS * S::ROW_PITCH + lane;
   const size_t block = (size_t(blockIdx.z) * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
@@ -251,7 +251,7 @@ __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
       pass.carried[carry + i * WARP] = sums[i];
     return;
   }
-  if (lane < S::LENDERS || lane >= WARP - S::LENDERS)
+  if (lane < S::HALO_LANES || lane >= WARP - S::HALO_LANES)
     return;
   constexpr int PIXELS = S::ROWS * S::COLUMNS;
 #pragma unroll

@@ -6,7 +6,7 @@
 // For the classic filter the second band holds the weights' slope, so what comes out is their
 // exponents. Bound by instruction issue.
 //
-// In 16-bit floats a patch's sum is good to a thousandth. Round a lone bright pixel, that can move
+// In 16-bit floats a patch's sum is good to a thousandth. Around a lone bright pixel, that can move
 // the result by as much of the range, which only 8 bits can afford.
 #include "cuda/denoise/nlm.cuh"
 #include "cuda/tensor.cuh"
@@ -23,8 +23,8 @@ constexpr int WARP_SIDE = CELLS * CELL;
 constexpr int WARPS = 4;
 constexpr int BLOCK_SIDE = 2 * WARP_SIDE;
 
-// Templates take the cells that the surroundings have more. Half of them is the largest patch
-// radius.
+// The templates' argument is the count of extra cells around a warp's pixels. Half their width is
+// the largest patch radius.
 template <int EXTRA>
 constexpr int MARGIN = EXTRA *CELL / 2;
 

@@ -1,8 +1,8 @@
 // See filters/flare/exposure.h.
 //
 // To measure, a thread takes a column of a cell, and eight lanes join theirs. To weigh, it takes a
-// cell. Each block adds to the scene's sums, which one thread then settles. Bound by the gaps
-// between four short launches.
+// cell. Each block adds to the scene's sums, from which one thread then updates the key or the
+// gain. Bound by the gaps between four short launches.
 #include "cuda/flare/operations.cuh"
 #include "cuda/warp.cuh"
 
@@ -49,7 +49,7 @@ __global__ void measure_kernel(DependentLaunch dependency, CfAdaptation job) {
   const int x = thread_x() / CF_SCENE_CELL;
   const bool notes =
       lane_index() % CF_SCENE_CELL == 0 && x < job.cells.width && thread_y() < job.cells.height;
-  add_up(notes ? cf_note_cell(&job, x, thread_y(), peak, sum) : CfCellSums{}, &job.scene->sums);
+  add_up(notes ? cf_measure_cell(&job, x, thread_y(), peak, sum) : CfCellSums{}, &job.scene->sums);
 }
 
 __global__ void weigh_kernel(DependentLaunch dependency, CfAdaptation job) {
@@ -59,9 +59,9 @@ __global__ void weigh_kernel(DependentLaunch dependency, CfAdaptation job) {
 }
 
 template <bool KEY>
-__global__ void settle_kernel(DependentLaunch dependency, CfAdaptation job) {
+__global__ void update_kernel(DependentLaunch dependency, CfAdaptation job) {
   const DependencyGuard guard(dependency);
-  KEY ? cf_settle_key(&job) : cf_settle_gain(&job);
+  KEY ? cf_update_key(&job) : cf_update_gain(&job);
 }
 
 } // namespace
@@ -72,10 +72,10 @@ void adapt(CfDevice *device, const CfAdaptation *job) {
   const CfPlane &cells = job->cells;
   launch(device, measure[job->components[0].type],
          cover(cells.width * CF_SCENE_CELL, cells.height, {WARP, WARPS}), DependentLaunch{}, *job);
-  launch(device, settle_kernel<true>, {1, 1}, DependentLaunch{}, *job);
+  launch(device, update_kernel<true>, {1, 1}, DependentLaunch{}, *job);
   launch(device, weigh_kernel, cover(cells.width, cells.height, {WARP, WARPS}), DependentLaunch{},
          *job);
-  launch(device, settle_kernel<false>, {1, 1}, DependentLaunch{}, *job);
+  launch(device, update_kernel<false>, {1, 1}, DependentLaunch{}, *job);
 }
 
 } // namespace cf

@@ -28,7 +28,7 @@ struct Plan {
   int column_samples;
   int column_bytes; // filled up with ones, which sort last
   int lanes, words; // of a window, and of each of its lanes
-  int spacing;      // between the windows of a warp; so many warps take turns
+  int spacing;      // between the windows of a warp; that many warps interleave
   int columns;      // of a block
 
   // Then a block has a thread for each column and window, and its kernel knows all the strides.
@@ -186,8 +186,8 @@ __global__ void __launch_bounds__(IS_SIMPLE ? USUAL_COLUMNS : MOST_THREADS)
     if (thread < width)
       *output(thread) = select_window<T, WORDS>(job, plan, USUAL_COLUMNS, thread, 0, 1);
   } else {
-    const int first_group =
-        __shfl_sync(ALL_LANES, thread / plan.columns, 0); // shows it to be uniform
+    const int first_group = __shfl_sync(ALL_LANES, thread / plan.columns,
+                                        0); // tells the compiler that it is warp-uniform
     for (int group = first_group; 4 * group < plan.column_bytes;
          group += int(blockDim.x) / plan.columns)
       write_group<T>(job, plan, pitch, left, y, thread % plan.columns, group);

@@ -36,7 +36,7 @@ static void select_rank(CfDevice *device, const CfSelection *selection, CfOrder 
 
 static void replace_specks(CfDevice *device, const CfSpecks *job, CfOrder order) {
   const CfSelection &medians = job->medians;
-  // With no other frame to ask, a second pass would cost as much as the network.
+  // In a single frame the network applies the threshold itself, which saves a pass.
   if (job->src.count == 1 && medians.dst.type != CF_F32 && cf_has_network(&medians)) {
     cf_device_chose(device, "sorting network with a threshold");
     return select_by_network(device, medians, order, int(ceilf(job->threshold)));

@@ -25,7 +25,7 @@ void select_in_registers(CfDevice *device, const CfSelection &job, CfOrder order
 // More than 32 frames, in time alone.
 void select_in_time(CfDevice *device, const CfSelection &job, CfOrder order);
 
-// The rest compete. Each tells about how many microseconds it takes for 1080p on an H100, by a fit
+// Of the rest, the cheapest runs. Each estimates its microseconds for 1080p on an H100, by a fit
 // to `cudafilters-bench cliffs:median`, or INFINITY if it cannot do the job.
 
 // The cost grows with the window's samples.

@@ -217,8 +217,8 @@ struct Windows {
   }
 
   __device__ __forceinline__ void pass(const Shared &shared, const Entry *chunk) {
-    // Below what is left lies a count of words, so the least of these that is not negative tells
-    // the word with the answer, and its place there.
+    // Each key holds the remaining rank above the word's index, so the least key that is not
+    // negative gives the word with the answer, and the rank within it.
     constexpr int UNIT = 2 * CHUNK_WORDS;
     const int warp = int(threadIdx.x / WARP);
     int running[ROWS];
@@ -288,7 +288,7 @@ __global__ void __launch_bounds__(THREADS, 4)
     Windows windows(job, cover, shared, low);
 
     for (bool are_done = false; !are_done; low += BINS) {
-      // No answer lies further on than by the samples outside its window.
+      // An answer lies past place `rank` by at most the count of samples outside its window.
       const int needed = job.rank + plan.covered - cf_window_samples(&job) + 1 - passed;
       const int count = min(count_range(cover, shared, low, 0), needed);
       if (count == 0)
@@ -340,8 +340,8 @@ void select_from_sorted_tiles(CfDevice *device, const CfSelection &job) {
   plan.tiles = plan.across * cf_ceil_div(dst.height, SIDE);
   const int tiles = plan.tiles * dst.channels;
   const size_t list_bytes = sizeof(Entry) * plan.covered;
-  // The lists may take as much as so many frames. Bytes only come here on a card with little shared
-  // memory, and must take no more than on any other.
+  // The lists may take as much as so many frames. 8-bit samples only come here on a card with
+  // little shared memory, and must not take more memory there than on other cards.
   const int frames = dst.type == CF_U8 ? 8 : max(job.src.count, 32);
   const size_t affordable = max(frames * cf_plane_bytes(&dst) / list_bytes, size_t(1));
   const int blocks =

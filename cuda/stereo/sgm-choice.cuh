@@ -114,7 +114,7 @@ __device__ __forceinline__ CfFitSums fit_sums(const CfSgmViews &views, int x, in
   return sums;
 }
 
-// The fit does not wait for the left-right check: here, memory's time hides some of it.
+// The fit runs before the left-right check, because here it overlaps with waiting for memory.
 __device__ __forceinline__ uint16_t refine(const CfSgmViews &views, int x, int y, uint16_t choice) {
   const CfStereoPair &pair = views.pair;
   const int index = cf_chosen_index(choice);

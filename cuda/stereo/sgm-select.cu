@@ -153,7 +153,7 @@ __global__ void __launch_bounds__(BlockShape<LANES>::THREADS, LANES / 2)
 
   if constexpr (Block::HELPERS == 0) {
     sum_rows<WORDS, LANES, PATHS>(views, volumes, table, half, choose_stretch);
-  } else if (__any_sync(ALL_LANES, threadIdx.x < WARP)) { // A vote shows that warps stay whole.
+  } else if (__any_sync(ALL_LANES, threadIdx.x < WARP)) { // The vote makes it warp-uniform.
     sum_rows<WORDS, LANES, PATHS>(views, volumes, table, half,
                                   [](int /*number*/) { __barrier_sync(0); });
   } else {

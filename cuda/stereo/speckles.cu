@@ -1,9 +1,9 @@
 // Removes small islands from a disparity map, by union-find.
 //
-// A block first joins the pixels of a tile in shared memory, where a warp's start as runs. Most
-// surfaces prove large there, and share one root from then on, so that few joins across the tiles'
-// edges are left to make. Which pixel becomes another root depends on timing, but the sizes do not.
-// Bound by the latency of following parents.
+// A block first joins the pixels of a tile in shared memory, starting from the runs along each
+// warp's row. Most surfaces prove large there, and share one root from then on, so that few joins
+// across the tiles' edges are left to make. Which pixel becomes another root depends on timing, but
+// the sizes do not. Bound by the latency of following parents.
 #include "cuda/stereo/operations.cuh"
 
 namespace cf {
@@ -18,7 +18,8 @@ struct Forest {
   int *sizes; // of the pixels that began under each node; a root then adds its tree's
   int largest;
 
-  // Within a tile, racecheck can vouch for atomics alone. Beyond it they would queue up at a root.
+  // Reads in shared memory are atomic, so that racecheck passes. In global memory atomics would
+  // contend at a root.
   __device__ int parent_of(int node) const {
     return node == STAYS         ? node
            : __isShared(parents) ? atomicOr(&parents[node], 0)
@@ -48,7 +49,7 @@ struct Forest {
     }
   }
 
-  // Once all is joined, and while nothing halves.
+  // Only valid after all joins, while no thread is halving paths.
   __device__ int final_root(int node) const {
     while (node != STAYS && parents[node] != node)
       node = parents[node];
@@ -144,7 +145,7 @@ __global__ void join_across_tiles(DependentLaunch dependency, CfPlane map, Fores
   each_crossing(map, [&](int a, int b) { forest.join(forest.parent_of(a), forest.parent_of(b)); });
 }
 
-// The first to find a tile's root under another hands its size on.
+// The first to find a tile's root under another adds its size to that one's.
 __global__ void measure_surfaces(DependentLaunch dependency, CfPlane map, Forest forest) {
   const DependencyGuard guard(dependency);
   each_crossing(map, [&](int a, int b) {

@@ -27,8 +27,8 @@ CF_FORMULA void cf_store_light(const CfLight *light, int x, int y, CfTriple valu
 }
 
 enum {
-  /* The decoding table is even in the signal. The encoding table is even in the bits of the light
-   * as a float, because transfer functions are steep near black. */
+  /* The decoding table is evenly spaced in the signal. The encoding table is indexed by the top
+     bits of the light as a float, because transfer functions are steep near black. */
   CF_DECODE_STEPS = 4096,
   CF_ENCODE_OCTAVES = 40,
   CF_ENCODE_OCTAVE_BITS = 6,
@@ -57,7 +57,7 @@ typedef struct {
   float brightest, inverse_brightest;
   float threshold, knee_width;
   CfPlane alpha; /* at its channel; without data where there is none */
-  /* With adaptation, the rest of the light is what the scene's cells give; see exposure.h. */
+  /* The share of the flare that uses the fixed threshold. The rest adapts; see exposure.h. */
   float plain_share;
   const struct CfExposure *scene;
   CfPlane weights;
@@ -159,7 +159,7 @@ CF_FORMULA CfTriple cf_bright_part(const CfLightCodec *codec, CfTriple codes, Cf
   return light;
 }
 
-/* The light to add to a pixel. What lies within an FFT's rounding of nothing fades to nothing. */
+/* The light to add to a pixel. Values as small as the FFT's rounding error fade to 0. */
 CF_FORMULA CfTriple cf_flare_at(const CfFlareMix *mix, int x, int y) {
   const float of_peak = 1e-6F; /* 8 FLT_EPSILON: an FFT's error grows as the root of its passes */
   const float rounding = mix->peak ? of_peak * *mix->peak : 0.0F;

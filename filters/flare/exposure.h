@@ -1,12 +1,12 @@
 /* Adapting the flare to the scene.
  *
- * The frame is cut into cells. The mean of their logarithms is the scene's key, and a light is
- * whatever peaks far above that. Everything near such a peak then counts by how far it rises above
- * a low floor. That is linear in the light, so it does not matter how a lamp falls on the pixels.
- * Last, all the lights together are held to a small share of the key, so that they never fog it;
- * only under a dark sky may they have more.
+ * The frame is divided into cells. The scene's key is their log-average brightness, as in tone
+ * mapping, and a light is a cell whose peak is far above the key. Pixels near a light flare by as
+ * much as they exceed a low floor. That is linear, so it does not matter how a lamp is spread over
+ * the pixels. Last, a gain limits the whole flare to a small share of the key, so that it never
+ * fogs the picture. The limit is higher under a dark sky.
  *
- * The numbers are a look, chosen by eye on streets at night and on daylight. */
+ * The constants are artistic choices, made by eye on streets at night and on daylight. */
 #pragma once
 
 #include "filters/flare/codec.h"
@@ -17,7 +17,7 @@ enum { CF_SCENE_CELL = 8 }; /* pixels a side */
 #define CF_SUM_UNIT 0x1p20F
 
 /* What the cells add up to: first as they are measured, then as they are weighed. */
-enum { CF_SUM_SAY, CF_SUM_STOPS, CF_SUM_CHANGE, CF_SUM_DARK, CF_CELL_SUMS };
+enum { CF_SUM_WEIGHT, CF_SUM_STOPS, CF_SUM_CHANGE, CF_SUM_DARK, CF_CELL_SUMS };
 enum { CF_SUM_ENERGY, CF_SUM_LIT };
 
 typedef struct {
@@ -26,9 +26,9 @@ typedef struct {
 
 typedef struct CfExposure {
   CfCellSums sums;
-  float key;     /* in stops */
-  float novelty; /* 1 at a cut */
-  float night;   /* 0 to 1 */
+  float key;   /* in stops */
+  float cut;   /* 0 to 1: how much the picture has changed, which is 1 at a cut */
+  float night; /* 0 to 1 */
   float floor, gain;
 } CfExposure;
 
@@ -89,17 +89,18 @@ CF_FORMULA CfCellSums cf_cell_sums(float a, float b, float c, float d) {
   return sums;
 }
 
-CF_FORMULA CfCellSums cf_note_cell(const CfAdaptation *job, int x, int y, float peak, float sum) {
-  const float say_of_black = 0.05F; /* in the key, so that bars around a picture hardly count */
+CF_FORMULA CfCellSums cf_measure_cell(const CfAdaptation *job, int x, int y, float peak,
+                                      float sum) {
+  const float weight_of_black = 0.05F; /* so that letterbox bars hardly lower the key */
   const float dark = 0.06F, dim = 0.12F;
   CfSceneCell *cell = cf_cell_at(job, x, y);
   const float mean = sum / (CF_SCENE_CELL * CF_SCENE_CELL);
   const float stops = log2f(1.0F + mean * exp2f(-CF_DARKEST_STOPS));
   const float change = job->is_first ? 0.0F : fabsf(stops - cell->stops);
-  const float say = cf_clampf(stops, say_of_black, 1.0F);
+  const float weight = cf_clampf(stops, weight_of_black, 1.0F);
   const CfSceneCell now = {peak, mean, stops};
   *cell = now;
-  return cf_cell_sums(say, say * stops, change,
+  return cf_cell_sums(weight, weight * stops, change,
                       y < cf_sky_rows(job) ? 1.0F - cf_ramp(mean, dark, dim) : 0.0F);
 }
 
@@ -111,22 +112,22 @@ CF_FORMULA float cf_take_mean(const CfAdaptation *job, int which) {
 }
 
 /* A slow average, which jumps at a cut. */
-CF_FORMULA float cf_follow(const CfExposure *scene, float before, float now, float rate) {
-  return scene->novelty >= 1.0F ? now : before + cf_maxf(rate, scene->novelty) * (now - before);
+CF_FORMULA float cf_moving_average(const CfExposure *scene, float before, float now, float rate) {
+  return scene->cut >= 1.0F ? now : before + cf_maxf(rate, scene->cut) * (now - before);
 }
 
 #define CF_SLOW_RATE 0.04F /* a second's worth of frames */
 
-CF_FORMULA void cf_settle_key(const CfAdaptation *job) {
+CF_FORMULA void cf_update_key(const CfAdaptation *job) {
   const float motion_stops = 0.4F, cut_stops = 0.8F;     /* the cells' mean change */
   const float dark_by_day = 0.65F, dark_at_night = 0.9F; /* shares of the sky */
   const float floor_over_key = 2.0F, highest_floor = 0.7F;
   CfExposure *scene = job->scene;
   const float change = cf_take_mean(job, CF_SUM_CHANGE);
-  const float say = cf_take_mean(job, CF_SUM_SAY);
-  const float stops = cf_take_mean(job, CF_SUM_STOPS) / say;
-  scene->novelty = job->is_first ? 1.0F : cf_ramp(change, motion_stops, cut_stops);
-  scene->key = cf_follow(scene, scene->key, stops + CF_DARKEST_STOPS, CF_SLOW_RATE);
+  const float weight = cf_take_mean(job, CF_SUM_WEIGHT);
+  const float stops = cf_take_mean(job, CF_SUM_STOPS) / weight;
+  scene->cut = job->is_first ? 1.0F : cf_ramp(change, motion_stops, cut_stops);
+  scene->key = cf_moving_average(scene, scene->key, stops + CF_DARKEST_STOPS, CF_SLOW_RATE);
   const float dark =
       cf_take_mean(job, CF_SUM_DARK) * (float)job->cells.height / (float)cf_sky_rows(job);
   scene->night = cf_ramp(dark, dark_by_day, dark_at_night);
@@ -135,9 +136,9 @@ CF_FORMULA void cf_settle_key(const CfAdaptation *job) {
 
 CF_FORMULA CfCellSums cf_weigh_cell(const CfAdaptation *job, int x, int y) {
   const float light_over_key = 10.0F; /* for a threshold of 1; at twice that a light counts fully */
-  const float darkest_key = 0.02F;    /* or noise in the dark would be a light */
+  const float darkest_key = 0.02F;    /* keeps noise in a dark scene from passing for lights */
   const float near_white = 0.8F, white = 0.97F, clipped_boost = 40.0F;
-  const float kept = 0.98F; /* of a weight, into the next frame: it bridges a light's flicker */
+  const float kept = 0.98F; /* a weight's decay per frame, slow enough to bridge flicker */
   const float most_prominence = 16.0F;
   const float most_energy = 1e6F;
   const CfExposure *scene = job->scene;
@@ -153,7 +154,7 @@ CF_FORMULA CfCellSums cf_weigh_cell(const CfAdaptation *job, int x, int y) {
   const float weight =
       is_light * prominence * (1.0F + clipped_boost * cf_ramp(peak, near_white * end, white * end));
   float *held = cf_float_row(&job->weights, y) + x;
-  *held = scene->novelty >= 1.0F ? weight : cf_maxf(weight, *held * kept * (1.0F - scene->novelty));
+  *held = scene->cut >= 1.0F ? weight : cf_maxf(weight, *held * kept * (1.0F - scene->cut));
 
   const CfSceneCell cell = *cf_cell_at(job, x, y);
   const float above_floor =
@@ -161,9 +162,9 @@ CF_FORMULA CfCellSums cf_weigh_cell(const CfAdaptation *job, int x, int y) {
   return cf_cell_sums(cf_minf(*held * above_floor, most_energy), cf_minf(*held, 1.0F), 0.0F, 0.0F);
 }
 
-CF_FORMULA void cf_settle_gain(const CfAdaptation *job) {
+CF_FORMULA void cf_update_gain(const CfAdaptation *job) {
   const float share_of_key = 0.045F,
-              in_sdr = 0.5F; /* which cannot tell a light from a white thing */
+              in_sdr = 0.5F; /* lower, since SDR clips lights and white objects alike */
   const float at_night = 0.02F, over_key_at_night = 0.6F; /* where a haze does no harm */
   const float few_lit = 0.01F,
               many_lit = 0.15F; /* shares of the cells; many make a haze by themselves */
@@ -177,7 +178,8 @@ CF_FORMULA void cf_settle_gain(const CfAdaptation *job) {
   const float budget = by_day * key / haze +
                        scene->night * (at_night + over_key_at_night * key * (1.0F - job->haze));
   const float gain = job->amount * budget / sqrtf(budget * budget + energy * energy);
-  scene->gain = cf_follow(scene, scene->gain, gain, gain < scene->gain ? quick_rate : CF_SLOW_RATE);
+  scene->gain =
+      cf_moving_average(scene, scene->gain, gain, gain < scene->gain ? quick_rate : CF_SLOW_RATE);
 }
 
 CF_FORMULA CfEmphasis cf_emphasis_at(const CfLightCodec *codec, int x, int y) {

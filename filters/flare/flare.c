@@ -22,7 +22,7 @@ typedef struct {
   CfConvolver flare, ghosts;
   CfGlow glow;
   CfBuffer scene;
-  int64_t next_adapted; /* the frame that the scene is ready for */
+  int64_t next_adapted; /* the frame that follows the last adapted one */
 } State;
 
 enum {
@@ -62,7 +62,7 @@ static const CfParam params[] = {
      "spikes",
      NULL, false},
     {"angle", CF_PARAM_DOUBLE, offsetof(Settings, angle), -360, 360, 15,
-     "Turn of the aperture, for star and the ghosts, in degrees anticlockwise", NULL, false},
+     "Rotation of the aperture, for star and the ghosts, in degrees anticlockwise", NULL, false},
     {"ghosts", CF_PARAM_INT, offsetof(Settings, ghosts), 0, CF_MAX_GHOSTS, 0,
      "Count of each light's reflections, mirrored through the centre", NULL, false},
     {"ghost-intensity", CF_PARAM_DOUBLE, offsetof(Settings, ghost_intensity), 0, 10, 0.03,
@@ -155,7 +155,7 @@ static Method method_of(const CfTask *task) {
   return settings->kernel == CF_KERNEL_TENT ? BY_SUMS : BY_FFT;
 }
 
-/* Where the bright part goes. The methods that are not in use give their memory back first. */
+/* Returns the buffer for the bright part, after freeing those of the methods not in use. */
 static CfLight prepare_light(const CfTask *task, Method method) {
   const Settings *settings = task->settings;
   State *state = task->state;

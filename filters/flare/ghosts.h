@@ -25,7 +25,7 @@ CF_FORMULA float cf_sample_ghost(const CfGhosts *ghosts, int channel, float x, f
 }
 
 /* Each ghost is the image mirrored and scaled, each colour by a little more than the last, and
- * tinted as by a lens's coatings. The numbers are a look, chosen by eye. */
+ * tinted as by a lens's coatings. The constants are artistic choices. */
 CF_FORMULA void cf_add_ghosts_at(const CfGhosts *ghosts, const CfLight *flare, int channel, int x,
                                  int y) {
   const float magnifications[CF_MAX_GHOSTS] = {1.0F, 0.42F, 1.55F, 0.68F, 0.2F, 2.2F, 1.24F, 0.3F};

@@ -2,8 +2,8 @@
 
 #include "filters/blur/operations.h"
 
-/* The pyramid continues a picture with its edge, so that edge is made black. On the left it is as
- * wide as keeps rows aligned. */
+/* The pyramid continues a picture with its edge, so that edge is made black. The left margin is
+ * wide enough to keep rows aligned. */
 enum { LEFT_MARGIN = CF_ROW_ALIGNMENT / sizeof(float), MARGIN = 1 };
 
 int cf_glow_halvings(double size, float aspect) {

@@ -1,6 +1,6 @@
 /* The built-in flare kernels, and the sums behind the tent.
  *
- * Their proportions are a look, chosen by eye, and no measurement of a lens. They are part of the
+ * Their proportions are artistic choices, not measurements of a lens. They are part of the
  * output that users rely on. Lengths are shares of the kernel's size. */
 #pragma once
 
@@ -21,8 +21,8 @@ typedef struct {
   float size;   /* rows */
   float aspect; /* a pixel's width, in rows */
   CfRadius reach;
-  /* A wide glow is drawn for a picture that was halved so often. Its size and these stay those of
-   * the frame. */
+  /* How many times the picture was halved for a wide glow. The other lengths are the full frame's.
+   */
   int halvings;
   float gain; /* which makes it sum to 1 */
 } CfKernelShape;

@@ -9,7 +9,7 @@
 
 #include "filters/flare/codec.h"
 
-/* A canvas's sides are multiples of the first, with no prime factor above 5. */
+/* A canvas's sides are multiples of CF_CANVAS_UNIT, with no prime factor above 5. */
 enum { CF_CANVAS_UNIT = 16, CF_LEAST_CANVAS = 32 };
 
 typedef struct __attribute__((aligned(8))) {

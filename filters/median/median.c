@@ -39,7 +39,7 @@ static int rank_in(const CfTask *task, const CfStack *window, CfRadius radius) {
          (cf_window_area(radius) * window->count - 1) / 100;
 }
 
-/* With no window in space, the median is that of time, which then has nothing more to tell. */
+/* With radius 0 the median is taken in time, so the separate test in time is left out. */
 static void replace_specks(const CfTask *task, const CfPicture *picture, CfRadius radius,
                            CfOrder order) {
   const CfPlane current = cf_stack_plane(&picture->src, picture->src.current);

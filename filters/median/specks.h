@@ -2,14 +2,14 @@
  *
  * A speck stands out in space: it lies at least the threshold above or below the median around it
  * in its own frame. And it stands out in time: hardly any sample next to its place in the other
- * frames comes within the threshold of it, from that side. Detail that moves by a pixel finds
- * itself there, and a larger thing that moves further is its own median. */
+ * frames comes within the threshold of it, from that side. Fine detail that moves by a pixel fails
+ * the second test, and a larger moving object fails the first. */
 #pragma once
 
 #include "filters/median/selection.h"
 
 typedef struct {
-  CfStack src;         /* the frames that bear witness, and the current one */
+  CfStack src;         /* the current frame, and those that it is compared with */
   CfSelection medians; /* whose `dst` also takes the result */
   float threshold;     /* in codes */
 } CfSpecks;

@@ -5,7 +5,7 @@
 #include <png.h>
 #include <stdlib.h>
 
-/* A share of the frame that is a whole pixel may come out a hair beside it. */
+/* A percentage that stands for a whole pixel may miss it by a rounding error. */
 static const double HAIR = 1e-7;
 
 /* Far outside any frame, but with room for arithmetic. */
@@ -53,7 +53,7 @@ static double edge_x(const double *from, const double *to, double y) {
   return from[0] + (to[0] - from[0]) * (y - from[1]) / (to[1] - from[1]);
 }
 
-/* A row has what the outline passes through, and what lies inside along its middle. */
+/* Covers the row's pixels that the outline crosses, and those whose centres lie inside it. */
 void cf_bitmap_add_polygon(const CfBitmap *bitmap, const double *corners, int count) {
   g_autofree Crossing *crossings = g_new(Crossing, count);
   for (int y = bitmap->box.top; y < bitmap->box.bottom; y++) {

@@ -48,5 +48,5 @@ CfBox cf_bitmap_add_mask(const CfBitmap *bitmap, const CfDetection *masked);
 /* False if there is not enough memory. */
 bool cf_bitmap_feather(const CfBitmap *bitmap, int feather, bool inverts);
 
-/* Gives `mask` that of a PNG. */
+/* Loads a PNG into `mask`. */
 bool cf_mask_load(const char *path, CfDetection *mask, GError **error);

@@ -28,7 +28,7 @@ static CfBox frame_box(const CfTask *task) {
   return (CfBox){0, 0, task->video->width, task->video->height};
 }
 
-/* Of what has no size of its own. */
+/* The side that `cells` divides for a mask or an inverted cover, which has no size of its own. */
 static double usual_side(const CfTask *task) {
   return task->video->height / 8.0;
 }
@@ -53,7 +53,7 @@ static void add_region(const CfTask *task, GArray *list, CfRegion region, double
   g_array_append_val(list, region);
 }
 
-/* With room for its soft edge, or inverted, for what that is measured from. */
+/* Adds a margin for the soft edge. An inverted one lies inside, and only needs the pixel beyond. */
 static CfBox bitmap_box(const CfTask *task, CfBox area) {
   const CfRedactSettings *settings = task->settings;
   return cf_box_within(cf_box_grown(area, settings->inverts ? 1 : settings->feather),
@@ -113,7 +113,7 @@ static void add_zone(const CfTask *task, GArray *list, const GArray *zone) {
       shorter_side(box));
 }
 
-/* Until then, a region's bitmap is its zone, or NULL for the mask. */
+/* Before it is drawn, a region's `bitmap` points to its polygon, or is NULL for the mask. */
 static void draw_fixed(CfRegions *regions, const CfTask *task, const CfDetection *mask) {
   CfRegion *list = (CfRegion *)regions->fixed->data;
   size_t size = 0;

@@ -26,7 +26,7 @@ G_GNUC_PRINTF(2, 3) static void enter(Reader *reader, const char *format, ...) {
   va_end(arguments);
 }
 
-/* `names` are a key's spellings, apart by spaces. */
+/* `names` are a key's spellings, separated by spaces. */
 static const CfEntry *find(const Reader *reader, const char *names) {
   g_auto(GStrv) spellings = g_strsplit(names, " ", -1);
   const CfEntry *entry = NULL;

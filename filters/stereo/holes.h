@@ -48,8 +48,8 @@ CF_FORMULA uint16_t cf_rows_of_sky(const CfMatches *matches, int x) {
   return rows[2];
 }
 
-/* A gap, or a match that is not sure, among mostly valid pixels is no occlusion. It takes the lower
- * median of those of 5x5 pixels around it that look like it in the guide. */
+/* A hole or a weak match among mostly valid pixels is not an occlusion, so it is inpainted: it
+ * takes the lower median of the 5x5 neighbours whose guide value is close to its own. */
 enum {
   CF_INPAINT_SPACING = 3,
   CF_INPAINT_REACH = 2 * CF_INPAINT_SPACING,
@@ -58,9 +58,9 @@ enum {
 };
 
 /* Any other hole takes the nearest valid pixels to its left and right, above and below it, where 0
- * is none. A surface beside it goes on if it then leaves the right view, which explains the hole.
- * Else it takes their median, or the farther of the middle two, since most holes are background
- * that one camera does not see. */
+ * is none. A neighbouring surface is extended into the hole if that puts it outside the right view,
+ * which explains why it did not match. Else it takes their median, or the farther of the middle
+ * two, since most holes are background that one camera does not see. */
 CF_FORMULA uint16_t cf_background(const CfStereoPair *pair, int x, const uint16_t nearest[4]) {
   for (int side = 0; side < 2; side++)
     if (nearest[side] != 0 && !cf_has_match(pair, x, nearest[side] / CF_SUBPIXELS))

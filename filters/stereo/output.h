@@ -25,8 +25,8 @@ typedef struct {
   CfPlane dst;
 } CfRendering;
 
-/* The support, times the share of 5x5 pixels around it that are on its surface, on a curve that
- * gives a half at CF_SUPPORT_SURE. */
+/* A pixel's support is multiplied by the share of its 5x5 neighbours that lie on the same surface.
+ * A saturating curve then maps CF_SUPPORT_SURE to a half. */
 CF_FORMULA int cf_confidence(const CfMatches *matches, int x, int y) {
   enum { SPACING = 2, MOST = 25 * UINT8_MAX, HALF = 25 * CF_SUPPORT_SURE };
   enum { BEND = HALF * MOST / (MOST - 2 * HALF) };

@@ -93,7 +93,7 @@ static CfPoint mirrored(const CfPacking *packing, int view, const CfVideo *size,
                    packing->flipped[view] ? size->height - 1 - point.y : point.y};
 }
 
-/* What lies far outside is brought near enough for the interpolation's integers. */
+/* Positions far outside are clamped, so that the interpolation's integers do not overflow. */
 static int32_t node_coordinate(double position) {
   return (int32_t)lround(fmin(fmax(position, -CF_MAX_SIZE), 2 * CF_MAX_SIZE) * CF_REMAP_UNIT);
 }

@@ -19,7 +19,7 @@ enum {
   CF_ZONE_PATCHES = CF_ZONE_SIDE * CF_ZONE_SIDE,
   CF_ALL_ZONES = CF_ZONES + 2 * 2, /* with those that are searched the opposite way */
   CF_PATCHES = CF_ALL_ZONES * CF_ZONE_PATCHES,
-  /* What a patch gives instead of a drift. */
+  /* The results of a patch that has no drift to report. */
   CF_PATCH_UNMATCHED = 1 << 20,
   CF_PATCH_BLANK,
 };
@@ -95,8 +95,9 @@ CF_FORMULA int64_t cf_patch_scatter(const CfPatchSums *sums, int products, int a
   return products - (int64_t)sums->sums[a] * sums->sums[b] / CF_PATCH_AREA;
 }
 
-/* In CF_SUBROWS. A match counts if it explains most of the patch, and fixes the row by more than a
- * slanted edge would, which a change of disparity moves as well. */
+/* In CF_SUBROWS. A match counts if its residual is small against the patch's variance, and if the
+ * patch has more than one slanted edge, whose vertical shift cannot be told from a change of
+ * disparity. */
 CF_FORMULA int cf_patch_drift(const CfPatchSums *sums, uint64_t key) {
   enum { SLOPE_UNIT = 4, ROUNDING = CF_PATCH_AREA / 4, VISIBLE = 4 * 4 * CF_PATCH_AREA };
   int64_t own[CF_TERMS];
@@ -126,7 +127,7 @@ typedef struct {
   int sizes[CF_ZONES], error;
 } CfRowsWork;
 
-/* Sets `median` if values[i] is that of the `known` least. */
+/* Sets `median` if values[i] is the median of the `known` smallest values. */
 CF_COOPERATIVE void cf_offer_median(const int *values, int count, int known, int i, int *median) {
   int rank = 0;
   for (int other = 0; other < count; other++)
@@ -215,8 +216,9 @@ CF_COOPERATIVE void cf_fit_plane(CfRowsWork *work) {
   cf_sync_threads();
 }
 
-/* A camera that has moved gives nearly a plane of drifts. A zone far from that was fooled by a
- * repeating pattern, and takes the plane's, as does one that does not count. */
+/* The drift of a camera that has moved is nearly linear across the picture. A zone that is far from
+ * the fitted plane has matched a repeating pattern. It takes the plane's value, as does a zone with
+ * too few matches. */
 CF_COOPERATIVE void cf_fit_rows(const CfSgmViews *views, const int *drifts, CfRowsWork *work) {
   cf_find_zones(drifts, work);
   cf_fit_plane(work);

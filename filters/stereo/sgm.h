@@ -82,16 +82,16 @@ CF_FORMULA uint16_t cf_sgm_choose(const CfSgm *sgm, int disparities, uint32_t be
 }
 
 /* By how much the best beats its rival, for four paths. The paths can carry a wide lead into a
- * blank wall or a fence, so it is no more than the pixel's own two costs bear out. */
+ * blank wall or a fence, so it is capped by how the pixel's own costs for the two disparities
+ * compare. */
 CF_FORMULA uint8_t cf_sgm_margin(const CfSgm *sgm, uint32_t best, uint32_t rival,
                                  const uint8_t *costs) {
   enum { LEAD_FOR_COST = 8 };
   if (rival == CF_NO_KEY)
     return UINT8_MAX;
   const int lead = (cf_key_sum(rival) - cf_key_sum(best)) >> (sgm->paths / 8);
-  const int borne_out =
-      LEAD_FOR_COST * (2 * costs[cf_key_index(rival)] - costs[cf_key_index(best)]);
-  return (uint8_t)cf_clamp(cf_min(lead, borne_out), 0, UINT8_MAX);
+  const int cap = LEAD_FOR_COST * (2 * costs[cf_key_index(rival)] - costs[cf_key_index(best)]);
+  return (uint8_t)cf_clamp(cf_min(lead, cap), 0, UINT8_MAX);
 }
 
 CF_FORMULA int cf_chosen_index(int choice) {

@@ -106,7 +106,8 @@ static bool output_size(const void *settings, const CfVideo *in, CfVideo *out, G
   return cf_view_size(((const Settings *)settings)->views.layout, in, out, error);
 }
 
-/* The video's, under what is set. It follows a scaler, but cannot know where a crop lies. */
+/* The camera of the caps, overridden by the properties. It is adjusted for scaling, but not for
+ * cropping, whose position is unknown. */
 static CfCamera camera_of(const Settings *settings, const CfVideo *in) {
   CfCamera camera = in->camera;
   CfVideo view = {0};

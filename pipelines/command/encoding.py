@@ -1,6 +1,6 @@
 """Choosing how the output is written.
 
-Which container holds what is FFmpeg's knowledge. So each way is rehearsed on one frame, and what
+Which container holds what is FFmpeg's knowledge. So each candidate is tried on one frame, and what
 comes out is compared with the source."""
 
 import dataclasses

@@ -15,7 +15,7 @@ Fields = dict[str, Any]
 FFMPEG = ["ffmpeg", "-v", "error", "-nostdin", "-y"]
 UNKNOWN = (None, "unknown", "unspecified", "reserved", "N/A", "0:1", "0/0")
 
-# Tags that tell how a file was written, and no more hold for another.
+# Tags that describe how a file was written, and so do not apply to the output.
 OWN_TAGS = (
     "encoder",
     "major_brand",
