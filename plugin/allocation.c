@@ -65,6 +65,8 @@ bool cf_engine_propose_allocation(CfEngine *self, GstQuery *query, bool may_pass
   g_autoptr(GstBufferPool) pool = needs_pool ? new_pool(self, &wanted) : NULL;
   if (pool && !configure(self, pool, &wanted))
     return false;
+  GST_DEBUG_OBJECT(self->owner, "offering upstream %" GST_PTR_FORMAT ", with buffers of %u bytes",
+                   (void *)pool, wanted.size);
   gst_query_add_allocation_pool(query, pool, wanted.size, wanted.least, 0);
   gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
   return true;
@@ -124,6 +126,10 @@ bool cf_engine_decide_allocation(CfEngine *self, GstQuery *query) {
 
   const bool suits = pool && (!self->gpu || wanted.allocator || cf_gpu_owns_pool(self->gpu, pool));
   if (!suits || !configure(self, pool, &wanted)) {
+    if (pool)
+      GST_DEBUG_OBJECT(self->owner, "not using downstream's %" GST_PTR_FORMAT ", which %s",
+                       (void *)pool,
+                       suits ? "refuses the configuration" : "is not CUDAMemory of this context");
     gst_clear_object(&pool);
     pool = new_pool(self, &wanted);
     wanted.size = info.size;
@@ -132,6 +138,12 @@ bool cf_engine_decide_allocation(CfEngine *self, GstQuery *query) {
       return false;
     }
   }
+  GST_DEBUG_OBJECT(
+      self->owner,
+      "output from %" GST_PTR_FORMAT
+      ", at least %u buffers of %u bytes, %s video meta, downstream's allocator %" GST_PTR_FORMAT,
+      (void *)pool, wanted.least, wanted.size, wanted.with_video_meta ? "with" : "without",
+      (void *)wanted.allocator);
   gst_query_set_nth_allocation_pool(query, 0, pool, wanted.size, wanted.least, wanted.most);
   return true;
 }

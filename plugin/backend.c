@@ -21,7 +21,7 @@ static bool open_gpu(CfEngine *self, CfGpu *gpu, GError **error) {
   cf_engine_close_backend(self);
   set_backend(self, gpu, device);
   g_autofree char *description = cf_gpu_describe(gpu);
-  GST_CAT_INFO_OBJECT(cf_debug, self->owner, "back end: cuda, on %s", description);
+  GST_INFO_OBJECT(self->owner, "back end: cuda, on %s", description);
   return true;
 }
 
@@ -44,7 +44,7 @@ bool cf_engine_open_backend(CfEngine *self, GError **error) {
                         ("Running on the CPU. %s", reason->message), (NULL));
   }
   set_backend(self, NULL, cf_open_cpu());
-  GST_CAT_INFO_OBJECT(cf_debug, self->owner, "back end: cpu, on %u cores", g_get_num_processors());
+  GST_INFO_OBJECT(self->owner, "back end: cpu, on %u cores", g_get_num_processors());
   return true;
 }
 
@@ -76,5 +76,7 @@ bool cf_engine_follow_context(CfEngine *self, GstBuffer *buffer, GError **error)
   if (device_id >= 0 && device_id != cf_gpu_device_id(theirs))
     return true;
 
+  GST_INFO_OBJECT(self->owner, "moving to the input's CUDA context %" GST_PTR_FORMAT,
+                  (void *)theirs);
   return open_gpu(self, gst_object_ref(theirs), error);
 }

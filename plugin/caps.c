@@ -2,7 +2,7 @@
 #include "plugin/engine.h"
 
 /* By the GStreamer that is running, which may be later than the one that this was built with. */
-static bool cuda_memory_has(const CfFormat *format) {
+bool cf_cuda_memory_has(const CfFormat *format) {
   static const char *const lacking[] = {"RGBA64_LE", "xRGB", "xBGR", "v210", "NV16", "A420", NULL};
   static const char *const since_1_24[] = {"P012_LE",  "I420_12LE", "Y444_10LE", "Y444_12LE",
                                            "GBR_10LE", "GBR_12LE",  NULL};
@@ -22,7 +22,7 @@ static void append_template(GstCaps *caps, const CfFilterClass *filter, bool is_
       is_output && filter->output_formats ? filter->output_formats(NULL) : NULL;
   for (int i = 0; only ? only[i] : cf_formats[i].name; i++) {
     const CfFormat *format = only ? cf_format_find(only[i]) : &cf_formats[i];
-    if (!cf_format_is_for_video(format) || (cuda && !cuda_memory_has(format)))
+    if (!cf_format_is_for_video(format) || (cuda && !cf_cuda_memory_has(format)))
       continue;
     GValue name = G_VALUE_INIT;
     g_value_set_static_string(g_value_init(&name, G_TYPE_STRING), format->name);

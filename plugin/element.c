@@ -148,14 +148,14 @@ static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
   switch (GST_EVENT_TYPE(event)) {
   case GST_EVENT_CAPS:
     if (brings_new_caps(transform, event)) {
-      cf_element_drain(self);
+      cf_element_drain(self, GST_EVENT_TYPE_NAME(event));
       cf_element_forget(self);
       cf_engine_close_filter(&self->engine);
     }
     cf_engine_take_settings(&self->engine);
     break;
   case GST_EVENT_SEGMENT:
-    cf_element_drain(self);
+    cf_element_drain(self, GST_EVENT_TYPE_NAME(event));
     cf_element_forget(self);
     break;
   case GST_EVENT_FLUSH_START:
@@ -172,7 +172,7 @@ static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
       cf_delay_hold_event(&self->delayed, event);
       return TRUE;
     }
-    cf_element_drain(self);
+    cf_element_drain(self, GST_EVENT_TYPE_NAME(event));
     if (pauses_stream(event))
       cf_engine_wait(&self->engine);
   }
@@ -187,6 +187,7 @@ static void add_latency(CfElement *self, GstQuery *query) {
   GST_OBJECT_LOCK(self);
   const GstClockTime delay = self->engine.span.lookahead * self->frame_duration;
   GST_OBJECT_UNLOCK(self);
+  GST_DEBUG_OBJECT(self, "adding a latency of %" GST_TIME_FORMAT, GST_TIME_ARGS(delay));
   gst_query_set_latency(query, live, least + delay,
                         GST_CLOCK_TIME_IS_VALID(most) ? most + delay : most);
 }
@@ -197,7 +198,7 @@ static gboolean query(GstBaseTransform *transform, GstPadDirection direction, Gs
       cf_engine_answer_context_query(&self->engine, query))
     return TRUE;
   if (GST_QUERY_TYPE(query) == GST_QUERY_DRAIN && direction == GST_PAD_SINK)
-    cf_element_drain(self);
+    cf_element_drain(self, "a drain query");
   if (!parent_class->query(transform, direction, query))
     return FALSE;
   /* GstBaseTransform answers with downstream's own caps first. */

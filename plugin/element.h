@@ -35,8 +35,8 @@ GstFlowReturn cf_element_generate_output(GstBaseTransform *transform, GstBuffer 
 /* Whether some settings would send the input buffers on. */
 bool cf_element_may_pass_through(const CfElement *self);
 
-/* Pushes the delayed frames and events out. */
-void cf_element_drain(CfElement *self);
+/* Pushes the delayed frames and events out. The cause is for the log. */
+void cf_element_drain(CfElement *self, const char *cause);
 
 /* Drops them, and empties the ring. */
 void cf_element_forget(CfElement *self);

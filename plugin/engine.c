@@ -3,8 +3,6 @@
 
 #include "plugin/detections.h"
 
-#define GST_CAT_DEFAULT cf_debug
-
 void cf_engine_init(CfEngine *self, GstElement *owner, const CfFilterClass *klass) {
   *self = (CfEngine){.owner = owner,
                      .klass = klass,
@@ -100,8 +98,10 @@ void cf_engine_interrupt(CfEngine *self, bool interrupts) {
 }
 
 void cf_engine_forget(CfEngine *self) {
-  if (self->filter)
-    cf_filter_forget(self->filter);
+  if (!self->filter)
+    return;
+  GST_DEBUG_OBJECT(self->owner, "emptying the window in time");
+  cf_filter_forget(self->filter);
 }
 
 bool cf_engine_configure(CfEngine *self, GstCaps *in, GstCaps *out, GError **error) {
@@ -117,6 +117,9 @@ bool cf_engine_configure(CfEngine *self, GstCaps *in, GstCaps *out, GError **err
   gst_caps_replace(&self->out_caps, out);
   self->in = input;
   self->out = output;
+  self->logged_routes[0] = self->logged_routes[1] = NULL;
+  GST_INFO_OBJECT(self->owner, "input caps %" GST_PTR_FORMAT, (void *)in);
+  GST_INFO_OBJECT(self->owner, "output caps %" GST_PTR_FORMAT, (void *)out);
   return open_filter(self, error);
 }
 
@@ -152,7 +155,7 @@ static void log_algorithms(CfEngine *self) {
   if (!g_str_equal(self->logged_algorithms, filters_device(self)->algorithms)) {
     g_strlcpy(self->logged_algorithms, filters_device(self)->algorithms,
               sizeof self->logged_algorithms);
-    GST_CAT_INFO_OBJECT(cf_debug, self->owner, "algorithm: %s", self->logged_algorithms);
+    GST_INFO_OBJECT(self->owner, "algorithm: %s", self->logged_algorithms);
   }
 }
 
@@ -181,17 +184,37 @@ static void on_queued_frame_done(void *engine, GError *error) {
 }
 
 bool cf_engine_wait(CfEngine *self) {
-  return !self->in_flight || cf_in_flight_wait(self->in_flight);
+  if (!self->in_flight)
+    return true;
+  GST_DEBUG_OBJECT(self->owner, "waiting for the frames in flight");
+  return cf_in_flight_wait(self->in_flight);
+}
+
+/* Why the host must wait for the frame's work, or NULL if that can be left on the output's stream.
+ */
+static const char *reason_to_wait(const CfEngine *self, GstBuffer *in, GstBuffer *partner,
+                                  GstBuffer *out) {
+  if (!out)
+    return "it only fills the lookahead";
+  if (self->klass->report && self->is_posting)
+    return "post-messages needs its figures";
+  if ((in && cf_gpu_of_buffer(in) != self->gpu) ||
+      (partner && cf_gpu_of_buffer(partner) != self->gpu) || cf_gpu_of_buffer(out) != self->gpu)
+    return "a buffer is not on the device";
+  return cf_gpu_stream_of(self->gpu, out) ? NULL : "the output's memory has no CUDA stream";
 }
 
 /* The stream on which the frame's work can be left, or NULL if the host must wait for it. */
 static CfStream *stream_for(const CfEngine *self, GstBuffer *in, GstBuffer *partner,
                             GstBuffer *out) {
-  if (!self->gpu || self->host || !out || (self->klass->report && self->is_posting))
+  if (!self->gpu || self->host)
     return NULL;
-  const bool is_all_on_device = (!in || cf_gpu_of_buffer(in) == self->gpu) &&
-                                (!partner || cf_gpu_of_buffer(partner) == self->gpu);
-  return is_all_on_device ? cf_gpu_stream_of(self->gpu, out) : NULL;
+  const char *reason = reason_to_wait(self, in, partner, out);
+  if (reason)
+    GST_LOG_OBJECT(self->owner, "waiting for the GPU to finish the frame, because %s", reason);
+  else
+    GST_LOG_OBJECT(self->owner, "leaving the frame's work on the output's stream");
+  return reason ? NULL : cf_gpu_stream_of(self->gpu, out);
 }
 
 static bool borrow_stream(CfEngine *self, CfStream *stream, GError **error) {
@@ -249,6 +272,10 @@ GstFlowReturn cf_engine_process_pair(CfEngine *self, GstBuffer *in, GstBuffer *p
   if (self->in_flight && cf_in_flight_has_failed(self->in_flight))
     return GST_FLOW_ERROR;
 
+  cf_engine_log_route(self, in, GST_PAD_SINK);
+  if (partner && cf_gpu_of_buffer(partner) != cf_gpu_of_buffer(in))
+    cf_engine_log_route(self, partner, GST_PAD_SINK);
+  cf_engine_log_route(self, out, GST_PAD_SRC);
   cf_gpu_enter(self->gpu, self->owner);
   const bool succeeded = borrow_stream(self, stream_for(self, in, partner, out), &error) &&
                          run_filter(self, in, partner, out, &error);

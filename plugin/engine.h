@@ -8,8 +8,6 @@
 #include "plugin/in-flight.h"
 #include "plugin/video.h"
 
-GST_DEBUG_CATEGORY_EXTERN(cf_debug);
-
 typedef enum { CF_BACKEND_AUTO, CF_BACKEND_CUDA, CF_BACKEND_CPU } CfBackendChoice;
 
 /* What the allocation query said. */
@@ -53,6 +51,7 @@ typedef struct {
   CfDownstream downstream;
   bool has_warned; /* of what the readings say, since the input caps changed */
   char logged_algorithms[CF_ALGORITHMS_SIZE];
+  const char *logged_routes[2]; /* of the input and the output */
 } CfEngine;
 
 /* engine.c */
@@ -111,7 +110,11 @@ void cf_engine_get_property(CfEngine *self, guint id, GValue *value);
 /* Makes the requested settings the active ones, all but those fixed while running. */
 void cf_engine_take_settings(CfEngine *self);
 
+/* routes.c */
+void cf_engine_log_route(CfEngine *self, GstBuffer *buffer, GstPadDirection side);
+
 /* caps.c */
+bool cf_cuda_memory_has(const CfFormat *format);
 void cf_engine_add_pad_template(GstElementClass *klass, const CfFilterClass *filter,
                                 const char *name, GstPadDirection direction, GType pad_type);
 

@@ -109,24 +109,30 @@ static GstCudaContext *shared_context(int device_id) {
   return context;
 }
 
+static GstCudaContext *found(GstElement *element, GstCudaContext *context, const char *source) {
+  if (context)
+    GST_DEBUG_OBJECT(element, "CUDA context %" GST_PTR_FORMAT " from %s", (void *)context, source);
+  return context;
+}
+
 /* The search of gst_cuda_ensure_element_context(), but ending in the shared context. */
 CfGpu *cf_gpu_find(GstElement *element, int device_id, GError **error) {
   if (!check_device(device_id, error))
     return NULL;
-  GstCudaContext *context = given_context(element, device_id);
+  GstCudaContext *context = found(element, given_context(element, device_id), "the pipeline");
   if (!context)
-    context = neighbours_context(element, GST_PAD_SRC, device_id);
+    context = found(element, neighbours_context(element, GST_PAD_SRC, device_id), "downstream");
   if (!context)
-    context = neighbours_context(element, GST_PAD_SINK, device_id);
+    context = found(element, neighbours_context(element, GST_PAD_SINK, device_id), "upstream");
   if (!context) {
     gst_element_post_message(
         element, gst_message_new_need_context(GST_OBJECT(element), GST_CUDA_CONTEXT_TYPE));
-    context = given_context(element, device_id);
+    context = found(element, given_context(element, device_id), "the application");
   }
   if (context)
     return GST_OBJECT(context);
 
-  context = shared_context(MAX(device_id, 0));
+  context = found(element, shared_context(MAX(device_id, 0)), "this plugin");
   if (!context) {
     g_set_error(error, CF_ERROR, CF_ERROR_DEVICE,
                 "CUDA could not make a context on device %d. See with nvidia-smi whether it is "

@@ -6,6 +6,10 @@
 
 #include <gst/gst.h>
 
+GST_DEBUG_CATEGORY_EXTERN(cf_debug);
+#undef GST_CAT_DEFAULT
+#define GST_CAT_DEFAULT cf_debug
+
 /* A GstCudaContext. */
 typedef GstObject CfGpu;
 

@@ -100,6 +100,8 @@ CfStream *cf_in_flight_stream(const CfFramesInFlight *self) {
 
 static void wait_until_at_most(CfFramesInFlight *self, guint64 count) {
   g_mutex_lock(&self->lock);
+  if (self->added - self->retired > count)
+    GST_LOG("waiting, with %d frames in flight", (int)(self->added - self->retired));
   while (self->added - self->retired > count)
     g_cond_wait(&self->changed, &self->lock);
   g_mutex_unlock(&self->lock);

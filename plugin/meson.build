@@ -14,6 +14,7 @@ plugin_sources = files(
   'pairing.c',
   'plugin.c',
   'properties.c',
+  'routes.c',
   'stream.c',
   'video.c',
 )

@@ -2,8 +2,6 @@
 
 #include <gst/base/gstaggregator.h>
 
-#define GST_CAT_DEFAULT cf_debug
-
 enum { LEFT, RIGHT };
 enum { PROP_TOLERANCE = CF_FIRST_OWN_PROPERTY, PROP_DROPPED };
 enum { FASTEST_USUAL_RATE = 60, DROPS_BEFORE_WARNING = 60 };
@@ -214,6 +212,7 @@ static int stale_side(Pairing *self, GstBuffer *const frames[2]) {
 static void drop(Pairing *self, int side) {
   if (!gst_aggregator_pad_drop_buffer(self->pads[side]))
     return;
+  GST_DEBUG_OBJECT(self->pads[side], "dropping a frame that has no partner");
   GST_OBJECT_LOCK(self);
   self->dropped++;
   GST_OBJECT_UNLOCK(self);

@@ -83,7 +83,9 @@ static GstFlowReturn delay(CfElement *self, GstBuffer *in) {
   return flow;
 }
 
-void cf_element_drain(CfElement *self) {
+void cf_element_drain(CfElement *self, const char *cause) {
+  if (self->delayed.count > 0)
+    GST_DEBUG_OBJECT(self, "draining %d frames for %s", self->delayed.count, cause);
   cf_element_send_due_events(self);
   while (self->delayed.count > 0)
     if (push_oldest(self, NULL) != GST_FLOW_OK)
@@ -129,7 +131,7 @@ GstFlowReturn cf_element_generate_output(GstBaseTransform *transform, GstBuffer 
     return GST_PAD_IS_FLUSHING(transform->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
   cf_element_send_due_events(self);
   if (GST_BUFFER_FLAG_IS_SET(in, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size(in) == 0) {
-    cf_element_drain(self);
+    cf_element_drain(self, "an empty gap buffer");
     *out = g_steal_pointer(&in);
     return GST_FLOW_OK;
   }
@@ -138,6 +140,7 @@ GstFlowReturn cf_element_generate_output(GstBaseTransform *transform, GstBuffer 
   const bool is_in_place = can_work_in_place(self, in);
   if (!is_in_place && !can_pass_through(self, in))
     return make_output(self, in, in, out);
+  GST_LOG_OBJECT(self, "%s", is_in_place ? "working in place" : "passing the buffer through");
   const GstFlowReturn flow = is_in_place ? cf_engine_process(&self->engine, in, in) : GST_FLOW_OK;
   if (flow == GST_FLOW_OK)
     *out = g_steal_pointer(&in);
