@@ -14,7 +14,7 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from scripted import ROOT, main
+from scripted import ROOT, SEED, main
 
 os.environ["OPENCV_IO_ENABLE_OPENEXR"] = "1"
 
@@ -372,7 +372,7 @@ class Files(Case):
 
 class Stills(Case):
     def test_deep_and_float_samples_stay_whole(self):
-        chance = np.random.default_rng(20).random((21, 33, 4), np.float32)
+        chance = np.random.default_rng(20 + SEED).random((21, 33, 4), np.float32)
         for name, samples in {
             "a.png": (chance * 65535).astype(np.uint16),
             "b.tiff": (chance[..., :3] * 65535).astype(np.uint16),

@@ -1,6 +1,7 @@
 /* cudafilters-tests [SUITE...]
  *
- * GST_CHECKS=pattern picks tests by name, and CK_RUN_CASE=cpu or cuda picks a back end. */
+ * GST_CHECKS=pattern picks tests by name, and CK_RUN_CASE=cpu or cuda picks a back end.
+ * CUDAFILTERS_SEED=N gives other random inputs. */
 #include "tests/suites.h"
 
 #include <sys/wait.h>
@@ -8,47 +9,30 @@
 
 GST_PLUGIN_STATIC_DECLARE(cudafilters);
 
-static const struct {
+enum { TIMEOUT_SECONDS = 300, MAX_SUITES = 64, MAX_TESTS = 512 };
+
+static struct {
   const char *name;
   const Test *tests;
-  bool only_by_name;
-} suites[] = {
-    {"blur", blur_tests, false},
-    {"median", median_tests, false},
-    {"nlm", nlm_tests, false},
-    {"denoise", denoise_tests, false},
-    {"camera", camera_tests, false},
-    {"stages", stages_tests, false},
-    {"flare", flare_tests, false},
-    {"psf", psf_tests, false},
-    {"exposure", exposure_tests, false},
-    {"redact", redact_tests, false},
-    {"privacy", privacy_tests, false},
-    {"cost", cost_tests, false},
-    {"stereo", stereo_tests, false},
-    {"cameras", cameras_tests, false},
-    {"pack", pack_tests, false},
-    {"rectify", rectify_tests, false},
-    {"element", element_tests, false},
-    {"formats", formats_tests, false},
-    {"time", time_tests, false},
-    {"memory", memory_tests, false},
-    {"neighbours", neighbours_tests, false},
-    {"cards", cards_tests, false},
-    {"failure", failure_tests, false},
-    {"storm", storm_tests, false},
-    {"library", library_tests, false},
-    {"frames", frames_tests, false},
-    {"soak", soak_tests, true},
-};
-
-enum { TIMEOUT_SECONDS = 300, MAX_TESTS = 512 };
+} suites[MAX_SUITES];
+static int n_suites;
+static guint32 seed;
 
 const char *test_backend;
 
 static const Test *registered[MAX_TESTS];
 static int n_registered, n_skipped;
 static GstElement *context_holder;
+
+void add_suite(const char *name, const Test *tests) {
+  g_assert(n_suites < MAX_SUITES);
+  suites[n_suites].name = name;
+  suites[n_suites++].tests = tests;
+}
+
+GRand *seeded_random(guint32 stream) {
+  return g_rand_new_with_seed(seed << 16 ^ seed >> 16 ^ stream);
+}
 
 bool on_gpu(void) {
   return g_str_equal(test_backend, "cuda");
@@ -102,7 +86,8 @@ static void run_registered(int index) {
 static void add_test(TCase *tcase, const Test *test, bool can_run) {
   if (!_gst_check_run_test_func(test->name))
     return;
-  if (!can_run || ((test->needs & NEEDS_DATA) && !g_getenv("CUDAFILTERS_DATA"))) {
+  if (!can_run || ((test->needs & NEEDS_DATA) && !g_getenv("CUDAFILTERS_DATA")) ||
+      ((test->needs & IS_SCORE) && g_getenv("CUDAFILTERS_SKIP_SCORES"))) {
     n_skipped++;
     return;
   }
@@ -140,15 +125,28 @@ int main(int argc, char **argv) {
     return 1;
   }
 
+  const char *given_seed = g_getenv("CUDAFILTERS_SEED");
+  seed = (guint32)g_ascii_strtoull(given_seed ? given_seed : "0", NULL, 10);
   SRunner *runner = srunner_create(NULL);
-  for (size_t i = 0; i < G_N_ELEMENTS(suites); i++)
+  int chosen = 0;
+  for (int i = 0; i < n_suites; i++) {
+    /* The soak must have the GPU to itself, so it only runs by name. */
     if (argc > 1 ? g_strv_contains((const char *const *)argv + 1, suites[i].name)
-                 : !suites[i].only_by_name)
+                 : !g_str_equal(suites[i].name, "soak")) {
       srunner_add_suite(runner, make_suite(suites[i].name, suites[i].tests, have_gpu));
+      chosen++;
+    }
+  }
+  if (chosen < argc - 1) {
+    g_print("A name is not that of a suite.\n0 passed, 1 failed, 0 skipped\n");
+    return 1;
+  }
   srunner_run_all(runner, CK_ENV);
   const int run = srunner_ntests_run(runner);
   const int failed = srunner_ntests_failed(runner);
   srunner_free(runner);
+  if (failed > 0)
+    g_print("The seed was CUDAFILTERS_SEED=%u.\n", seed);
   g_print("%d passed, %d failed, %d skipped\n", run - failed, failed, n_skipped);
   return failed > 0 || run + n_skipped == 0;
 }

@@ -10,59 +10,81 @@ foreach name : ['check', 'allocators', 'app', 'controller']
   test_dependencies += dependency('gstreamer-@0@-1.0'.format(name), include_type: 'system')
 endforeach
 
-tests = executable('cudafilters-tests',
-  files(
-    'main.c',
-    'blur/blur.c',
-    'denoise/blind.c',
-    'denoise/camera.c',
-    'denoise/nlm.c',
-    'denoise/stages.c',
-    'flare/exposure.c',
-    'flare/flare.c',
-    'flare/light.c',
-    'flare/psf.c',
-    'lib/frames.c',
-    'lib/library.c',
-    'median/median.c',
-    'plugin/cards.c',
-    'plugin/element.c',
-    'plugin/failure.c',
-    'plugin/formats.c',
-    'plugin/memory.c',
-    'plugin/neighbours.c',
-    'plugin/soak.c',
-    'plugin/storm.c',
-    'plugin/time.c',
-    'redact/pixels.c',
-    'redact/stream.c',
-    'stereo/cameras.c',
-    'stereo/cost.c',
-    'stereo/matcher.c',
-    'stereo/pack.c',
-    'stereo/rectify.c',
-    'stereo/stereo.c',
-    'support/buffer.c',
-    'support/faults.c',
-    'support/device.c',
-    'support/picture.c',
-    'support/pipeline.c',
-    'support/harness.c',
-  ),
-  library_sources,
-  dependencies: test_dependencies,
-  override_options: ['optimization=1'],
-  link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped))
+# A suite is named for its element or topic. `tests/run flare` also runs flare-psf and the like.
+family_suites = {
+  'blur': 'blur/blur.c',
+  'median': 'median/median.c',
+  'nlm': 'denoise/nlm.c',
+  'nlm-defaults': 'denoise/nlm-defaults.c',
+  'denoise': 'denoise/denoise.c',
+  'denoise-steps': 'denoise/steps.c',
+  'flare': 'flare/flare.c',
+  'flare-adapt': 'flare/exposure.c',
+  'flare-psf': 'flare/psf.c',
+  'redact': 'redact/pixels.c',
+  'redact-stream': 'redact/stream.c',
+  'rectify': 'stereo/rectify.c',
+  'stereo': 'stereo/stereo.c',
+  'stereo-scenes': 'stereo/scenes.c',
+  'stereocost': 'stereo/cost.c',
+  'stereopack': 'stereo/pack.c',
+}
+suites = family_suites + {
+  'element': 'plugin/element.c',
+  'formats': 'plugin/formats.c',
+  'time': 'plugin/time.c',
+  'memory': 'plugin/memory.c',
+  'neighbours': 'plugin/neighbours.c',
+  'failure': 'plugin/failure.c',
+  'storm': 'plugin/storm.c',
+  'log': 'plugin/log.c',
+  'cards': 'plugin/cards.c',
+  'soak': 'plugin/soak.c',
+  'library': 'lib/library.c',
+  'library-frames': 'lib/frames.c',
+}
 
-suites = ['blur', 'median', 'nlm', 'denoise', 'camera', 'stages', 'flare', 'psf', 'exposure', 'redact', 'privacy', 'cost', 'stereo', 'cameras', 'pack', 'rectify', 'element',
-    'formats', 'time', 'memory', 'neighbours', 'failure', 'storm', 'library', 'frames']
-foreach suite : suites + (have_cuda ? ['cards'] : [])
-  test(suite, tests, args: suite, suite: suite, timeout: 900)
+test_sources = files(
+  'main.c',
+  'flare/light.c',
+  'stereo/matcher.c',
+  'support/buffer.c',
+  'support/device.c',
+  'support/elements.c',
+  'support/faults.c',
+  'support/harness.c',
+  'support/picture.c',
+  'support/pipeline.c',
+)
+foreach name, source : suites
+  test_sources += files(source)
 endforeach
 
-# It must have the GPU to itself, so it only runs by name.
-test('soak', tests, args: 'soak', suite: 'soak', timeout: 1800, is_parallel: false)
+wrapping = '-Wl,--wrap=' + ',--wrap='.join(wrapped)
+tests = executable('cudafilters-tests', test_sources, library_sources,
+  dependencies: test_dependencies,
+  override_options: ['optimization=1'],
+  link_args: wrapping)
+
+foreach name, source : suites
+  if name == 'soak'
+    test(name, tests, args: name, suite: name, timeout: 1800, is_parallel: false)
+  elif name != 'cards' or have_cuda
+    test(name, tests, args: name, suite: [name, name.split('-')[0]], timeout: 900)
+  endif
+endforeach
 add_test_setup('usual', exclude_suites: 'soak', is_default: true)
+
+# The same objects once more, running the clones for processors without AVX2.
+if host_machine.cpu_family() == 'x86_64' and cc.get_id() == 'gcc' and get_option('b_sanitize') == 'none'
+  plain_tests = executable('cudafilters-tests-plain', 'support/plain-cpu.c',
+    objects: tests.extract_all_objects(recursive: false),
+    dependencies: test_dependencies,
+    link_args: wrapping + ',--wrap=__cpu_indicator_init')
+  test('plain-cpu', plain_tests, args: family_suites.keys() + ['formats', 'library'],
+    env: {'CK_RUN_CASE': 'cpu', 'CUDAFILTERS_SKIP_SCORES': '1'}, suite: 'plain-cpu', timeout: 900,
+    priority: 1)
+endif
 
 # Python cannot load a plugin that was built with a sanitizer.
 if get_option('b_sanitize') == 'none'

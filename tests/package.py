@@ -11,7 +11,7 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from scripted import ROOT, main
+from scripted import ROOT, SEED, main
 
 # isort: split
 import cudafilters as cf
@@ -22,7 +22,7 @@ from scipy import ndimage
 TYPES = (np.uint8, np.uint16, np.float32)
 RIG = ROOT / "pipelines" / "rig.yaml"
 SHIFT = 7
-chance = np.random.default_rng(18)
+chance = np.random.default_rng(18 + SEED)
 
 
 def noise(shape, kind=np.uint8):

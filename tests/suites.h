@@ -9,10 +9,22 @@ extern const char *test_backend;
 
 bool on_gpu(void);
 
+/* Random numbers that repeat. `stream` tells a test's from others, and CUDAFILTERS_SEED changes
+ * all. */
+GRand *seeded_random(guint32 stream);
+
 /* A file under CUDAFILTERS_DATA. */
 char *data_path(const char *name);
 
-typedef enum { ON_CPU = 1, ON_GPU = 2, ON_BOTH = 3, NEEDS_DATA = 4, NEEDS_NO_GPU = 8 } Needs;
+typedef enum {
+  ON_CPU = 1,
+  ON_GPU = 2,
+  ON_BOTH = 3,
+  NEEDS_DATA = 4,
+  NEEDS_NO_GPU = 8,
+  /* A long test of quality, on code that others reach too. CUDAFILTERS_SKIP_SCORES skips it. */
+  IS_SCORE = 16,
+} Needs;
 
 typedef struct {
   const char *name;
@@ -32,9 +44,10 @@ typedef struct {
 
 G_NORETURN void fail_test(const char *file, int line, char *message);
 
-/* Each ends with a NULL name. */
-extern const Test blur_tests[], median_tests[], nlm_tests[], denoise_tests[], camera_tests[],
-    stages_tests[], flare_tests[], psf_tests[], exposure_tests[], redact_tests[], privacy_tests[],
-    cost_tests[], stereo_tests[], cameras_tests[], pack_tests[], rectify_tests[], element_tests[],
-    formats_tests[], time_tests[], memory_tests[], neighbours_tests[], cards_tests[],
-    failure_tests[], storm_tests[], library_tests[], frames_tests[], soak_tests[];
+/* The tests end with a NULL name. meson.build must give the file the same name. */
+#define SUITE(name, tests)                                                                         \
+  __attribute__((constructor)) static void register_suite(void) {                                  \
+    add_suite(name, tests);                                                                        \
+  }
+
+void add_suite(const char *name, const Test *tests);

@@ -118,14 +118,14 @@ static void check_random_case(GRand *random, const char *format, int radius, dou
 }
 
 static void box_equals_definition(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(1);
+  g_autoptr(GRand) random = seeded_random(1);
   for (const char *const *format = all_formats; *format; format++)
     for (int largest = 3; largest < 250; largest *= 4)
       check_random_case(random, *format, g_rand_int_range(random, 0, largest + 1), -1);
 }
 
 static void gaussian_is_within_tolerance(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(2);
+  g_autoptr(GRand) random = seeded_random(2);
   for (const char *const *format = all_formats; *format; format++)
     for (int largest = 1; largest < 30; largest *= 3)
       check_random_case(random, *format, 0, g_rand_double_range(random, largest / 3.0, largest));
@@ -165,7 +165,7 @@ static void box_on_both_sides_of_each_switch(void) {
       {"UYVY", 4, "packed " TENSOR(4), "packed " TENSOR(8)},
       {"YUY2", 7, "packed " TENSOR(8), SUMS(32)},
   };
-  g_autoptr(GRand) random = g_rand_new_with_seed(3);
+  g_autoptr(GRand) random = seeded_random(3);
   for (size_t i = 0; i < G_N_ELEMENTS(switches); i++) {
     g_autoptr(Picture) in = picture_random(switches[i].format, 53, 261, random);
     check_blur_by(on_back_end(switches[i].at), in, switches[i].radius, -1, "replicate", random);
@@ -192,7 +192,7 @@ static void gaussian_on_both_sides_of_each_switch(void) {
       {9.25, {PYRAMID(1), PYRAMID(2)}, {PYRAMID(1), PYRAMID(2)}},
   };
   static const char *const formats[] = {"GRAY16_LE", "Y42B", "RGBx"};
-  g_autoptr(GRand) random = g_rand_new_with_seed(4);
+  g_autoptr(GRand) random = seeded_random(4);
   for (size_t i = 0; i < G_N_ELEMENTS(switches) * G_N_ELEMENTS(formats); i++) {
     g_autoptr(Picture) in = picture_random(formats[i % 3], 113, 75, random);
     for (int above = 0; above <= 1; above++) {
@@ -209,7 +209,7 @@ static void gaussians_with_alpha_on_both_sides_of_each_switch(void) {
     const char *at, *beyond;
   } switches[] = {
       {4, TENSOR(4), TENSOR(8)}, {8, TENSOR(8), TENSOR(16)}, {16, TENSOR(16), PYRAMID(1)}};
-  g_autoptr(GRand) random = g_rand_new_with_seed(9);
+  g_autoptr(GRand) random = seeded_random(9);
   for (size_t i = 0; i < 2 * G_N_ELEMENTS(switches); i++) {
     g_autoptr(Picture) in = picture_random(i % 2 ? "ARGB" : "BGRA", 301, 45, random);
     FOR_EACH_PIXEL (in, 3, x, y) /* nearly transparent, where errors are divided by least */
@@ -229,7 +229,7 @@ static void gaussians_with_alpha_on_both_sides_of_each_switch(void) {
 /* The GPU reads these as they are, in strips of 480 pixels. */
 static void packed_boxes_at_every_edge(void) {
   static const int widths[] = {1, 2, 3, 14, 479, 480, 481, 483, 495, 496, 497, 975};
-  g_autoptr(GRand) random = g_rand_new_with_seed(8);
+  g_autoptr(GRand) random = seeded_random(8);
   for (size_t i = 0; i < 2 * G_N_ELEMENTS(widths); i++) {
     g_autoptr(Picture) in = picture_random(i % 2 ? "UYVY" : "YUY2", widths[i / 2], 19, random);
     if (i % 5 == 0)
@@ -244,7 +244,7 @@ static void the_back_ends_agree_on_hard_edges(void) {
   static const char *const blurs[] = {"cudablur radius=7", "cudablur sigma=0.7",
                                       "cudablur sigma=4.5", "cudablur sigma=4.6",
                                       "cudablur sigma=9.1"};
-  g_autoptr(GRand) random = g_rand_new_with_seed(7);
+  g_autoptr(GRand) random = seeded_random(7);
   g_autoptr(Picture) in = picture_random("RGB", 700, 90, random);
   FOR_EACH_PIXEL (in, 0, x, y) {
     *picture_at(in, 0, x, y) = (x / 37 + y / 21) % 2 * 255;
@@ -257,7 +257,7 @@ static void the_back_ends_agree_on_hard_edges(void) {
 
 static void rows_wider_than_a_block(void) {
   static const char *const formats[] = {"GRAY8", "RGB", "RGBx", "P010_10LE", "RGBA64_LE"};
-  g_autoptr(GRand) random = g_rand_new_with_seed(5);
+  g_autoptr(GRand) random = seeded_random(5);
   for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
     g_autoptr(Picture) in = picture_random(formats[i], i < 2 ? 16384 : 4999, 3, random);
     check_blur(in, 5, -1, "replicate", NULL);
@@ -269,7 +269,7 @@ static void rows_wider_than_a_block(void) {
 
 static void windows_larger_than_the_picture(void) {
   static const char *const formats[] = {"GRAY16_LE", "I420", "RGBA64_LE"};
-  g_autoptr(GRand) random = g_rand_new_with_seed(6);
+  g_autoptr(GRand) random = seeded_random(6);
   for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
     g_autoptr(Picture) in = picture_random(formats[i], 36, 60, random);
     g_autoptr(Picture) dot = picture_random(formats[i], 1, 1, random);
@@ -325,7 +325,7 @@ static void transparent_colour_does_not_bleed(void) {
   }
 }
 
-const Test blur_tests[] = {
+static const Test tests[] = {
     TEST(box_equals_definition, ON_BOTH),
     TEST(gaussian_is_within_tolerance, ON_BOTH),
     TEST(box_on_both_sides_of_each_switch, ON_BOTH),
@@ -340,3 +340,4 @@ const Test blur_tests[] = {
     TEST(transparent_colour_does_not_bleed, ON_BOTH),
     {0},
 };
+SUITE("blur", tests)

@@ -107,7 +107,7 @@ static Case random_case(const char *format, GRand *random) {
 }
 
 static void classic_equals_definition(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(21);
+  g_autoptr(GRand) random = seeded_random(21);
   for (const char *const *format = all_formats; *format; format++) {
     const Case test = random_case(*format, random);
     check_nlm(&test, random);
@@ -115,7 +115,7 @@ static void classic_equals_definition(void) {
 }
 
 static void default_filter_equals_definition(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(22);
+  g_autoptr(GRand) random = seeded_random(22);
   for (const char *const *format = all_formats; *format; format++) {
     Case test = random_case(*format, random);
     test.sigma_r = -1;
@@ -126,7 +126,7 @@ static void default_filter_equals_definition(void) {
 }
 
 static void every_patch_radius_across_tiles(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(23);
+  g_autoptr(GRand) random = seeded_random(23);
   for (int patch = 0; patch <= 7; patch++) {
     check_nlm(&(Case){"GRAY16_LE", 131, 26, 1, patch, 1, 0, -1, 12, false, REGISTERS}, random);
     check_nlm(&(Case){"Y42B", 131, 67, 1, patch, 1, 0, 14 * (2 * patch + 1), 0, false,
@@ -139,7 +139,7 @@ static void every_patch_radius_across_tiles(void) {
 
 /* These take several tiles of offsets, or several launches for one row. */
 static void the_widest_searches(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(24);
+  g_autoptr(GRand) random = seeded_random(24);
   check_nlm(&(Case){"GRAY16_LE", 12, 9, 20, 7, 1, 0, 200, 0, false, REGISTERS}, random);
   check_nlm(&(Case){"RGBx", 5, 4, 20, 7, 1, 0, -1, 12, false, REGISTERS}, random);
   check_nlm(&(Case){"GRAY8", 67, 2, 20, 1, 4, 0, 42, 0, false, TENSOR(4)}, random);
@@ -149,7 +149,7 @@ static void the_widest_searches(void) {
 
 /* With a tiny sigma-r only equal patches count, however large the differences beside them. */
 static void large_differences_leave_no_rounding(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(25);
+  g_autoptr(GRand) random = seeded_random(25);
   g_autoptr(Picture) in = picture_random("GRAY16_LE", 113, 75, random);
   g_autoptr(Picture) out = filter_once("cudanlm sigma-r=1e-20 patch-radius=3", in);
   expect_close(out, in, 0, "a tiny sigma-r");
@@ -159,7 +159,7 @@ static void large_differences_leave_no_rounding(void) {
  * own, so that the same rounding of all of them moves the result the most. */
 static void the_back_ends_agree_on_lone_dashes(void) {
   enum { SPACING = 45, ACROSS = 16 };
-  g_autoptr(GRand) random = g_rand_new_with_seed(26);
+  g_autoptr(GRand) random = seeded_random(26);
   g_autoptr(Picture) in = picture_new("GRAY8", SPACING * ACROSS, SPACING * 8);
   for (int i = 0; i < 8 * ACROSS; i++)
     for (int x = 0; x <= i % 3; x++)
@@ -183,7 +183,7 @@ static void black_and_white_stay(void) {
   }
 }
 
-const Test nlm_tests[] = {
+static const Test tests[] = {
     TEST(classic_equals_definition, ON_BOTH),
     TEST(default_filter_equals_definition, ON_BOTH),
     TEST(every_patch_radius_across_tiles, ON_BOTH),
@@ -193,3 +193,4 @@ const Test nlm_tests[] = {
     TEST(black_and_white_stay, ON_BOTH),
     {0},
 };
+SUITE("nlm", tests)

@@ -104,7 +104,7 @@ static void a_slow_change_of_the_scene_is_followed_smoothly(void) {
 }
 
 static void the_back_ends_adapt_alike(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(191);
+  g_autoptr(GRand) random = seeded_random(191);
   for (int i = 0; all_formats[i]; i++) {
     g_autoptr(Picture) in = picture_random(all_formats[i], 30 + 7 * i, 43, random);
     expect_same_on_cpu(i % 2 ? "cudaflare adapt=1 intensity=9" : "cudaflare adapt=0.5 kernel=tent",
@@ -155,7 +155,7 @@ static void kernels_follow_the_pixel_aspect_ratio(void) {
   }
 }
 
-const Test exposure_tests[] = {
+static const Test tests[] = {
     TEST(lamps_flare_at_night_and_daylight_is_not_fogged, ON_BOTH),
     TEST(a_small_light_does_not_blink, ON_BOTH),
     TEST(after_a_cut_it_settles_at_once, ON_BOTH),
@@ -165,3 +165,4 @@ const Test exposure_tests[] = {
     TEST(kernels_follow_the_pixel_aspect_ratio, ON_BOTH),
     {0},
 };
+SUITE("flare-adapt", tests)

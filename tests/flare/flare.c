@@ -18,7 +18,7 @@ static double total_of(const Picture *picture, int c) {
 static void tent_equals_definition(void) {
   static const char *const yuv[] = {"bt601", "bt709", "bt2100-pq", "bt2100-hlg", "1:4:7:1"};
   static const char *const rgb[] = {"sRGB", LINEAR_RGB, "1:1:14:7", "1:1:4:1", "2:1:5:1"};
-  g_autoptr(GRand) random = g_rand_new_with_seed(41);
+  g_autoptr(GRand) random = seeded_random(41);
   for (int i = 0; all_formats[i / 3]; i++) {
     const int width = g_rand_int_range(random, 1, 45);
     g_autoptr(Picture) in =
@@ -86,7 +86,7 @@ static void decoding_agrees_with_published_values(void) {
 }
 
 static void nothing_bright_changes_nothing(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(42);
+  g_autoptr(GRand) random = seeded_random(42);
   for (int i = 0; all_formats[i]; i++) {
     g_autoptr(Picture) in = picture_random(all_formats[i], 37, 22, random);
     g_autofree char *description = g_strdup_printf("cudaflare threshold=1.3 ghosts=2 kernel=%s",
@@ -270,7 +270,7 @@ static void tint_is_an_srgb_colour(void) {
 }
 
 static void the_back_ends_agree_on_every_kernel(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(43);
+  g_autoptr(GRand) random = seeded_random(43);
   for (int i = 0; all_formats[i]; i++) {
     g_autoptr(Picture) in = picture_random(all_formats[i], 113, 75, random);
     g_autofree char *description =
@@ -284,7 +284,7 @@ static void the_back_ends_agree_on_every_kernel(void) {
 static void the_back_ends_agree_on_long_lines(void) {
   static const int sizes[][2] = {{9, 64}, {20, 96},  {5, 500},    {7, 720},  {12, 1080},
                                  {2, 40}, {3, 5000}, {290, 7300}, {4099, 3}, {16384, 2}};
-  g_autoptr(GRand) random = g_rand_new_with_seed(44);
+  g_autoptr(GRand) random = seeded_random(44);
   for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
     g_autoptr(Picture) in = picture_random("GRAY16_LE", sizes[i][0], sizes[i][1], random);
     expect_same_on_cpu("cudaflare kernel=glow size=0.01 flare-only=true", in,
@@ -293,7 +293,7 @@ static void the_back_ends_agree_on_long_lines(void) {
   }
 }
 
-const Test flare_tests[] = {
+static const Test tests[] = {
     TEST(tent_equals_definition, ON_BOTH),
     TEST(tent_keeps_faint_light_far_from_a_highlight, ON_BOTH),
     TEST(decoding_agrees_with_published_values, ON_BOTH),
@@ -309,3 +309,4 @@ const Test flare_tests[] = {
     TEST(the_back_ends_agree_on_long_lines, ON_GPU),
     {0},
 };
+SUITE("flare", tests)

@@ -92,7 +92,7 @@ static void every_kind_of_png_equals_the_direct_sum(void) {
       {12, 17, 8, PNG_COLOR_TYPE_PALETTE, .interlaced = true},
   };
   static const char *const formats[] = {"RGBA64_LE", "P010_10LE", "GRAY8"};
-  g_autoptr(GRand) random = g_rand_new_with_seed(51);
+  g_autoptr(GRand) random = seeded_random(51);
   g_autoptr(Harness) harness = harness_new("cudaflare kernel=tent");
   for (size_t f = 0; f < G_N_ELEMENTS(formats); f++) {
     g_autoptr(Picture) in = picture_random(formats[f], f == 2 ? 1 : 37, f == 2 ? 1 : 23, random);
@@ -106,7 +106,7 @@ static void every_kind_of_png_equals_the_direct_sum(void) {
 
 /* In PQ the faintest stray light would show, so the rest must be exactly black. */
 static void one_bright_pixel_reproduces_the_kernel(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(52);
+  g_autoptr(GRand) random = seeded_random(52);
   g_auto(Psf) psf = {14, 11, 8, PNG_COLOR_TYPE_RGB, .interlaced = false};
   psf_save(&psf, random);
   g_autoptr(Harness) harness = harness_new("cudaflare");
@@ -135,7 +135,7 @@ static void expect_refusal(const char *path, const char *cause) {
 }
 
 static void a_bad_file_is_named_with_its_cause(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(53);
+  g_autoptr(GRand) random = seeded_random(53);
   g_auto(Psf) black = {8, 8, 8, PNG_COLOR_TYPE_RGB, .interlaced = false};
   g_auto(Psf) wide = {8193, 1, 8, PNG_COLOR_TYPE_GRAY, .interlaced = false};
   g_auto(Psf) psf = {32, 32, 8, PNG_COLOR_TYPE_GRAY, .interlaced = false};
@@ -162,7 +162,7 @@ static void a_bad_file_is_named_with_its_cause(void) {
 }
 
 static void the_file_is_read_once(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(54);
+  g_autoptr(GRand) random = seeded_random(54);
   g_auto(Psf) psf = {5, 5, 8, PNG_COLOR_TYPE_GRAY, .interlaced = false};
   psf_save(&psf, random);
   g_autoptr(Picture) in = picture_random("RGB", 20, 20, random);
@@ -173,10 +173,11 @@ static void the_file_is_read_once(void) {
   check_convolution(harness, &psf, in, &(Flare){0.2, 0.5, 2, false, psf_weight, &psf});
 }
 
-const Test psf_tests[] = {
+static const Test tests[] = {
     TEST(every_kind_of_png_equals_the_direct_sum, ON_BOTH),
     TEST(one_bright_pixel_reproduces_the_kernel, ON_BOTH),
     TEST(a_bad_file_is_named_with_its_cause, ON_BOTH),
     TEST(the_file_is_read_once, ON_BOTH),
     {0},
 };
+SUITE("flare-psf", tests)

@@ -65,8 +65,10 @@ static GPtrArray *apply_to_clip(CudaFilters *handle, const GPtrArray *clip, cons
 }
 
 static void every_filter_gives_its_elements_samples_in_every_format(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(181);
-  for (const char *const *element = typical_elements; *element; element++) {
+  g_autoptr(GRand) random = seeded_random(181);
+  for (const char *const *element = typical_elements(); *element; element++) {
+    if (has_two_inputs(*element)) /* The library takes the right view as an argument. */
+      continue;
     g_autoptr(CudaFilters) handle = open_like(*element);
     /* The element redacts system memory on the CPU. */
     const bool may_differ = on_gpu() && strstr(*element, "redact");
@@ -123,7 +125,7 @@ static void the_float_median_is_exact_by_each_algorithm(void) {
       {3, 2, 3, 63, 3, 10, "radix selection"},
   };
   const float odd_ones[] = {NAN, -NAN, INFINITY, -INFINITY, 0, FLT_MIN / 4, -FLT_MAX, 1};
-  g_autoptr(GRand) random = g_rand_new_with_seed(182);
+  g_autoptr(GRand) random = seeded_random(182);
   for (size_t n = 0; n < G_N_ELEMENTS(cases); n++) {
     const int samples = cases[n].width * cases[n].height * cases[n].channels;
     g_autofree float *in = g_new(float, (size_t)samples *cases[n].frames);
@@ -256,7 +258,7 @@ static void work_is_queued_on_the_callers_stream(void) {
 
 static void a_graph_keeps_its_memory_until_it_is_gone(void) {
   enum { WIDTH = 96, HEIGHT = 64, BYTES = WIDTH * HEIGHT };
-  g_autoptr(GRand) random = g_rand_new_with_seed(183);
+  g_autoptr(GRand) random = seeded_random(183);
   uint8_t *device = NULL;
   cudaStream_t stream = NULL;
   cudaMalloc((void **)&device, (size_t)4 * BYTES);
@@ -265,7 +267,9 @@ static void a_graph_keeps_its_memory_until_it_is_gone(void) {
                           HEIGHT,    1,       .memory = CUDAFILTERS_MEMORY_DEVICE};
   expect_ok(cudafilters_lay_out(&in, device, NULL));
   const int live = take_usage().live;
-  for (const char *const *element = typical_elements; *element; element++) {
+  for (const char *const *element = typical_elements(); *element; element++) {
+    if (has_two_inputs(*element)) /* The library takes the right view as an argument. */
+      continue;
     CudaFilters *handle = open_like(*element);
     CudaFiltersFrames out = {.size = sizeof out, .memory = CUDAFILTERS_MEMORY_DEVICE};
     size_t bytes = 0;
@@ -305,7 +309,7 @@ static void a_graph_keeps_its_memory_until_it_is_gone(void) {
 }
 #endif
 
-const Test frames_tests[] = {
+static const Test tests[] = {
     TEST(every_filter_gives_its_elements_samples_in_every_format, ON_BOTH),
     TEST(the_float_median_is_exact_by_each_algorithm, ON_BOTH),
     TEST(frames_can_grow_and_wrong_ones_are_refused, ON_BOTH),
@@ -316,3 +320,4 @@ const Test frames_tests[] = {
 #endif
     {0},
 };
+SUITE("library-frames", tests)

@@ -32,7 +32,7 @@ static void run(CudaFilters *handle, float *in, float *out, int channels) {
 }
 
 static float *random_samples(double most) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(71);
+  g_autoptr(GRand) random = seeded_random(71);
   float *samples = g_new(float, MAX_SAMPLES);
   for (int i = 0; i < MAX_SAMPLES; i++)
     samples[i] = (float)g_rand_double_range(random, 0, most);
@@ -105,7 +105,7 @@ static void float_nlm_equals_definition(void) {
 /* Shot noise, from deep shadow to ten times white. */
 static void noise_in_linear_light_is_measured(void) {
   enum { SIDE = 256 };
-  g_autoptr(GRand) random = g_rand_new_with_seed(72);
+  g_autoptr(GRand) random = seeded_random(72);
   g_autofree float *in = g_new(float, SIDE *SIDE);
   g_autofree float *out = g_new(float, SIDE *SIDE);
   const double levels[] = {0.01, 0.1, 1, 10};
@@ -334,7 +334,7 @@ static void a_child_forked_while_another_thread_filters_can_filter(void) {
   g_thread_join(thread);
 }
 
-const Test library_tests[] = {
+static const Test tests[] = {
     TEST(the_released_binary_interface_holds, ON_CPU),
     TEST(float_blur_equals_definition, ON_BOTH),
     TEST(float_nlm_equals_definition, ON_BOTH),
@@ -348,3 +348,4 @@ const Test library_tests[] = {
     TEST(a_child_forked_while_another_thread_filters_can_filter, ON_CPU),
     {0},
 };
+SUITE("library", tests)

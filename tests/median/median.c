@@ -99,7 +99,7 @@ static void check_median(const Case *test, GRand *random) {
 
 static void median_equals_definition(void) {
   static const char *const borders[] = {"replicate", "replicate", "copy", "black"};
-  g_autoptr(GRand) random = g_rand_new_with_seed(11);
+  g_autoptr(GRand) random = seeded_random(11);
   for (const char *const *format = all_formats; *format; format++) {
     for (int largest = 1; largest < 10; largest *= 3) {
       Case test = {.format = *format};
@@ -117,7 +117,7 @@ static void median_equals_definition(void) {
 }
 
 static void small_squares_in_every_format(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(12);
+  g_autoptr(GRand) random = seeded_random(12);
   for (const char *const *format = all_formats; *format; format++) {
     for (int radius = 1; radius <= 2; radius++) {
       check_median(&(Case){*format, 113, 75, radius, 1, 0, 50, "replicate", false, NULL}, random);
@@ -195,7 +195,7 @@ static void median_on_both_sides_of_each_switch(void) {
       {"GRAY16_LE", 40, 70, 16, 1, 50, SORTED},
       {"I420_10LE", 7, 140, 17, 1, 70, SORTED},
   };
-  g_autoptr(GRand) random = g_rand_new_with_seed(13);
+  g_autoptr(GRand) random = seeded_random(13);
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
     check_median(&(Case){cases[i].format, cases[i].width, cases[i].height, cases[i].radius,
                          cases[i].frames, cases[i].frames / 2, cases[i].percentile, "replicate",
@@ -206,7 +206,7 @@ static void median_on_both_sides_of_each_switch(void) {
 /* Sorted tiles go through the codes a range at a time, so ties, gaps and narrow ranges matter. */
 static void large_deep_windows_on_uneven_histograms(void) {
   static const int radii[] = {20, 33, 50, 63};
-  g_autoptr(GRand) random = g_rand_new_with_seed(15);
+  g_autoptr(GRand) random = seeded_random(15);
   for (int i = 0; i < 8; i++) {
     g_autoptr(GPtrArray) clip = clip_random("GRAY16_LE", 69 - 8 * (i / 2), 35, 1, random);
     Picture *in = clip->pdata[0];
@@ -248,7 +248,7 @@ static Picture *despeckled_by_definition(Window window, const Case *test, double
 }
 
 static void threshold_equals_definition(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(16);
+  g_autoptr(GRand) random = seeded_random(16);
   for (int n = 0; all_formats[n / 3]; n++) {
     const int threshold = g_rand_int_range(random, 1, 50);
     Case test = {.radius = n % 3 == 0   ? n / 3 % 4
@@ -294,7 +294,7 @@ static void specks_go_and_things_stay(void) {
 }
 
 static void the_largest_window_of_all(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(14);
+  g_autoptr(GRand) random = seeded_random(14);
   check_median(&(Case){"GRAY16_LE", 2, 2, 63, 255, 127, 50, "replicate", false, NULL}, random);
 }
 
@@ -320,7 +320,7 @@ static void full_range_4k_keeps_its_depth(void) {
   expect_close(out, in, 0, "a ramp");
 }
 
-const Test median_tests[] = {
+static const Test tests[] = {
     TEST(median_equals_definition, ON_BOTH),
     TEST(small_squares_in_every_format, ON_BOTH),
     TEST(median_on_both_sides_of_each_switch, ON_BOTH),
@@ -332,3 +332,4 @@ const Test median_tests[] = {
     TEST(full_range_4k_keeps_its_depth, ON_BOTH),
     {0},
 };
+SUITE("median", tests)

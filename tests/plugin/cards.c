@@ -180,7 +180,7 @@ static void without_tensor_cores_the_plain_kernels_run(void) {
   static const char *const elements[] = {
       "cudablur radius=1",  "cudablur radius=2", "cudablur radius=7",  "cudablur sigma=1",
       "cudablur sigma=4.5", "cudablur sigma=9",  "cudanlm sigma-r=400"};
-  g_autoptr(GRand) random = g_rand_new_with_seed(121);
+  g_autoptr(GRand) random = seeded_random(121);
   for (size_t f = 0; f < G_N_ELEMENTS(formats); f++) {
     g_autoptr(Picture) in = picture_random(formats[f], 1101, 41, random);
     for (size_t i = 0; i < G_N_ELEMENTS(elements); i++) {
@@ -207,7 +207,7 @@ static void without_cufft_only_the_flares_that_need_it_fail(void) {
 }
 #endif
 
-const Test cards_tests[] = {
+static const Test tests[] = {
 #ifdef CF_HAVE_CUDA
     TEST(a_slow_producer_is_waited_for, ON_GPU),
     TEST(work_is_left_on_the_stream_with_its_input_alive, ON_GPU),
@@ -218,3 +218,4 @@ const Test cards_tests[] = {
 #endif
     {0},
 };
+SUITE("cards", tests)

@@ -4,9 +4,9 @@
 #include <gst/controller/controller.h>
 
 static void strides_do_not_change_the_pixels_and_runs_repeat(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(91);
-  for (const char *const *element = typical_elements; *element; element++) {
-    const int width = strstr(*element, "stereo") ? 2 * 321 : 641;
+  g_autoptr(GRand) random = seeded_random(91);
+  for (const char *const *element = typical_elements(); *element; element++) {
+    const int width = is_matcher(*element) ? 2 * 321 : 641;
     g_autoptr(GPtrArray) clip = clip_random("P010_10LE", width, 481, 1, random);
     g_autoptr(GPtrArray) tight = filter_clip(*element, clip, NULL);
     g_autoptr(GPtrArray) padded = filter_clip(*element, clip, random);
@@ -16,7 +16,7 @@ static void strides_do_not_change_the_pixels_and_runs_repeat(void) {
 
 static void timestamps_flags_and_metas_come_through(void) {
   g_autoptr(Picture) in = picture_scene("NV12", 32, 16, 0);
-  for (const char *const *element = typical_elements; *element; element++) {
+  for (const char *const *element = typical_elements(); *element; element++) {
     g_autoptr(Harness) harness = harness_new(*element);
     harness_set_caps(harness, in);
     for (guint i = 0; i < 4; i++) {
@@ -27,7 +27,7 @@ static void timestamps_flags_and_metas_come_through(void) {
       gst_buffer_add_video_time_code_meta_full(buffer, 25, 1, NULL, 0, 0, 0, 1, i, 0);
       gst_buffer_add_video_caption_meta(buffer, GST_VIDEO_CAPTION_TYPE_CEA608_RAW, (guint8 *)"hi",
                                         2);
-      expect(gst_harness_push(harness->gst, buffer) == GST_FLOW_OK, "%s failed", *element);
+      expect(harness_push_buffer(harness, buffer) == GST_FLOW_OK, "%s failed", *element);
     }
     harness_end(harness);
     for (guint i = 0; i < 4; i++) {
@@ -41,7 +41,8 @@ static void timestamps_flags_and_metas_come_through(void) {
       const GstVideoRegionOfInterestMeta *region =
           gst_buffer_get_video_region_of_interest_meta(out);
       const GstVideoTimeCodeMeta *code = gst_buffer_get_video_time_code_meta(out);
-      expect(strstr(*element, "cost") ? !region : region && region->x == i, "%s: region", *element);
+      const bool drops_regions = strstr(*element, "cost") || strstr(*element, "rectify");
+      expect(drops_regions ? !region : region && region->x == i, "%s: region", *element);
       expect(code && code->tc.frames == i && gst_buffer_get_video_caption_meta(out),
              "%s: time code or captions", *element);
     }
@@ -73,7 +74,7 @@ static void neutral_settings_pass_buffers_through(void) {
 }
 
 static void odd_strides_never_pass_to_a_sink_that_cannot_read_them(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(92);
+  g_autoptr(GRand) random = seeded_random(92);
   g_autoptr(Picture) in = picture_scene("I420", 30, 20, 0);
   g_autoptr(Harness) harness = harness_new("cudablur radius=0");
   harness->strides = random;
@@ -83,7 +84,7 @@ static void odd_strides_never_pass_to_a_sink_that_cannot_read_them(void) {
 }
 
 static void a_controlled_property_follows_the_output_frame(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(93);
+  g_autoptr(GRand) random = seeded_random(93);
   g_autoptr(GPtrArray) clip = clip_random("GRAY8", 20, 10, 5, random);
   g_autoptr(Harness) harness = harness_new("cudamedian3d frames=3 lookahead=2");
   g_autoptr(GstControlSource) ramp = gst_interpolation_control_source_new();
@@ -144,7 +145,7 @@ static void a_buffer_too_small_for_its_frame_is_an_error(void) {
 }
 
 static void mixed_caps_go_by_each_buffers_flag(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(94);
+  g_autoptr(GRand) random = seeded_random(94);
   g_autoptr(Picture) in = picture_random("I420", 24, 16, random);
   g_autoptr(Picture) progressive = filter_once("cudablur", in);
   picture_interlace(in);
@@ -159,7 +160,7 @@ static void mixed_caps_go_by_each_buffers_flag(void) {
 }
 
 static void codes_beyond_the_depth_read_as_the_largest(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(95);
+  g_autoptr(GRand) random = seeded_random(95);
   g_autoptr(Picture) legal = picture_random("I420_10LE", 40, 30, random);
   g_autoptr(Picture) illegal = picture_like(legal);
   FOR_EACH_SAMPLE (legal, c, x, y) {
@@ -168,8 +169,9 @@ static void codes_beyond_the_depth_read_as_the_largest(void) {
   }
   static const char *const more[] = {"cudamedian3d frames=1", "cudamedian3d radius=9", NULL};
   for (int list = 0; list < 2; list++) {
-    for (const char *const *element = list ? more : typical_elements; *element; element++) {
-      if (strstr(*element, "redact")) /* which keeps the codes that it does not cover */
+    for (const char *const *element = list ? more : typical_elements(); *element; element++) {
+      /* These only copy samples, or leave them in place. */
+      if (strstr(*element, "redact") || has_two_inputs(*element))
         continue;
       g_autoptr(Picture) expected = filter_once(*element, legal);
       g_autoptr(Picture) actual = filter_once(*element, illegal);
@@ -223,7 +225,7 @@ static void a_device_that_does_not_exist_is_an_error(void) {
   expect_start_to_fail("cudablur backend=auto cuda-device-id=99", "cuda-device-id=99");
 }
 
-const Test element_tests[] = {
+static const Test tests[] = {
     TEST(strides_do_not_change_the_pixels_and_runs_repeat, ON_BOTH),
     TEST(timestamps_flags_and_metas_come_through, ON_BOTH),
     TEST(neutral_settings_pass_buffers_through, ON_BOTH),
@@ -238,3 +240,4 @@ const Test element_tests[] = {
     TEST(a_device_that_does_not_exist_is_an_error, ON_GPU),
     {0},
 };
+SUITE("element", tests)

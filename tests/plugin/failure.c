@@ -11,12 +11,11 @@
 static Picture *try_clip(GstElement *element, GstBus *bus, const Picture *in) {
   if (gst_element_set_state(element, GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE)
     return NULL;
-  Harness harness = {gst_harness_new_with_element(element, "sink", "src"), element, bus, NULL, 0};
-  const bool flows = harness_try_push(&harness, in) == GST_FLOW_OK;
-  harness_end(&harness);
-  Picture *out = flows && harness_waiting(&harness) > 0 ? harness_pull(&harness) : NULL;
-  expect(out || harness_waiting(&harness) == 0, "a frame came out of a failure");
-  gst_harness_teardown(harness.gst);
+  g_autoptr(Harness) harness = harness_around(element, bus);
+  const bool flows = harness_try_push(harness, in) == GST_FLOW_OK;
+  harness_end(harness);
+  Picture *out = flows && harness_waiting(harness) > 0 ? harness_pull(harness) : NULL;
+  expect(out || harness_waiting(harness) == 0, "a frame came out of a failure");
   return out;
 }
 
@@ -44,15 +43,21 @@ static void check_each_failure(const char *description, const Picture *in) {
   expect(failures > 0, "%s allocates nothing", description);
 }
 
+/* An element that only copies its inputs takes no memory unless it must unpack them. */
+static const char *format_for(const char *description, const char *usual) {
+  return has_two_inputs(description) ? "YUY2" : usual;
+}
+
 static void each_allocation_and_launch_may_fail(void) {
-  g_autoptr(Picture) in = picture_scene("NV12", 48, 32, 0);
-  for (const char *const *element = typical_elements; *element; element++)
+  for (const char *const *element = typical_elements(); *element; element++) {
+    g_autoptr(Picture) in = picture_scene(format_for(*element, "NV12"), 48, 32, 0);
     check_each_failure(*element, in);
+  }
 }
 
 static void nothing_is_allocated_in_steady_state(void) {
-  g_autoptr(Picture) in = picture_scene("NV12", 64, 48, 0);
-  for (const char *const *element = typical_elements; *element; element++) {
+  for (const char *const *element = typical_elements(); *element; element++) {
+    g_autoptr(Picture) in = picture_scene(format_for(*element, "NV12"), 64, 48, 0);
     g_autoptr(Harness) harness = harness_new(*element);
     gst_harness_set_drop_buffers(harness->gst, TRUE);
     int settled = 0;
@@ -64,23 +69,32 @@ static void nothing_is_allocated_in_steady_state(void) {
   }
 }
 
+/* On the thread that makes the output, which for an aggregator is its own. */
+static GstPadProbeReturn note_heap(GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *info G_GNUC_UNUSED,
+                                   void *count) {
+  *(int *)count = heap_allocations();
+  return GST_PAD_PROBE_OK;
+}
+
 static int heap_allocations_for(const char *description, const Picture *in) {
   g_autoptr(Harness) harness = harness_new(description);
   g_autoptr(GstBuffer) buffer = picture_to_buffer(in, NULL);
   gst_harness_set_drop_buffers(harness->gst, TRUE);
   harness_set_caps(harness, in);
+  int latest = 0;
   int settled = 0;
+  gst_pad_add_probe(harness->gst->sinkpad, GST_PAD_PROBE_TYPE_BUFFER, note_heap, &latest, NULL);
   for (int i = 0; i < 30; i++) {
-    settled = i == 10 ? heap_allocations() : settled;
-    expect(gst_harness_push(harness->gst, gst_buffer_ref(buffer)) == GST_FLOW_OK, "no flow");
+    settled = i == 10 ? latest : settled;
+    expect(harness_push_buffer(harness, gst_buffer_ref(buffer)) == GST_FLOW_OK, "no flow");
   }
   expect(settled > 0, "the heap is not watched");
-  return heap_allocations() - settled;
+  return latest - settled;
 }
 
 static void the_heap_is_left_alone_in_steady_state(void) {
   g_autoptr(Picture) in = picture_scene("NV12", 64, 48, 0);
-  for (const char *const *element = typical_elements; *element; element++) {
+  for (const char *const *element = typical_elements(); *element; element++) {
     const int count = heap_allocations_for(*element, in);
     expect(count == 0, "%s allocates %d times in 20 frames", *element, count);
   }
@@ -111,14 +125,14 @@ static void new_caps_drain_and_old_memory_goes_first(void) {
 }
 
 static size_t peak_for(const char *description, int width, int height) {
-  g_autoptr(Picture) in = picture_new("GRAY8", width, height);
+  g_autoptr(Picture) in = picture_new(format_for(description, "GRAY8"), width, height);
   const size_t before = take_usage().live_bytes;
   picture_free(filter_once(description, in));
   return take_usage().peak_bytes - before;
 }
 
 static void memory_grows_with_the_job(void) {
-  for (const char *const *element = typical_elements; *element; element++) {
+  for (const char *const *element = typical_elements(); *element; element++) {
     const size_t small = peak_for(*element, 320, 240);
     const size_t large = peak_for(*element, 1012, 759);
     expect(large < 12 * small, "%s: %zu bytes, then %zu", *element, small, large);
@@ -222,7 +236,7 @@ static void an_integrated_gpu_may_use_the_page_cache(void) {
   pretend_nothing();
 }
 
-const Test failure_tests[] = {
+static const Test tests[] = {
     TEST(each_allocation_and_launch_may_fail, ON_BOTH),
     TEST(nothing_is_allocated_in_steady_state, ON_BOTH),
     TEST(the_heap_is_left_alone_in_steady_state, ON_CPU),
@@ -237,3 +251,4 @@ const Test failure_tests[] = {
     TEST(an_integrated_gpu_may_use_the_page_cache, ON_GPU),
     {0},
 };
+SUITE("failure", tests)

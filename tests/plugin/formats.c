@@ -33,7 +33,7 @@ static Picture *repacked(const Picture *picture, const char *format) {
 
 static void check_format(const char *element, const char *format, const char *equivalent, int width,
                          int tolerance, GRand *random) {
-  const bool is_stereo = strstr(element, "stereo");
+  const bool is_stereo = is_matcher(element);
   g_autoptr(GPtrArray) planar = clip_random(equivalent, is_stereo ? 2 * width : width,
                                             2 * g_rand_int_range(random, 0, 18) + 1, 3, random);
   g_autoptr(GPtrArray) packed = clip_new();
@@ -54,7 +54,7 @@ static void check_format(const char *element, const char *format, const char *eq
 static void check_every_element(const char *format, const char *equivalent, int width,
                                 GRand *random) {
   for (int list = 0; list < 2; list++) {
-    for (const char *const *element = list ? more_elements : typical_elements; *element;
+    for (const char *const *element = list ? more_elements : typical_elements(); *element;
          element++) {
       /* Weighting by alpha, even opaque, rounds a Gaussian otherwise. */
       const bool is_weighted = g_str_equal(format, "A420") && strstr(*element, "sigma=");
@@ -64,18 +64,18 @@ static void check_every_element(const char *format, const char *equivalent, int 
 }
 
 static void each_format_equals_its_planar_equivalent(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(111);
+  g_autoptr(GRand) random = seeded_random(111);
   for (size_t i = 0; i < 2 * G_N_ELEMENTS(equivalents); i++)
     check_every_element(equivalents[i / 2][0], equivalents[i / 2][1], i % 2 ? 133 : 64, random);
 }
 
 static void opaque_a420_equals_i420(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(112);
+  g_autoptr(GRand) random = seeded_random(112);
   check_every_element("A420", "I420", 75, random);
 }
 
 static void packed_rows_may_end_anywhere_in_a_group(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(113);
+  g_autoptr(GRand) random = seeded_random(113);
   for (int width = 1; width <= 50; width++) {
     check_format("cudamedian3d frames=2", "v210", "I422_10LE", width, 0, random);
     check_format("cudablur sigma=1", width % 3 ? "YUY2" : "UYVY", "Y42B", width, 0, random);
@@ -116,7 +116,7 @@ static Picture *through_cuda_memory(const char *element, const Picture *in, GstC
 }
 
 static void cuda_memory_takes_each_format_that_gstreamer_has_there(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(114);
+  g_autoptr(GRand) random = seeded_random(114);
   g_autoptr(GstContext) context = NULL; /* each new one takes 0.3 s */
   for (const char *const *format = all_formats; *format; format++) {
     g_autoptr(GstCaps) caps = gst_caps_from_string(CUDA);
@@ -127,7 +127,7 @@ static void cuda_memory_takes_each_format_that_gstreamer_has_there(void) {
         !(g_str_equal(*format, "NV21") &&
           gst_registry_check_feature_version(gst_registry_get(), "cudadownload", 1, 24, 0));
     expect(takes("cudablur", caps) == exists, "%s in CUDAMemory", *format);
-    for (const char *const *element = typical_elements; *element && exists; element++) {
+    for (const char *const *element = typical_elements(); *element && exists; element++) {
       if (strstr(*element, "cost")) /* whose form differs there */
         continue;
       g_autoptr(Picture) in =
@@ -141,10 +141,11 @@ static void cuda_memory_takes_each_format_that_gstreamer_has_there(void) {
   }
 }
 
-const Test formats_tests[] = {
+static const Test tests[] = {
     TEST(each_format_equals_its_planar_equivalent, ON_BOTH),
     TEST(opaque_a420_equals_i420, ON_BOTH),
     TEST(packed_rows_may_end_anywhere_in_a_group, ON_BOTH),
     TEST(cuda_memory_takes_each_format_that_gstreamer_has_there, ON_GPU),
     {0},
 };
+SUITE("formats", tests)

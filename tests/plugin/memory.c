@@ -17,13 +17,14 @@ static void cuda_memory_gives_the_same_pixels(void) {
                                         "BGRx", "P010_10LE", "I420_10LE", "ARGB", "Y444_16LE"};
   g_autoptr(GstContext) context = NULL; /* the first pipeline's; each new one takes 0.3 s */
   for (size_t f = 0; f < G_N_ELEMENTS(formats); f++) {
-    for (const char *const *element = typical_elements; *element; element++) {
-      const char *form = strstr(*element, "stereo") ? ", format=RGBA" : "";
-      g_autofree char *plain = g_strdup_printf("%s ! video/x-raw%s", *element, form);
+    for (const char *const *element = typical_elements(); *element; element++) {
+      const char *form = is_matcher(*element) ? ", format=RGBA" : "";
+      g_autofree char *subject = linkable(*element, "subject");
+      g_autofree char *plain = g_strdup_printf("%s ! video/x-raw%s", subject, form);
       g_autoptr(GPtrArray) expected = from_system_memory(formats[f], plain);
       g_autoptr(Pipeline) pipeline = pipeline_new(SOURCE " ! cudaupload ! " CUDA " ! %s ! " CUDA
                                                          " ! cudadownload ! video/x-raw ! " SINK,
-                                                  formats[f], *element);
+                                                  formats[f], subject);
       if (context)
         gst_element_set_context(pipeline, context);
       g_autoptr(GPtrArray) actual = pipeline_collect(pipeline, "sink");
@@ -65,7 +66,7 @@ static void frames_stay_on_the_device_only_where_that_is_asked_for(void) {
 
 /* At this size the planes follow each other without a gap on both sides of the bus. */
 static void a_frame_that_goes_as_one_copy_keeps_its_planes(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(101);
+  g_autoptr(GRand) random = seeded_random(101);
   for (const char *const *format = all_formats; *format; format++) {
     g_autoptr(Picture) in = picture_random(*format, 64, 32, random);
     expect_same_on_cpu("cudablur", in, 0);
@@ -73,14 +74,16 @@ static void a_frame_that_goes_as_one_copy_keeps_its_planes(void) {
 }
 
 static void a_tee_gives_each_branch_its_solo_result(void) {
-  for (const char *const *element = typical_elements; element[0] && element[1]; element++) {
+  for (const char *const *element = typical_elements(); element[0] && element[1]; element++) {
+    g_autofree char *first = linkable(element[0], "first");
+    g_autofree char *second = linkable(element[1], "second");
     g_autoptr(Pipeline) pipeline =
         pipeline_new(SOURCE " ! tee name=tee ! queue ! %s ! appsink name=a sync=false "
                             "wait-on-eos=false tee. ! queue ! %s ! appsink name=b sync=false",
-                     "NV12", element[0], element[1]);
+                     "NV12", first, second);
     for (int branch = 0; branch < 2; branch++) {
       g_autoptr(GPtrArray) actual = pipeline_collect(pipeline, branch ? "b" : "a");
-      g_autoptr(GPtrArray) solo = from_system_memory("NV12", element[branch]);
+      g_autoptr(GPtrArray) solo = from_system_memory("NV12", branch ? second : first);
       expect_same_clip(actual, solo, 0, element[branch]);
     }
   }
@@ -201,7 +204,7 @@ static void a_real_pair_gives_the_same_costs_and_disparities(void) {
   }
 }
 
-const Test memory_tests[] = {
+static const Test tests[] = {
     TEST(cuda_memory_gives_the_same_pixels, ON_GPU),
     TEST(frames_stay_on_the_device_only_where_that_is_asked_for, ON_GPU),
     TEST(a_frame_that_goes_as_one_copy_keeps_its_planes, ON_GPU),
@@ -212,3 +215,4 @@ const Test memory_tests[] = {
     TEST(a_real_pair_gives_the_same_costs_and_disparities, ON_GPU | NEEDS_DATA),
     {0},
 };
+SUITE("memory", tests)

@@ -9,9 +9,10 @@
 #include <sys/mman.h>
 
 static void nothing_behind_an_element_is_not_linked(void) {
-  for (const char *const *element = typical_elements; *element; element++) {
+  for (const char *const *element = typical_elements(); *element; element++) {
+    g_autofree char *subject = linkable(*element, "subject");
     g_autoptr(Pipeline) pipeline =
-        pipeline_new("videotestsrc num-buffers=3 ! video/x-raw, format=GRAY8 ! %s", *element);
+        pipeline_new("videotestsrc num-buffers=3 ! video/x-raw, format=GRAY8 ! %s", subject);
     gst_element_set_state(pipeline, GST_STATE_PLAYING);
     g_autoptr(GstMessage) error =
         gst_bus_poll(GST_ELEMENT_BUS(pipeline), GST_MESSAGE_ERROR, 60 * GST_SECOND);
@@ -251,7 +252,7 @@ static void frames_come_in_descriptors_where_those_are_offered(void) {
   expect_close(actual, expected, 0, "in a descriptor");
 }
 
-const Test neighbours_tests[] = {
+static const Test tests[] = {
     TEST(nothing_behind_an_element_is_not_linked, ON_BOTH),
     TEST(settings_may_change_while_unlinked, ON_BOTH),
     TEST(a_refused_setting_can_be_taken_back, ON_BOTH),
@@ -264,3 +265,4 @@ const Test neighbours_tests[] = {
     TEST(frames_come_in_descriptors_where_those_are_offered, ON_BOTH),
     {0},
 };
+SUITE("neighbours", tests)

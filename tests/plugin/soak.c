@@ -48,7 +48,7 @@ static void *push_frames(void *data) {
   harness_set_caps(harness, in);
   const int frames = harness->pushed++ == 0 ? WARM_UP_FRAMES : long_run();
   for (int i = 0; i < frames; i++)
-    if (gst_harness_push(harness->gst, gst_buffer_ref(buffer)) != GST_FLOW_OK)
+    if (harness_push_buffer(harness, gst_buffer_ref(buffer)) != GST_FLOW_OK)
       return NULL;
   return harness;
 }
@@ -63,7 +63,7 @@ static void push_through_all(GPtrArray *harnesses) {
 
 static void a_long_run_leaves_memory_flat(void) {
   g_autoptr(GPtrArray) harnesses = g_ptr_array_new_with_free_func((GDestroyNotify)harness_free);
-  for (const char *const *element = typical_elements; *element; element++) {
+  for (const char *const *element = typical_elements(); *element; element++) {
     Harness *harness = harness_new(*element);
     gst_harness_set_drop_buffers(harness->gst, TRUE);
     g_ptr_array_add(harnesses, harness);
@@ -79,10 +79,11 @@ static void a_long_run_leaves_memory_flat(void) {
 static void run_pipeline(const char *element) {
   GWeakRef context;
   g_weak_ref_init(&context, NULL);
+  g_autofree char *subject = linkable(element, "subject");
   Pipeline *pipeline = pipeline_new(
       "videotestsrc num-buffers=2 ! video/x-raw, format=NV12, width=64, height=48 ! %s ! %s ! "
       "appsink name=sink sync=false",
-      on_gpu() ? "cudaupload name=upload" : "identity", element);
+      on_gpu() ? "cudaupload name=upload" : "identity", subject);
   if (on_gpu()) {
     gst_element_set_state(pipeline_child(pipeline, "upload"), GST_STATE_PAUSED);
     g_autoptr(GstContext) given = gst_element_get_context(pipeline, "gst.cuda.context");
@@ -97,17 +98,18 @@ static void run_pipeline(const char *element) {
 }
 
 static void a_hundred_pipelines_free_their_contexts(void) {
-  for (const char *const *element = typical_elements; *element; element++)
+  for (const char *const *element = typical_elements(); *element; element++)
     run_pipeline(*element);
   const Memory before = memory_in_use();
-  const char *const *element = typical_elements;
-  for (int i = 0; i < PIPELINES; i++, element = element[1] ? element + 1 : typical_elements)
+  const char *const *element = typical_elements();
+  for (int i = 0; i < PIPELINES; i++, element = element[1] ? element + 1 : typical_elements())
     run_pipeline(*element);
   expect_flat(before, "100 pipelines");
 }
 
-const Test soak_tests[] = {
+static const Test tests[] = {
     TEST(a_long_run_leaves_memory_flat, ON_BOTH),
     TEST(a_hundred_pipelines_free_their_contexts, ON_BOTH),
     {0},
 };
+SUITE("soak", tests)

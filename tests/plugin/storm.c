@@ -10,28 +10,15 @@ typedef struct {
   int is_over; /* atomic */
   /* Frames in, less frames out, since the last flush or start. Only an EOS may settle it. */
   int owed, lost;
+  GstPad *starts_count; /* where a segment passes between the old frames and the new */
 } Storm;
-
-/* Changes that never make a combination that cannot work. */
-static const char *const changes[] = {
-    "radius=0",    "radius=1",     "radius=6",       "sigma=-1",       "sigma=1.5",
-    "sigma=12",    "border=black", "border=copy",    "percentile=10",  "percentile=50",
-    "noise=-1",    "noise=8",      "strength=0",     "strength=1",     "sigma-r=30",
-    "sigma-r=-1",  "kernel=tent",  "kernel=glow",    "intensity=0",    "intensity=1",
-    "ghosts=0",    "ghosts=3",     "disparities=3",  "disparities=17", "layout=top-bottom",
-    "layout=auto", "cost=rank",    "cost=ad",        "output=color",   "output=disparity",
-    "paths=4",     "paths=8",      "patch-radius=0", "patch-radius=2", "min-disparity=-2"};
-
-static const char *pick(GRand *random, const char *const *options, int count) {
-  return options[g_rand_int_range(random, 0, count)];
-}
 
 static void *change_properties(void *data) {
   Storm *storm = data;
-  g_autoptr(GRand) random = g_rand_new_with_seed(storm->seed);
-  while (!g_atomic_int_get(&storm->is_over)) {
-    g_auto(GStrv) sides = g_strsplit(pick(random, changes, G_N_ELEMENTS(changes)), "=", 2);
-    gst_util_set_object_arg(G_OBJECT(storm->element), sides[0], sides[1]);
+  g_autoptr(GRand) random = seeded_random(storm->seed);
+  g_autoptr(GPtrArray) changes = property_changes(storm->element);
+  while (changes->len > 0 && !g_atomic_int_get(&storm->is_over)) {
+    element_set(storm->element, changes->pdata[g_rand_int_range(random, 0, (int)changes->len)]);
     g_usleep(g_rand_int_range(random, 0, 200));
   }
   return NULL;
@@ -39,7 +26,7 @@ static void *change_properties(void *data) {
 
 static void *change_caps(void *data) {
   Storm *storm = data;
-  g_autoptr(GRand) random = g_rand_new_with_seed(storm->seed + 1);
+  g_autoptr(GRand) random = seeded_random(storm->seed + 1);
   GstElement *shape = pipeline_child(storm->pipeline, "shape");
   while (!g_atomic_int_get(&storm->is_over)) {
     const int width = 2 * g_rand_int_range(random, 8, 40);
@@ -59,9 +46,30 @@ static GstPadProbeReturn keep_account(GstPad *pad, GstPadProbeInfo *info, void *
     g_atomic_int_add(&storm->owed, GST_PAD_IS_SINK(pad) ? 1 : -1);
   else if (GST_PAD_IS_SRC(pad) && GST_EVENT_TYPE(info->data) == GST_EVENT_EOS)
     g_atomic_int_set(&storm->lost, g_atomic_int_get(&storm->owed));
-  else if (GST_PAD_IS_SRC(pad) && GST_EVENT_TYPE(info->data) == GST_EVENT_SEGMENT)
+  else if (pad == storm->starts_count && GST_EVENT_TYPE(info->data) == GST_EVENT_SEGMENT)
     g_atomic_int_set(&storm->owed, 0);
   return GST_PAD_PROBE_OK;
+}
+
+/* Both inputs lead to one source, which must only seek once. */
+static GstPadProbeReturn swallow_seek(GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *info,
+                                      void *unused G_GNUC_UNUSED) {
+  if (GST_EVENT_TYPE(info->data) != GST_EVENT_SEEK)
+    return GST_PAD_PROBE_OK;
+  gst_event_unref(info->data);
+  return GST_PAD_PROBE_HANDLED;
+}
+
+static void watch_pads(Storm *storm) {
+  GstPad *sink = storm->element->sinkpads->data;
+  GstPad *source = storm->element->srcpads->data;
+  const GstPadProbeType kinds = GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM;
+  gst_pad_add_probe(sink, kinds, keep_account, storm, NULL);
+  gst_pad_add_probe(source, kinds, keep_account, storm, NULL);
+  const GList *right = storm->element->sinkpads->next;
+  if (right)
+    gst_pad_add_probe(right->data, GST_PAD_PROBE_TYPE_EVENT_UPSTREAM, swallow_seek, NULL, NULL);
+  storm->starts_count = right ? sink : source;
 }
 
 static void play_to_the_end(Storm *storm, const char *description) {
@@ -93,22 +101,21 @@ static void change_state(Storm *storm, GstState state) {
 }
 
 /* The sink is not async, because GstBin can lose a state change that overtakes another. */
-static void weather(const char *description, int seed) {
+static void run_storm(const char *description, int seed) {
   static const GstState states[] = {GST_STATE_NULL, GST_STATE_READY, GST_STATE_PAUSED,
                                     GST_STATE_PLAYING, GST_STATE_PLAYING};
+  g_autofree char *subject = linkable(description, "subject");
   g_autoptr(Pipeline) pipeline = pipeline_new(
       "videotestsrc name=source pattern=snow ! capsfilter name=shape caps-change-mode=delayed "
-      "caps=video/x-raw,width=32,height=32,framerate=25/1 ! %s name=subject ! queue ! "
+      "caps=video/x-raw,width=32,height=32,framerate=25/1 ! %s ! queue ! "
       "fakesink sync=false async=false",
-      description);
+      subject);
   Storm storm = {pipeline, pipeline_child(pipeline, "subject"), .seed = seed};
-  for (const GList *pad = storm.element->pads; pad; pad = pad->next)
-    gst_pad_add_probe(pad->data, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
-                      keep_account, &storm, NULL);
+  watch_pads(&storm);
   GThread *properties = g_thread_new("properties", change_properties, &storm);
   GThread *caps = g_thread_new("caps", change_caps, &storm);
 
-  g_autoptr(GRand) random = g_rand_new_with_seed(seed + 2);
+  g_autoptr(GRand) random = seeded_random(seed + 2);
   for (int round = 1; round <= ROUNDS; round++) {
     expect_no_error(pipeline);
     if (round % 15 == 0)
@@ -127,8 +134,8 @@ static void weather(const char *description, int seed) {
 }
 
 static void a_storm_ends_with_no_crash_hang_or_lost_frame(void) {
-  for (int i = 0; typical_elements[i]; i++)
-    weather(typical_elements[i], 10 * i);
+  for (int i = 0; typical_elements()[i]; i++)
+    run_storm(typical_elements()[i], 10 * i);
 }
 
 /* An application that rebuilds its pipeline around the element, under a stream that never stops. */
@@ -137,19 +144,19 @@ typedef struct {
   int seed;
   GMutex between_pushes;
   int is_over; /* atomic */
-} Surgery;
+} Rewiring;
 
 static void *push_whatever_happens(void *data) {
-  Surgery *surgery = data;
-  g_autoptr(GRand) random = g_rand_new_with_seed(surgery->seed);
-  while (!g_atomic_int_get(&surgery->is_over)) {
+  Rewiring *rewiring = data;
+  g_autoptr(GRand) random = seeded_random(rewiring->seed);
+  while (!g_atomic_int_get(&rewiring->is_over)) {
     g_autoptr(Picture) in =
         picture_scene(random_format(random), 2 * g_rand_int_range(random, 8, 40),
                       2 * g_rand_int_range(random, 8, 30), 0);
     for (int i = 0; i < 4; i++) {
-      g_mutex_lock(&surgery->between_pushes);
-      harness_try_push(surgery->harness, in);
-      g_mutex_unlock(&surgery->between_pushes);
+      g_mutex_lock(&rewiring->between_pushes);
+      harness_try_push(rewiring->harness, in);
+      g_mutex_unlock(&rewiring->between_pushes);
       g_usleep(50);
     }
   }
@@ -163,45 +170,50 @@ static void relink(GstPad *source, GstPad *sink, int pause_us) {
 }
 
 /* Linking anew makes the source send its caps again, which meet the element as it starts. */
-static void restart_alone(Surgery *surgery, GstState state) {
-  const Harness *harness = surgery->harness;
+static void restart_alone(Rewiring *rewiring, GstState state) {
+  const Harness *harness = rewiring->harness;
   gst_element_set_state(harness->element, state);
-  g_mutex_lock(&surgery->between_pushes);
+  g_mutex_lock(&rewiring->between_pushes);
   relink(harness->gst->srcpad, harness->element->sinkpads->data, 0);
-  g_mutex_unlock(&surgery->between_pushes);
+  /* A frame that reached only one of two inputs would block its thread until the other got one. */
+  if (harness->right) {
+    relink(harness->right->srcpad, harness->element->sinkpads->next->data, 0);
+    gst_element_set_state(harness->element, GST_STATE_PLAYING);
+  }
+  g_mutex_unlock(&rewiring->between_pushes);
   gst_element_set_state(harness->element, GST_STATE_PLAYING);
 }
 
-static void operate(const char *description, int seed) {
+static void run_rewiring(const char *description, int seed) {
   g_autoptr(Harness) harness = harness_new(description);
   g_autoptr(Picture) in = picture_scene("NV12", 48, 32, 1);
   gst_harness_set_drop_buffers(harness->gst, TRUE);
   harness_push(harness, in);
-  Surgery surgery = {harness, .seed = seed};
+  Rewiring rewiring = {harness, .seed = seed};
   Storm storm = {.element = harness->element, .seed = seed};
-  GThread *pusher = g_thread_new("push", push_whatever_happens, &surgery);
+  GThread *pusher = g_thread_new("push", push_whatever_happens, &rewiring);
   GThread *properties = g_thread_new("properties", change_properties, &storm);
-  g_autoptr(GRand) random = g_rand_new_with_seed(seed + 1);
+  g_autoptr(GRand) random = seeded_random(seed + 1);
   for (int round = 0; round < ROUNDS; round++) {
     if (g_rand_boolean(random))
       relink(harness->element->srcpads->data, harness->gst->sinkpad,
              g_rand_int_range(random, 0, 3000));
     else
-      restart_alone(&surgery, g_rand_boolean(random) ? GST_STATE_NULL : GST_STATE_READY);
+      restart_alone(&rewiring, g_rand_boolean(random) ? GST_STATE_NULL : GST_STATE_READY);
     g_usleep(g_rand_int_range(random, 0, 3000));
   }
   g_atomic_int_set(&storm.is_over, TRUE);
-  g_atomic_int_set(&surgery.is_over, TRUE);
+  g_atomic_int_set(&rewiring.is_over, TRUE);
   g_thread_join(properties);
   g_thread_join(pusher);
   g_autofree char *error = pop_message(harness->bus, GST_MESSAGE_ERROR);
   expect(!error, "%s: %s", description, error);
 
   g_autoptr(Harness) fresh = harness_new(description);
-  for (size_t i = 0; i < G_N_ELEMENTS(changes); i++) {
-    g_auto(GStrv) sides = g_strsplit(changes[i], "=", 2);
-    gst_util_set_object_arg(G_OBJECT(harness->element), sides[0], sides[1]);
-    gst_util_set_object_arg(G_OBJECT(fresh->element), sides[0], sides[1]);
+  g_autoptr(GPtrArray) changes = property_changes(fresh->element);
+  for (guint i = 0; i < changes->len; i++) {
+    element_set(harness->element, changes->pdata[i]);
+    element_set(fresh->element, changes->pdata[i]);
   }
   harness_flush(harness);
   gst_harness_set_drop_buffers(harness->gst, FALSE);
@@ -212,12 +224,13 @@ static void operate(const char *description, int seed) {
 }
 
 static void unlinking_and_restarting_leave_it_as_good_as_new(void) {
-  for (int i = 0; typical_elements[i]; i++)
-    operate(typical_elements[i], 10 * i);
+  for (int i = 0; typical_elements()[i]; i++)
+    run_rewiring(typical_elements()[i], 10 * i);
 }
 
-const Test storm_tests[] = {
+static const Test tests[] = {
     TEST(a_storm_ends_with_no_crash_hang_or_lost_frame, ON_BOTH),
     TEST(unlinking_and_restarting_leave_it_as_good_as_new, ON_BOTH),
     {0},
 };
+SUITE("storm", tests)

@@ -160,10 +160,9 @@ static void play(Harness *harness, char step) {
     GST_BUFFER_FLAG_SET(gap, GST_BUFFER_FLAG_GAP);
     expect(gst_harness_push(gst, gap) == GST_FLOW_OK, "the gap was refused");
   } else if (step == 'm' || step == 'u') {
-    gst_harness_push_event(gst,
-                           gst_event_new_custom(step == 'm' ? GST_EVENT_CUSTOM_DOWNSTREAM
-                                                            : GST_EVENT_CUSTOM_DOWNSTREAM_OOB,
-                                                gst_structure_new_empty("mark")));
+    gst_harness_push_event(gst, gst_event_new_custom(step == 'm' ? GST_EVENT_CUSTOM_DOWNSTREAM
+                                                                 : GST_EVENT_CUSTOM_DOWNSTREAM_OOB,
+                                                     gst_structure_new_empty("mark")));
   } else if (step == 't') {
     gst_harness_push_event(gst, gst_event_new_tag(gst_tag_list_new(GST_TAG_TITLE, "t", NULL)));
   } else if (step == 's') {
@@ -194,7 +193,7 @@ static void events_keep_their_place_among_delayed_frames(void) {
   }
 }
 
-const Test time_tests[] = {
+static const Test tests[] = {
     TEST(any_length_keeps_its_count_and_timestamps, ON_BOTH),
     TEST(a_gap_drains_and_keeps_the_past, ON_BOTH),
     TEST(a_new_segment_drains_and_forgets, ON_BOTH),
@@ -207,3 +206,4 @@ const Test time_tests[] = {
     TEST(events_keep_their_place_among_delayed_frames, ON_BOTH),
     {0},
 };
+SUITE("time", tests)

@@ -104,7 +104,7 @@ static char *random_scene(Scene *scene, const Picture *in, GRand *random) {
 }
 
 static void shapes_cover_what_they_touch_and_nothing_else(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(91);
+  g_autoptr(GRand) random = seeded_random(91);
   for (int i = 0; i < 160; i++) {
     g_autoptr(Picture) in = picture_random(all_formats[i % 39], g_rand_int_range(random, 1, 150),
                                            g_rand_int_range(random, 1, 60), random);
@@ -147,7 +147,7 @@ static double mean_in(const Picture *in, int c, int left, int top, int right, in
 }
 
 static void a_mosaic_holds_its_cells_means_and_the_coarser_wins(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(92);
+  g_autoptr(GRand) random = seeded_random(92);
   for (int i = 0; all_formats[i]; i++) {
     const int side = g_rand_int_range(random, 13, 90);
     const int cells = g_rand_int_range(random, 1, 7);
@@ -258,7 +258,7 @@ static void a_mask_is_stretched_and_its_white_or_its_opaque_covers(void) {
   g_remove(path);
 }
 
-const Test redact_tests[] = {
+static const Test tests[] = {
     TEST(shapes_cover_what_they_touch_and_nothing_else, ON_BOTH),
     TEST(a_mosaic_holds_its_cells_means_and_the_coarser_wins, ON_BOTH),
     TEST(thousands_of_regions_may_share_a_tile, ON_BOTH),
@@ -268,3 +268,4 @@ const Test redact_tests[] = {
     TEST(a_mask_is_stretched_and_its_white_or_its_opaque_covers, ON_BOTH),
     {0},
 };
+SUITE("redact", tests)

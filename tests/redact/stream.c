@@ -181,7 +181,7 @@ static void too_many_regions_are_an_error(void) {
   expect_error(harness->bus, "4096", NULL);
 }
 
-const Test privacy_tests[] = {
+static const Test tests[] = {
     TEST(a_detection_is_covered_before_and_after_it_is_seen, ON_BOTH),
     TEST(labels_and_confidence_choose_the_detections, ON_BOTH),
 #ifdef CF_HAVE_ANALYTICS
@@ -193,3 +193,4 @@ const Test privacy_tests[] = {
     TEST(too_many_regions_are_an_error, ON_BOTH),
     {0},
 };
+SUITE("redact-stream", tests)

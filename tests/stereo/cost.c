@@ -53,7 +53,7 @@ static void cost_equals_definition(void) {
                                {"census", .window = 5}, {"census", .window = 7},
                                {"rank", .window = 3},   {"rank", .window = 5},
                                {"rank", .window = 7},   {"rank", .window = 9}};
-  g_autoptr(GRand) random = g_rand_new_with_seed(61);
+  g_autoptr(GRand) random = seeded_random(61);
   for (int i = 0; all_formats[i / 3]; i++) {
     Case test = costs[i % 3 == 0 ? 0 : i % 8];
     test.disparities = g_rand_int_range(random, 1, 24);
@@ -66,14 +66,14 @@ static void cost_equals_definition(void) {
 }
 
 static void wide_views_and_the_most_disparities(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(62);
+  g_autoptr(GRand) random = seeded_random(62);
   check_cost("RGBx", 1283, 2, &(Case){"ad", 5, 512, -100, false, false}, random);
   check_cost("GRAY16_LE", 601, 2, &(Case){"census", 3, 511, 3, false, true}, random);
   check_cost("GRAY8", 5, 3, &(Case){"ad", 5, 9, 16384, true, true}, random);
 }
 
 static void auto_layout_follows_the_caps(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(63);
+  g_autoptr(GRand) random = seeded_random(63);
   g_autoptr(Picture) plain = picture_random("GRAY8", 30, 20, random);
   g_autoptr(Picture) packed = picture_like(plain);
   FOR_EACH_PIXEL (plain, 0, x, y)
@@ -89,7 +89,7 @@ static void auto_layout_follows_the_caps(void) {
 }
 
 static void changing_the_disparities_renegotiates(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(64);
+  g_autoptr(GRand) random = seeded_random(64);
   g_autoptr(Picture) in = picture_random("NV12", 40, 12, random);
   g_autoptr(Harness) harness = harness_new("cudastereocost");
   for (int disparities = 9; disparities > 0; disparities -= 4) {
@@ -108,7 +108,7 @@ static void a_volume_of_4_gib_is_refused(void) {
   expect_error(harness->bus, "disparities=512", "4.0", "GiB", NULL);
 }
 
-const Test cost_tests[] = {
+static const Test tests[] = {
     TEST(cost_equals_definition, ON_BOTH),
     TEST(wide_views_and_the_most_disparities, ON_BOTH),
     TEST(auto_layout_follows_the_caps, ON_BOTH),
@@ -116,3 +116,4 @@ const Test cost_tests[] = {
     TEST(a_volume_of_4_gib_is_refused, ON_BOTH),
     {0},
 };
+SUITE("stereocost", tests)

@@ -25,7 +25,7 @@ static void end(Pipeline *pipeline, int side) {
 
 /* One stream, whose format and size change with every pair. */
 static void views_of_every_format_lie_side_by_side(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(85);
+  g_autoptr(GRand) random = seeded_random(85);
   g_autoptr(Pipeline) pipeline = fed_pipeline("", false, "");
   g_autoptr(GPtrArray) expected = clip_new();
   gst_element_set_state(pipeline, GST_STATE_PAUSED);
@@ -53,7 +53,7 @@ static void views_of_every_format_lie_side_by_side(void) {
 static void losses_offsets_and_jitter_never_give_a_wrong_partner(void) {
   enum { FRAMES = 80 };
   for (int seed = 0; seed < 6; seed++) {
-    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    g_autoptr(GRand) random = seeded_random(seed);
     g_autoptr(Pipeline) pipeline = fed_pipeline("", seed % 2, "");
     gst_element_set_state(pipeline, GST_STATE_PLAYING);
     guint pairs = 0, singles = 0;
@@ -142,7 +142,7 @@ static void seeks_keep_the_pairs_and_their_times(void) {
   }
 }
 
-const Test pack_tests[] = {
+static const Test tests[] = {
     TEST(views_of_every_format_lie_side_by_side, ON_BOTH),
     TEST(losses_offsets_and_jitter_never_give_a_wrong_partner, ON_BOTH),
     TEST(the_tolerance_can_be_set_and_one_end_ends_all, ON_BOTH),
@@ -150,3 +150,4 @@ const Test pack_tests[] = {
     TEST(seeks_keep_the_pairs_and_their_times, ON_BOTH),
     {0},
 };
+SUITE("stereopack", tests)

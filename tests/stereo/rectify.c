@@ -53,7 +53,7 @@ static int defined_sample(const Picture *in, bool top_bottom, int c, int x, int 
 }
 
 static void every_format_is_interpolated_and_black_outside(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(86);
+  g_autoptr(GRand) random = seeded_random(86);
   g_autoptr(TempFile) file = temp_file_new(OPENCV);
   for (int i = 0; all_formats[i]; i++) {
     const bool top_bottom = i % 3 == 0;
@@ -131,7 +131,7 @@ static void damage(GString *text, GRand *random) {
 }
 
 static void a_damaged_file_gives_a_message_or_a_usable_calibration(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(87);
+  g_autoptr(GRand) random = seeded_random(87);
   g_autoptr(TempFile) file = temp_file_new("");
   int usable = 0;
   for (int i = 0; i < 4000; i++) {
@@ -155,9 +155,10 @@ static void a_damaged_file_gives_a_message_or_a_usable_calibration(void) {
   expect(usable > 1000 && usable < 3000, "%d were usable", usable);
 }
 
-const Test rectify_tests[] = {
+static const Test tests[] = {
     TEST(every_format_is_interpolated_and_black_outside, ON_BOTH),
     TEST(the_caps_follow_the_settings_while_playing, ON_BOTH),
     TEST(a_damaged_file_gives_a_message_or_a_usable_calibration, ON_CPU),
     {0},
 };
+SUITE("rectify", tests)

@@ -138,7 +138,7 @@ static void check_against_definition(const char *format, int width, int height,
 }
 
 static void the_matcher_equals_its_definition(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(81);
+  g_autoptr(GRand) random = seeded_random(81);
   for (int i = 0; all_formats[i]; i++) {
     Matcher matcher = {.paths = i % 2 ? 4 : 8, .fills_holes = i % 3 == 0};
     matcher.disparities = g_rand_int_range(random, 1, i % 4 ? 40 : 5);
@@ -155,7 +155,7 @@ static void the_matcher_equals_its_definition(void) {
 
 static void every_count_of_disparities_a_lane(void) {
   static const int counts[] = {127, 128, 129, 256, 257, 512, 32, 33, 64, 65};
-  g_autoptr(GRand) random = g_rand_new_with_seed(82);
+  g_autoptr(GRand) random = seeded_random(82);
   for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
     check_against_definition(
         "GRAY8", i == 0 ? 801 : 150, i == 0 ? 4 : 9,
@@ -165,13 +165,13 @@ static void every_count_of_disparities_a_lane(void) {
 }
 
 static void the_back_ends_agree_on_a_large_pair(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(83);
+  g_autoptr(GRand) random = seeded_random(83);
   g_autoptr(Picture) clean = picture_scene("GRAY8", 1282, 481, 0);
   g_autoptr(Picture) in = picture_with_noise(clean, 3, random);
   expect_same_on_cpu("cudastereo paths=8 speckle-size=400", in, 0);
 }
 
-const Test stereo_tests[] = {
+static const Test tests[] = {
     TEST(half_a_pixel_is_found_and_an_occlusion_reads_zero, ON_BOTH),
     TEST(a_floor_goes_on_where_the_right_camera_cannot_see, ON_BOTH),
     TEST(a_known_shift_gives_the_known_depth, ON_BOTH),
@@ -182,3 +182,4 @@ const Test stereo_tests[] = {
     TEST(the_back_ends_agree_on_a_large_pair, ON_GPU),
     {0},
 };
+SUITE("stereo", tests)

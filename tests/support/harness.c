@@ -2,22 +2,6 @@
 
 #include "plugin/element.h"
 
-const char *const typical_elements[] = {
-    "cudablur radius=2",
-    "cudablur sigma=9 border=copy",
-    "cudamedian3d frames=3 lookahead=1",
-    "cudamedian3d threshold=10",
-    "cudanlm search-radius=2 patch-radius=1 frames=2",
-    "cudadenoise frames=2",
-    "cudaflare kernel=tent threshold=0.2",
-    "cudaflare adapt=1",
-    "cudaflare kernel=star threshold=0.2 ghosts=2",
-    "cudaredact method=blur zones=10%,20%,50%,50%;0,0,30,4,9,20 feather=2",
-    "cudastereocost disparities=6 cost=census",
-    "cudastereo disparities=12 output=color",
-    NULL,
-};
-
 void element_set(GstElement *element, const char *assignments) {
   g_auto(GStrv) words = g_strsplit(assignments, " ", -1);
   for (char **word = words; *word; word++) {
@@ -53,18 +37,31 @@ GstBus *watch_for_problems(GstElement *element) {
   return bus;
 }
 
-Harness *harness_new(const char *description) {
-  GstElement *element = element_new(description);
+Harness *harness_around(GstElement *element, GstBus *bus) {
+  const bool is_pair = element->numsinkpads == 2;
   Harness *harness = g_new0(Harness, 1);
-  harness->element = gst_object_ref_sink(element);
-  harness->bus = watch_for_problems(element);
-  harness->gst = gst_harness_new_with_element(element, "sink", "src");
+  harness->element = gst_object_ref(element);
+  harness->bus = gst_object_ref(bus);
+  harness->gst = gst_harness_new_with_element(element, is_pair ? "left" : "sink", "src");
+  harness->right = is_pair ? gst_harness_new_with_element(element, "right", NULL) : NULL;
   return harness;
 }
 
+Harness *harness_new(const char *description) {
+  g_autoptr(GstElement) element = gst_object_ref_sink(element_new(description));
+  g_autoptr(GstBus) bus = watch_for_problems(element);
+  return harness_around(element, bus);
+}
+
+static void push_event(Harness *harness, GstEvent *event) {
+  if (harness->right)
+    gst_harness_push_event(harness->right, gst_event_ref(event));
+  gst_harness_push_event(harness->gst, event);
+}
+
 void harness_free(Harness *harness) {
+  g_clear_pointer(&harness->right, gst_harness_teardown);
   gst_harness_teardown(harness->gst);
-  gst_bus_set_flushing(harness->bus, TRUE);
   gst_object_unref(harness->bus);
   gst_object_unref(harness->element);
   g_free(harness);
@@ -73,10 +70,12 @@ void harness_free(Harness *harness) {
 void harness_set_caps(Harness *harness, const Picture *picture) {
   g_autoptr(GstCaps) caps = gst_video_info_to_caps(&picture->info);
   g_autoptr(GstCaps) current = gst_pad_get_current_caps(harness->gst->srcpad);
+  if (!current && harness->right)
+    gst_harness_set_src_caps(harness->right, gst_caps_ref(caps));
   if (!current)
     gst_harness_set_src_caps(harness->gst, gst_caps_ref(caps));
   else if (!gst_caps_is_equal(caps, current))
-    gst_harness_push_event(harness->gst, gst_event_new_caps(caps));
+    push_event(harness, gst_event_new_caps(caps));
 }
 
 GstBuffer *harness_buffer(Harness *harness, const Picture *picture) {
@@ -86,9 +85,25 @@ GstBuffer *harness_buffer(Harness *harness, const Picture *picture) {
   return buffer;
 }
 
+/* An aggregator works on a thread of its own, which answers a drain query once it gets there, and
+ * refuses it after a failure. */
+GstFlowReturn harness_push_buffer(Harness *harness, GstBuffer *buffer) {
+  if (!harness->right)
+    return gst_harness_push(harness->gst, buffer);
+  GstFlowReturn flow = gst_harness_push(harness->right, gst_buffer_ref(buffer));
+  if (flow != GST_FLOW_OK) {
+    gst_buffer_unref(buffer);
+    return flow;
+  }
+  flow = gst_harness_push(harness->gst, buffer);
+  g_autoptr(GstQuery) drain = gst_query_new_drain();
+  return flow != GST_FLOW_OK || gst_pad_peer_query(harness->gst->srcpad, drain) ? flow
+                                                                                : GST_FLOW_ERROR;
+}
+
 GstFlowReturn harness_try_push(Harness *harness, const Picture *picture) {
   harness_set_caps(harness, picture);
-  return gst_harness_push(harness->gst, harness_buffer(harness, picture));
+  return harness_push_buffer(harness, harness_buffer(harness, picture));
 }
 
 void harness_push(Harness *harness, const Picture *picture) {
@@ -99,18 +114,18 @@ void harness_push(Harness *harness, const Picture *picture) {
 }
 
 void harness_end(Harness *harness) {
-  gst_harness_push_event(harness->gst, gst_event_new_eos());
+  push_event(harness, gst_event_new_eos());
 }
 
 void harness_send_segment(Harness *harness) {
   GstSegment segment;
   gst_segment_init(&segment, GST_FORMAT_TIME);
-  gst_harness_push_event(harness->gst, gst_event_new_segment(&segment));
+  push_event(harness, gst_event_new_segment(&segment));
 }
 
 void harness_flush(Harness *harness) {
-  gst_harness_push_event(harness->gst, gst_event_new_flush_start());
-  gst_harness_push_event(harness->gst, gst_event_new_flush_stop(TRUE));
+  push_event(harness, gst_event_new_flush_start());
+  push_event(harness, gst_event_new_flush_stop(TRUE));
   harness_send_segment(harness);
 }
 

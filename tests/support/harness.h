@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/device.h"
+#include "tests/support/elements.h"
 #include "tests/support/picture.h"
 
 #include <gst/check/gstharness.h>
@@ -12,18 +13,19 @@ typedef struct {
   GstBus *bus;
   GRand *strides; /* if set, input gets random strides and offsets */
   int pushed;
+  GstHarness *right; /* for an element with two inputs, which both get all that is pushed */
 } Harness;
 
 enum { FRAME_NS = 40000000 };
-
-/* Descriptions that between them use every element and most operations; ends with NULL. */
-extern const char *const typical_elements[];
 
 /* From "name key=value ...", on the back end under test unless it names one. */
 GstElement *element_new(const char *description);
 void element_set(GstElement *element, const char *assignments);
 
 Harness *harness_new(const char *description);
+
+/* Around an element whose bus is that of watch_for_problems(). */
+Harness *harness_around(GstElement *element, GstBus *bus);
 void harness_free(Harness *harness);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Harness, harness_free)
 
@@ -31,6 +33,9 @@ void harness_set_caps(Harness *harness, const Picture *picture);
 
 /* Stamped as the next frame at 25 a second. */
 GstBuffer *harness_buffer(Harness *harness, const Picture *picture);
+
+/* Takes the buffer, and returns once the element has dealt with it. */
+GstFlowReturn harness_push_buffer(Harness *harness, GstBuffer *buffer);
 
 /* Sends caps first, if the picture needs others. */
 GstFlowReturn harness_try_push(Harness *harness, const Picture *picture);

@@ -57,7 +57,7 @@ static Picture *with_grain(const Picture *clean, GRand *random) {
 
 /* `white` is a deviation, or 0 for grain. */
 static GPtrArray *filmed(const GPtrArray *clean, double white) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(5);
+  g_autoptr(GRand) random = seeded_random(5);
   GPtrArray *clip = clip_new();
   for (guint i = 0; i < clean->len; i++)
     g_ptr_array_add(clip, white > 0 ? picture_with_noise(clean->pdata[i], white, random)
@@ -113,7 +113,7 @@ static double error_in(const Picture *a, const Picture *b, int left, int top, in
 }
 
 static void every_brightness_loses_its_noise_beside_a_clean_banner(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(6);
+  g_autoptr(GRand) random = seeded_random(6);
   g_autoptr(Picture) clean = picture_new("GRAY8", WIDTH, HEIGHT);
   FOR_EACH_PIXEL (clean, 0, x, y)
     *picture_at(clean, 0, x, y) = 45 + x / 64 * 55;
@@ -130,7 +130,7 @@ static void every_brightness_loses_its_noise_beside_a_clean_banner(void) {
 }
 
 static void texture_that_stays_is_not_noise(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(7);
+  g_autoptr(GRand) random = seeded_random(7);
   g_autoptr(Picture) gray = picture_flat("GRAY8", WIDTH, HEIGHT, 0.5);
   g_autoptr(Picture) sand = picture_with_noise(gray, 20, random);
   g_autoptr(GPtrArray) clip = clip_new();
@@ -191,7 +191,7 @@ static void fades_and_flashes_keep_their_brightness(void) {
 }
 
 static void a_run_repeats_at_any_stride(void) {
-  g_autoptr(GRand) strides = g_rand_new_with_seed(8);
+  g_autoptr(GRand) strides = seeded_random(8);
   g_autoptr(GPtrArray) clean = shot("NV12", 1);
   g_autoptr(GPtrArray) noisy = filmed(clean, 0);
   g_autoptr(GPtrArray) first = filter_clip("cudadenoise", noisy, NULL);
@@ -203,7 +203,7 @@ static void a_run_repeats_at_any_stride(void) {
 /* From 256 samples on, the rows of the working pictures are padded. */
 static void a_frame_leaves_nothing_to_the_next(void) {
   static const char *const formats[] = {"GRAY8", "NV12", "RGBA64_LE"};
-  g_autoptr(GRand) random = g_rand_new_with_seed(13);
+  g_autoptr(GRand) random = seeded_random(13);
   for (int width = 243; width < 600; width += 53) {
     g_autoptr(Picture) clean = picture_scene(formats[width % 3], width, 38, 0);
     g_autoptr(Picture) noisy = picture_with_noise(clean, 12, random);
@@ -229,7 +229,7 @@ static void the_back_ends_score_alike(void) {
 }
 
 static void every_format_is_denoised_and_alpha_stays(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(9);
+  g_autoptr(GRand) random = seeded_random(9);
   for (const char *const *format = all_formats; *format; format++) {
     g_autoptr(Picture) clean = picture_scene(*format, 131, 99, 0);
     g_autoptr(GPtrArray) clip = clip_new();
@@ -252,7 +252,7 @@ static void every_format_is_denoised_and_alpha_stays(void) {
 
 /* Chroma takes its groups from luma, which has none when it is left alone. */
 static void chroma_alone_is_denoised_as_well(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(14);
+  g_autoptr(GRand) random = seeded_random(14);
   for (int i = 0; i < 2; i++) {
     g_autoptr(Picture) clean = picture_scene(i ? "Y444" : "I420", 128, 96, 0);
     g_autoptr(Picture) noisy = picture_with_noise(clean, 8, random);
@@ -268,8 +268,8 @@ static void chroma_alone_is_denoised_as_well(void) {
   }
 }
 
-static void what_is_removed_is_shown_round_gray(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(10);
+static void what_is_removed_is_shown_around_gray(void) {
+  g_autoptr(GRand) random = seeded_random(10);
   g_autoptr(Picture) clean = picture_scene("I420_10LE", 96, 64, 0);
   g_autoptr(Picture) noisy = picture_with_noise(clean, 8, random);
   g_autoptr(Picture) expected = filter_once("cudadenoise chroma-strength=0", noisy);
@@ -283,7 +283,7 @@ static void what_is_removed_is_shown_round_gray(void) {
 /* Three equal components make a brightness that is sqrt 3 times as strong, and no colour. */
 static void colourless_rgb_is_denoised_as_gray_is(void) {
   static const char *const pairs[][2] = {{"GRAY8", "BGRx"}, {"GRAY16_LE", "RGBA64_LE"}};
-  g_autoptr(GRand) random = g_rand_new_with_seed(12);
+  g_autoptr(GRand) random = seeded_random(12);
   for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
     g_autoptr(Picture) clean = picture_scene(pairs[i][0], 97, 66, 0);
     g_autoptr(Picture) gray = picture_with_noise(clean, 8, random);
@@ -309,7 +309,7 @@ static void count(int *notifications) {
 }
 
 static void the_noise_is_reported(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(11);
+  g_autoptr(GRand) random = seeded_random(11);
   g_autoptr(Picture) clean = picture_scene("Y444", WIDTH, HEIGHT, 0);
   g_autoptr(Picture) in = picture_with_noise(clean, 4, random);
   g_autoptr(Picture) louder = picture_with_noise(clean, 12, random);
@@ -349,21 +349,22 @@ static void a_pixel_takes_at_most_64_bytes(void) {
   }
 }
 
-const Test camera_tests[] = {
-    TEST(quality_stays_above_its_floors, ON_BOTH),
+static const Test tests[] = {
+    TEST(quality_stays_above_its_floors, ON_BOTH | IS_SCORE),
     TEST(every_brightness_loses_its_noise_beside_a_clean_banner, ON_BOTH),
-    TEST(texture_that_stays_is_not_noise, ON_BOTH),
+    TEST(texture_that_stays_is_not_noise, ON_BOTH | IS_SCORE),
     TEST(a_moving_object_leaves_no_ghost, ON_BOTH),
     TEST(nothing_crosses_a_cut, ON_BOTH),
-    TEST(fades_and_flashes_keep_their_brightness, ON_BOTH),
+    TEST(fades_and_flashes_keep_their_brightness, ON_BOTH | IS_SCORE),
     TEST(a_run_repeats_at_any_stride, ON_BOTH),
     TEST(a_frame_leaves_nothing_to_the_next, ON_BOTH),
     TEST(the_back_ends_score_alike, ON_GPU),
     TEST(every_format_is_denoised_and_alpha_stays, ON_BOTH),
     TEST(chroma_alone_is_denoised_as_well, ON_BOTH),
-    TEST(what_is_removed_is_shown_round_gray, ON_BOTH),
+    TEST(what_is_removed_is_shown_around_gray, ON_BOTH),
     TEST(colourless_rgb_is_denoised_as_gray_is, ON_BOTH),
     TEST(the_noise_is_reported, ON_BOTH),
     TEST(a_pixel_takes_at_most_64_bytes, ON_BOTH),
     {0},
 };
+SUITE("denoise", tests)

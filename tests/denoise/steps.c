@@ -28,7 +28,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Case, case_free)
 
 /* The samples are whole numbers, so sums of their squares are exact. */
 static Case *case_new(int seed) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+  g_autoptr(GRand) random = seeded_random(seed);
   Case *c = g_new0(Case, 1);
   c->device = test_device_new();
   c->operations = cf_denoise_operations(c->device->handle);
@@ -337,7 +337,7 @@ static void the_coarse_change_is_interpolated(void) {
   }
 }
 
-const Test stages_tests[] = {
+static const Test tests[] = {
     TEST(a_reduced_picture_holds_means_of_blocks, ON_BOTH),
     TEST(motion_steps_down_the_squared_differences, ON_BOTH),
     TEST(the_merge_is_a_weighted_mean_at_each_frequency, ON_BOTH),
@@ -346,3 +346,4 @@ const Test stages_tests[] = {
     TEST(the_coarse_change_is_interpolated, ON_BOTH),
     {0},
 };
+SUITE("denoise-steps", tests)

@@ -19,7 +19,7 @@ static double gravel(double x, double y, int seed) {
 typedef double (*Scene)(int view, int x, int y);
 
 static Picture *film(Scene scene, double noise) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(84);
+  g_autoptr(GRand) random = seeded_random(84);
   g_autoptr(Picture) frame = picture_new("GRAY8", 2 * WIDTH, HEIGHT);
   FOR_EACH_PIXEL (frame, 0, x, y)
     *picture_at(frame, 0, x, y) = (int)lround(scene(x / WIDTH, x % WIDTH, y));
@@ -208,12 +208,11 @@ static void squeezed_views_get_wide_pixels_and_woven_ones_an_error(void) {
   expect(out->info.par_n == 2 && out->info.par_d == 1, "%d/%d", out->info.par_n, out->info.par_d);
   g_autoptr(Harness) woven = harness_new("cudastereo");
   send_caps(woven, "multiview-mode=row-interleaved");
-  expect(gst_harness_push(woven->gst, harness_buffer(woven, in)) != GST_FLOW_OK,
-         "it was split");
+  expect(gst_harness_push(woven->gst, harness_buffer(woven, in)) != GST_FLOW_OK, "it was split");
   expect_error(woven->bus, "row-interleaved", NULL);
 }
 
-const Test cameras_tests[] = {
+static const Test tests[] = {
     TEST(drift_is_measured_and_removed, ON_BOTH),
     TEST(wrong_wiring_gets_one_warning, ON_BOTH),
     TEST(sky_is_no_obstacle, ON_BOTH),
@@ -223,3 +222,4 @@ const Test cameras_tests[] = {
     TEST(squeezed_views_get_wide_pixels_and_woven_ones_an_error, ON_BOTH),
     {0},
 };
+SUITE("stereo-scenes", tests)

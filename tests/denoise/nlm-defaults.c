@@ -9,7 +9,7 @@ static double estimate_of(const Harness *harness) {
 
 static void noise_is_measured_and_removed(void) {
   static const char *const formats[] = {"GRAY8", "NV12", "P010_10LE", "xBGR", "RGBA64_LE"};
-  g_autoptr(GRand) random = g_rand_new_with_seed(31);
+  g_autoptr(GRand) random = seeded_random(31);
   for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
     g_autoptr(Picture) clean = picture_scene(formats[i], 320, 200, 1);
     g_autoptr(Harness) harness = harness_new("cudanlm");
@@ -27,7 +27,7 @@ static void noise_is_measured_and_removed(void) {
 }
 
 static void the_estimate_is_steady_and_ignores_a_letterbox(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(32);
+  g_autoptr(GRand) random = seeded_random(32);
   g_autoptr(Picture) clean = picture_scene("GRAY8", 256, 192, 0);
   g_autoptr(Harness) harness = harness_new("cudanlm search-radius=1");
   double previous = 0;
@@ -54,7 +54,7 @@ static void clean_video_is_left_nearly_alone(void) {
 }
 
 static void a_strength_of_zero_leaves_its_planes(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(33);
+  g_autoptr(GRand) random = seeded_random(33);
   g_autoptr(Picture) clean = picture_scene("NV12", 128, 96, 0);
   g_autoptr(Picture) noisy = picture_with_noise(clean, 10, random);
   g_autoptr(Picture) both = filter_once("cudanlm", noisy);
@@ -70,7 +70,7 @@ static void a_strength_of_zero_leaves_its_planes(void) {
 }
 
 static GPtrArray *noisy_shot(int seed, int frames) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+  g_autoptr(GRand) random = seeded_random(seed);
   g_autoptr(Picture) clean = picture_scene("GRAY8", 200, 150, seed);
   GPtrArray *clip = clip_new();
   for (int i = 0; i < frames; i++)
@@ -101,7 +101,7 @@ static void a_hard_cut_leaves_no_ghost(void) {
 }
 
 static void the_back_ends_agree_with_the_estimate_in_use(void) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(34);
+  g_autoptr(GRand) random = seeded_random(34);
   for (const char *const *format = all_formats; *format; format++) {
     g_autoptr(Picture) clean = picture_scene(*format, 161, 121, 0);
     g_autoptr(Picture) noisy = picture_with_noise(clean, 15, random);
@@ -109,13 +109,14 @@ static void the_back_ends_agree_with_the_estimate_in_use(void) {
   }
 }
 
-const Test denoise_tests[] = {
-    TEST(noise_is_measured_and_removed, ON_BOTH),
+static const Test tests[] = {
+    TEST(noise_is_measured_and_removed, ON_BOTH | IS_SCORE),
     TEST(the_estimate_is_steady_and_ignores_a_letterbox, ON_BOTH),
     TEST(clean_video_is_left_nearly_alone, ON_BOTH),
     TEST(a_strength_of_zero_leaves_its_planes, ON_BOTH),
-    TEST(more_frames_remove_more_noise, ON_BOTH),
-    TEST(a_hard_cut_leaves_no_ghost, ON_BOTH),
+    TEST(more_frames_remove_more_noise, ON_BOTH | IS_SCORE),
+    TEST(a_hard_cut_leaves_no_ghost, ON_BOTH | IS_SCORE),
     TEST(the_back_ends_agree_with_the_estimate_in_use, ON_GPU),
     {0},
 };
+SUITE("nlm-defaults", tests)
