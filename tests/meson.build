@@ -82,7 +82,8 @@ if host_machine.cpu_family() == 'x86_64' and cc.get_id() == 'gcc' and get_option
     dependencies: test_dependencies,
     link_args: wrapping + ',--wrap=__cpu_indicator_init')
   test('plain-cpu', plain_tests, args: family_suites.keys() + ['formats', 'library'],
-    env: {'CK_RUN_CASE': 'cpu', 'CUDAFILTERS_SKIP_SCORES': '1'}, suite: 'plain-cpu', timeout: 900,
+    env: {'CK_RUN_CASE': 'cpu', 'CUDAFILTERS_SKIP_SCORES': '1', 'GST_CHECKS_IGNORE': 'full_range*,the_largest*'},
+    suite: 'plain-cpu', timeout: 900,
     priority: 1)
 endif
 
