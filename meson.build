@@ -1,13 +1,13 @@
 project('gst-cuda-filters', 'c',
-  version: '1.1.0',
+  # Debian's tools can only read it from there, so that is its one place.
+  version: run_command('sed', '-nE', '1s/.*[(]([0-9.]+).*/\\1/p', 'debian/changelog', check: true).stdout().strip(),
   license: 'MIT',
   meson_version: '>= 0.61',
   default_options: ['c_std=c11', 'warning_level=2', 'buildtype=release'])
 
 cc = meson.get_compiler('c')
 root = include_directories('.')
-add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wmissing-prototypes',
-  '-DCF_VERSION="@0@"'.format(meson.project_version()), language: 'c')
+add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wmissing-prototypes', language: 'c')
 
 gst_version = '>= 1.22'
 # auditwheel takes GLib for granted and leaves it out of a wheel, but slim systems lack it.

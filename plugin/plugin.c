@@ -1,4 +1,5 @@
 /* An element for each filter of lib/filters.c. Its properties are the filter's parameters. */
+#include "plugin/config.h"
 #include "plugin/element.h"
 #include "plugin/pairing.h"
 
@@ -23,4 +24,4 @@ static gboolean plugin_init(GstPlugin *plugin) {
 #define PACKAGE "gst-cuda-filters"
 GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, cudafilters,
                   "Heavy video filters in real time, on CUDA or the CPU", plugin_init, CF_VERSION,
-                  "MIT/X11", PACKAGE, "Unknown package origin")
+                  "MIT/X11", PACKAGE, CF_PACKAGE_ORIGIN)
