@@ -46,6 +46,11 @@ class Layout(unittest.TestCase):
         has_cuda = (BUILD / "cuda" / "libcf-cuda.a").exists()
         self.assertEqual(len(seen), len(FAMILIES) * (2 if has_cuda else 1))
 
+    def test_the_workflow_runs_the_stages_of_ci(self):
+        stages = re.search(r"for stage in (.*); do", (ROOT / ".ci" / "run").read_text())[1]
+        workflow = (ROOT / ".github" / "workflows" / "ci.yml").read_text()
+        self.assertIn(f"stage: [{stages.replace(' ', ', ')}]", workflow)
+
 
 if __name__ == "__main__":
     main()
