@@ -141,7 +141,14 @@ int main(int argc, char **argv) {
     g_print("A name is not that of a suite.\n0 passed, 1 failed, 0 skipped\n");
     return 1;
   }
+  /* Making a context takes longer than most tests, so those in one process share theirs. */
+  const bool shares_context =
+      have_gpu && g_strcmp0(g_getenv("CK_FORK"), "no") == 0 && start_on_gpu();
+  GstElement *holder = shares_context ? g_steal_pointer(&context_holder) : NULL;
   srunner_run_all(runner, CK_ENV);
+  context_holder = holder;
+  if (holder)
+    tear_down_gpu();
   const int run = srunner_ntests_run(runner);
   const int failed = srunner_ntests_failed(runner);
   srunner_free(runner);
