@@ -37,8 +37,11 @@ static void scatter_regions(Work *work, int count, int side) {
 /* The program carries its calibration, so that it runs from any folder and on any host. */
 static void use_own_calibration(Work *work) {
   static int file = -1;
-  if (file < 0 && ((file = memfd_create("rig.yaml", 0)) < 0 || dprintf(file, "%s", RIG_YAML) < 0))
-    die("cannot hold the calibration: %s", g_strerror(errno));
+  if (file < 0) {
+    file = memfd_create("rig.yaml", 0);
+    if (dprintf(file, "%s", RIG_YAML) < 0)
+      die("cannot hold the calibration: %s", g_strerror(errno));
+  }
   g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
   cf_settings_set_text(work->klass, work->settings, "calibration-location", path, NULL);
 }

@@ -3,7 +3,6 @@
 
 #include "core/base.h"
 
-
 CF_BEGIN_DECLS
 
 typedef struct {

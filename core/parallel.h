@@ -3,7 +3,6 @@
 
 #include "core/base.h"
 
-
 CF_BEGIN_DECLS
 
 /* Does items `begin` to `end` - 1 of a job. `part` is below the `parts` that was asked for. */
