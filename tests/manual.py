@@ -126,7 +126,7 @@ class Manual(unittest.TestCase):
         """Blocks marked `sh` run anywhere; `console` ones need hardware or change the system."""
         commands = [
             command
-            for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+            for page in [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
             for block in re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.M | re.S)
             for command in block.replace("\\\n", " ").splitlines()
         ]
