@@ -71,8 +71,8 @@ static void nothing_is_allocated_in_steady_state(void) {
 
 /* On the thread that makes the output, which for an aggregator is its own. */
 static GstPadProbeReturn note_heap(GstPad *pad G_GNUC_UNUSED, GstPadProbeInfo *info G_GNUC_UNUSED,
-                                   void *count) {
-  *(int *)count = heap_allocations();
+                                   void *next_count) {
+  *(*(int **)next_count)++ = heap_allocations();
   return GST_PAD_PROBE_OK;
 }
 
@@ -81,15 +81,19 @@ static int heap_allocations_for(const char *description, const Picture *in) {
   g_autoptr(GstBuffer) buffer = picture_to_buffer(in, NULL);
   gst_harness_set_drop_buffers(harness->gst, TRUE);
   harness_set_caps(harness, in);
-  int latest = 0;
-  int settled = 0;
-  gst_pad_add_probe(harness->gst->sinkpad, GST_PAD_PROBE_TYPE_BUFFER, note_heap, &latest, NULL);
-  for (int i = 0; i < 30; i++) {
-    settled = i == 10 ? latest : settled;
-    expect(harness_push_buffer(harness, gst_buffer_ref(buffer)) == GST_FLOW_OK, "no flow");
+  int counts[32] = {0};
+  int *next = counts;
+  gst_pad_add_probe(harness->gst->sinkpad, GST_PAD_PROBE_TYPE_BUFFER, note_heap, (void *)&next,
+                    NULL);
+  /* Only the last push waits for an aggregator, since the query that does so allocates. */
+  for (size_t i = 1; i < G_N_ELEMENTS(counts); i++) {
+    if (harness->right)
+      gst_harness_push(harness->right, gst_buffer_ref(buffer));
+    gst_harness_push(harness->gst, gst_buffer_ref(buffer));
   }
-  expect(settled > 0, "the heap is not watched");
-  return latest - settled;
+  expect(harness_push_buffer(harness, gst_buffer_ref(buffer)) == GST_FLOW_OK, "no flow");
+  expect(counts[10] > 0 && counts[30] > 0, "the heap is not watched");
+  return counts[30] - counts[10];
 }
 
 static void the_heap_is_left_alone_in_steady_state(void) {
