@@ -95,10 +95,11 @@ static Picture *through_cuda_memory(const char *element, const Picture *in, GstC
    */
   const bool is_packed =
       GST_VIDEO_INFO_IS_YUV(&in->info) && GST_VIDEO_INFO_N_PLANES(&in->info) == 1;
+  g_autofree char *subject = linkable(element, "subject");
   g_autoptr(Pipeline) pipeline =
       pipeline_new("appsrc name=source format=time ! %s ! " CUDA " ! %s ! " CUDA
                    " ! %s ! video/x-raw ! appsink name=sink sync=false",
-                   is_packed ? "cudablur radius=0" : "cudaupload", element,
+                   is_packed ? "cudablur radius=0" : "cudaupload", subject,
                    is_packed ? "cudablur radius=0" : "cudadownload");
   g_autoptr(GstCaps) caps = gst_video_info_to_caps(&in->info);
   GstAppSrc *source = GST_APP_SRC(pipeline_child(pipeline, "source"));
