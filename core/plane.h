@@ -120,6 +120,10 @@ CF_FORMULA int32_t cf_float_order(float value) {
   return bits < 0 ? bits ^ INT32_MAX : bits;
 }
 
+CF_FORMULA float cf_float_from_order(int32_t order) {
+  return cf_float_from_bits(order < 0 ? order ^ INT32_MAX : order);
+}
+
 CF_FORMULA int cf_sample_bytes(CfSampleType type) {
   return 1 << type;
 }

@@ -17,6 +17,8 @@ family_suites = {
   'nlm': 'denoise/nlm.c',
   'nlm-defaults': 'denoise/nlm-defaults.c',
   'denoise': 'denoise/denoise.c',
+  'denoise-harm': 'denoise/harm.c',
+  'denoise-noise': 'denoise/noise.c',
   'denoise-steps': 'denoise/steps.c',
   'flare': 'flare/flare.c',
   'flare-adapt': 'flare/exposure.c',

@@ -1,7 +1,7 @@
 /* Measuring and mapping the noise. */
 #include "cpu/denoise/block.h"
 #include "filters/denoise/noise-fit.h"
-#include "filters/denoise/noise-settle.h"
+#include "filters/denoise/noise-update.h"
 
 typedef struct {
   const CfNoiseProbe *probe;
@@ -40,12 +40,15 @@ CF_FORMULA CfNoiseCell measure_cell(const CfNoiseProbe *probe, int channel, CfCe
       add_squares(there, in_time);
     }
     add_squares(here, in_space);
-    cell.brightness += cf_block_brightness(&probe->channels[0], place.shift, x, y) / 4;
   }
   float difference[CF_NOISE_AXES + 1] = {0};
   sum_energies(in_space, cell.energies);
   sum_energies(in_time, difference);
-  cf_noise_cell_weigh_time(&cell, difference);
+  if (place.other >= 0)
+    cf_noise_cell_weigh_time(&cell, difference);
+  cf_noise_cell_describe(&cell, &probe->patches[channel], place);
+  for (int i = 0; i < CF_NOISE_STEPS; i++)
+    cell.blockiness += cf_blockiness(signal, place, i) / CF_NOISE_STEPS;
   return cell;
 }
 
@@ -69,7 +72,28 @@ void cf_cpu_model_noise(CfDevice *device, const CfNoiseProbe *probe) {
     cf_cpu_run(device, probe->count, sizeof(CfFitWork), fit_channels, probe);
   }
   if (cf_device_goes_on(device))
-    cf_settle_noise(probe);
+    cf_update_noise(probe);
+}
+
+CF_VECTORISED static void measure_patch_rows(const void *data, const CfCpuPart *part) {
+  enum { RUN = 16, PITCH = RUN * CF_NOISE_PATCH };
+  const CfPatchMeasurement *job = data;
+  for (int row = part->begin; cf_cpu_has(part, row); row++) {
+    for (int first = 0; first < job->patches.width; first += RUN) {
+      const int count = cf_min(RUN, job->patches.width - first);
+      float samples[CF_NOISE_PATCH * PITCH];
+      for (int y = 0; y < CF_NOISE_PATCH; y++)
+        cf_gather(&job->signal, cf_signal_current(&job->signal), first * CF_NOISE_PATCH,
+                  row * CF_NOISE_PATCH + y, count * CF_NOISE_PATCH, 1, samples + y * PITCH);
+      for (int i = 0; i < count; i++)
+        ((CfNoisePatch *)cf_row(&job->patches, row))[first + i] =
+            cf_noise_patch_of(samples + i * CF_NOISE_PATCH, PITCH);
+    }
+  }
+}
+
+void cf_cpu_measure_patches(CfDevice *device, const CfPatchMeasurement *job) {
+  cf_cpu_run(device, job->patches.height, 0, measure_patch_rows, job);
 }
 
 CF_VECTORISED static void map_rows(const void *data, const CfCpuPart *part) {

@@ -4,6 +4,7 @@ const CfDenoiseOperations cf_cpu_denoise = {
     .reduce = cf_cpu_reduce,
     .search_motion = cf_cpu_search_motion,
     .compare_scenes = cf_cpu_compare_scenes,
+    .measure_patches = cf_cpu_measure_patches,
     .model_noise = cf_cpu_model_noise,
     .map_noise = cf_cpu_map_noise,
     .nlm = cf_cpu_nlm,

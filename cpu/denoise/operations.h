@@ -7,6 +7,7 @@
 void cf_cpu_reduce(CfDevice *device, const CfReduction *job);
 void cf_cpu_search_motion(CfDevice *device, const CfMotionSearch *job);
 void cf_cpu_compare_scenes(CfDevice *device, const CfSceneProbe *probe, CfScene *scenes);
+void cf_cpu_measure_patches(CfDevice *device, const CfPatchMeasurement *job);
 void cf_cpu_model_noise(CfDevice *device, const CfNoiseProbe *probe);
 void cf_cpu_map_noise(CfDevice *device, const CfNoiseMapping *job);
 void cf_cpu_nlm(CfDevice *device, const CfChannels *channels, const CfNlmJob *job);

@@ -5,13 +5,27 @@
 #include "cuda/denoise/block.cuh"
 #include "cuda/warp.cuh"
 #include "filters/denoise/noise-fit.h"
-#include "filters/denoise/noise-settle.h"
+#include "filters/denoise/noise-update.h"
 
 namespace cf {
 namespace {
 
 constexpr int WARPS = 4;
 constexpr int FIT_THREADS = 1024;
+
+// A thread measures a patch.
+__global__ void patch_kernel(const __grid_constant__ CfPatchMeasurement job) {
+  if (thread_x() >= job.patches.width || thread_y() >= job.patches.height)
+    return;
+  float columns[CF_NOISE_PATCH][CF_NOISE_PATCH];
+#pragma unroll
+  for (int i = 0; i < CF_NOISE_PATCH; i++)
+    load_column(job.signal, cf_signal_current(&job.signal), thread_x() * CF_NOISE_PATCH + i,
+                thread_y() * CF_NOISE_PATCH, columns[i]);
+  // A patch measures the same when it is transposed.
+  reinterpret_cast<CfNoisePatch *>(cf_row(&job.patches, thread_y()))[thread_x()] =
+      cf_noise_patch_of(&columns[0][0], CF_NOISE_PATCH);
+}
 
 __device__ void sum_energies(Turntable<1> &table, Block &block, float *energies) {
   table.dct(&block);
@@ -54,8 +68,11 @@ __global__ void measure_kernel(const __grid_constant__ CfNoiseProbe probe) {
     sum_energies(table, there, difference);
   }
   sum_energies(table, here, cell.energies);
-  cf_noise_cell_weigh_time(&cell, difference);
-  cell.brightness = warp_sum(cf_block_brightness(&probe.channels[0], place.shift, x, y)) / WARP;
+  if (place.other >= 0)
+    cf_noise_cell_weigh_time(&cell, difference);
+  cf_noise_cell_describe(&cell, &probe.patches[channel], place);
+  static_assert(int(CF_NOISE_STEPS) == WARP);
+  cell.blockiness = warp_sum(cf_blockiness(&signal, place, lane_index())) / WARP;
   if (lane_index() == 0)
     probe.cells[channel * CF_NOISE_CELLS + index] = cell;
 }
@@ -66,8 +83,8 @@ __global__ void __launch_bounds__(FIT_THREADS)
   cf_fit_noise(&probe, int(blockIdx.x), &work);
 }
 
-__global__ void settle_kernel(const __grid_constant__ CfNoiseProbe probe) {
-  cf_settle_noise(&probe);
+__global__ void update_kernel(const __grid_constant__ CfNoiseProbe probe) {
+  cf_update_noise(&probe);
 }
 
 __global__ void map_kernel(const __grid_constant__ CfNoiseMapping job) {
@@ -77,13 +94,17 @@ __global__ void map_kernel(const __grid_constant__ CfNoiseMapping job) {
 
 } // namespace
 
+void measure_patches(CfDevice *device, const CfPatchMeasurement *job) {
+  launch(device, patch_kernel, cover(job->patches.width, job->patches.height), *job);
+}
+
 void model_noise(CfDevice *device, const CfNoiseProbe *probe) {
   if (probe->given < 0) {
     const int cells = max(cf_noise_cells(&probe->channels[0]), 1);
     launch(device, measure_kernel, cover(cells * WARP, probe->count, {WARPS * WARP, 1}), *probe);
     launch(device, fit_kernel, {dim3(probe->count), FIT_THREADS}, *probe);
   }
-  launch(device, settle_kernel, {1, CF_NOISE_CHANNELS * CF_BLOCK_AREA}, *probe);
+  launch(device, update_kernel, {1, CF_NOISE_CHANNELS * CF_BLOCK_AREA}, *probe);
 }
 
 void map_noise(CfDevice *device, const CfNoiseMapping *job) {

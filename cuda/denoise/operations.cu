@@ -4,6 +4,7 @@ extern "C" const CfDenoiseOperations cf_cuda_denoise = {
     .reduce = cf::reduce,
     .search_motion = cf::search_motion,
     .compare_scenes = cf::compare_scenes,
+    .measure_patches = cf::measure_patches,
     .model_noise = cf::model_noise,
     .map_noise = cf::map_noise,
     .nlm = cf::nlm,

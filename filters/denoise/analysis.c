@@ -10,7 +10,6 @@ G_STATIC_ASSERT(TOP_SIDE << (MAX_LEVELS - 1) >= CF_MAX_SIZE);
 typedef struct {
   CfNoiseModel model;
   CfScene scenes[CF_MAX_FRAMES];
-  CfNoiseCell cells[];
 } Findings;
 
 const CfReport cf_noise_report = {
@@ -45,9 +44,7 @@ CfSignal cf_analysis_signal(const CfTask *task, int channel, int field) {
 }
 
 static Findings *reserve_findings(CfAnalysis *analysis, const CfTask *task) {
-  const size_t cells = (size_t)cf_analysis_channels(task) * CF_NOISE_CELLS;
-  return (Findings *)cf_buffer_reserve(task->device, &analysis->findings,
-                                       sizeof(Findings) + cells * sizeof(CfNoiseCell),
+  return (Findings *)cf_buffer_reserve(task->device, &analysis->findings, sizeof(Findings),
                                        "the noise estimate");
 }
 
@@ -127,25 +124,70 @@ void cf_analyse_motion(CfAnalysis *analysis, const CfTask *task, int field) {
   analysis->scenes = findings->scenes;
 }
 
-void cf_analyse_noise(CfAnalysis *analysis, const CfTask *task, const CfDenoising *denoising) {
+void cf_analyse_patches(const CfAnalysis *analysis, const CfTask *task, int channel, int field) {
+  const CfPatchMeasurement job = {cf_analysis_signal(task, channel, field),
+                                  analysis->patches[channel].own};
+  cf_denoise_operations(task->device)->measure_patches(task->device, &job);
+}
+
+/* Returns room for the cells, or NULL. */
+static CfNoiseCell *measure_patches(CfAnalysis *analysis, const CfTask *task, int field) {
+  const int channels = cf_analysis_channels(task);
+  CfPatches *patches = analysis->patches;
+  for (int c = 0; c < channels; c++) {
+    const CfPicture picture = cf_task_component(task, c, field);
+    patches[c] = (CfPatches){
+        cf_plane_describe(cf_ceil_div(picture.dst.width, CF_NOISE_PATCH),
+                          cf_ceil_div(picture.dst.height, CF_NOISE_PATCH), 2, CF_F32),
+        .shift = picture.shift,
+        .is_float = picture.dst.type == CF_F32,
+        .unit = cf_code_unit(&picture.dst),
+    };
+  }
+  CfPlane cells = cf_plane_describe(CF_NOISE_CELLS * (int)sizeof(CfNoiseCell), channels, 1, CF_U8);
+  if (!cf_buffer_hold_planes(task->device, &analysis->luma_patches, (CfPlane *[]){&patches[0].own},
+                             1, "the noise estimate") ||
+      !cf_buffer_hold_planes(task->device, &analysis->work,
+                             (CfPlane *[]){&cells, &patches[1].own, &patches[2].own}, channels,
+                             "the noise estimate"))
+    return NULL;
+  for (int c = 0; c < channels; c++) {
+    patches[c].luma = patches[0].own;
+    cf_analyse_patches(analysis, task, c, field);
+  }
+  return (CfNoiseCell *)cells.data;
+}
+
+CfNoiseMapping cf_analysis_mapping(const CfAnalysis *analysis, int first, int count, float strength,
+                                   int step, CfPlane map) {
+  CfNoiseMapping job = {analysis->model,      first,        count,
+                        .strength = strength, .step = step, .map = map};
+  memcpy(job.patches, analysis->patches + first, count * sizeof(CfPatches));
+  return job;
+}
+
+void cf_analyse_noise(CfAnalysis *analysis, const CfTask *task, int field,
+                      const CfDenoising *denoising) {
   Findings *findings = reserve_findings(analysis, task);
-  if (!findings)
+  memset(analysis->patches, 0, sizeof analysis->patches);
+  CfNoiseCell *cells = denoising->noise < 0 ? measure_patches(analysis, task, field) : NULL;
+  if (!findings || field > 0)
     return;
   const CfFormat *format = task->in.format;
   CfNoiseProbe probe = {
       .count = cf_analysis_channels(task),
-      .chroma_shift = cf_format_subsampling(format, format->components[1].plane),
       .is_rgb = format->model == CF_RGB,
       .given = (float)denoising->noise,
       .restarts = task->number == 0 || !analysis->was_estimating,
       .motion = analysis->motion,
       .scenes = analysis->scenes,
-      .cells = findings->cells,
+      .cells = cells,
       .model = &findings->model,
       .readings = task->device->readings,
   };
   for (int channel = 0; channel < probe.count; channel++)
     probe.channels[channel] = cf_analysis_signal(task, channel, 0);
+  memcpy(probe.patches, analysis->patches, sizeof probe.patches);
   cf_denoise_operations(task->device)->model_noise(task->device, &probe);
   analysis->was_estimating = denoising->noise < 0;
   analysis->model = &findings->model;
@@ -161,5 +203,7 @@ void cf_analysis_release(CfDevice *device, void *analysis) {
   CfAnalysis *self = analysis;
   cf_buffer_release(device, &self->findings);
   cf_buffer_release(device, &self->vectors);
+  cf_buffer_release(device, &self->luma_patches);
+  cf_buffer_release(device, &self->map);
   cf_buffer_release(device, &self->work);
 }

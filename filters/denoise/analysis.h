@@ -26,13 +26,16 @@ extern const CfReport cf_noise_report;
 float cf_denoising_strength(const CfDenoising *denoising, CfPlaneRole role);
 
 typedef struct {
-  CfBuffer findings, vectors;
-  CfBuffer work; /* the filter's own, between analyses */
+  CfBuffer findings, vectors, luma_patches;
+  /* Holds the pyramid, then the cells and chroma's patches, and then cudadenoise's pictures. */
+  CfBuffer work;
+  CfBuffer map; /* cudanlm's */
   bool was_estimating;
 
   CfMotion motion;
   const CfScene *scenes; /* NULL in a window of one frame */
   const CfNoiseModel *model;
+  CfPatches patches[CF_NOISE_CHANNELS]; /* without data where the noise is given */
 } CfAnalysis;
 
 /* Luma and chroma, or opponent colours. */
@@ -46,8 +49,17 @@ CfSignal cf_analysis_signal(const CfTask *task, int channel, int field);
 /* Finds the motion and the scenes of one field. */
 void cf_analyse_motion(CfAnalysis *analysis, const CfTask *task, int field);
 
-/* Updates the model from the first field, after its motion, and reports it. */
-void cf_analyse_noise(CfAnalysis *analysis, const CfTask *task, const CfDenoising *denoising);
+/* Measures a field's patches, after its motion. The first field also updates and reports the model.
+ */
+void cf_analyse_noise(CfAnalysis *analysis, const CfTask *task, int field,
+                      const CfDenoising *denoising);
+
+/* Measures a channel's patches again, after they were moved out of the way. */
+void cf_analyse_patches(const CfAnalysis *analysis, const CfTask *task, int channel, int field);
+
+/* The job that maps the mean noise of `count` channels. */
+CfNoiseMapping cf_analysis_mapping(const CfAnalysis *analysis, int first, int count, float strength,
+                                   int step, CfPlane map);
 
 /* Reports a level that no model stands behind. */
 void cf_analysis_assume_noise(CfAnalysis *analysis, const CfTask *task, float level);

@@ -46,7 +46,7 @@ enum { CF_FULL_WEIGHT = 1024 };
  * makes 2^16, which leaves cf_round_bits() room for 64 times that. */
 CF_FORMULA float cf_sum_scale(const CfBlockNoise *noise) {
   const float deviation = sqrtf(noise->spectrum->ceiling) * noise->strength;
-  return 0x1p16F / CF_FULL_WEIGHT / cf_maxf(deviation, 0x1p-20F);
+  return 0x1p16F / CF_FULL_WEIGHT / cf_maxf(deviation, 0x1p-60F);
 }
 
 /* Added to a float below 2^22, it leaves the nearest integer in the low bits. */

@@ -29,7 +29,7 @@ typedef struct {
 /* A field's planes. They have the sizes of luma, and chroma uses the start of each. */
 typedef struct {
   const CfTask *task;
-  const CfAnalysis *analysis;
+  CfAnalysis *analysis;
   int field;
   CfPlane pilot, sums;
   CfPlane removed[3]; /* of RGB, from each opponent colour */
@@ -193,7 +193,6 @@ static void denoise_channel(Workspace *work, int channel, const CfPlane *picture
   const CfTask *task = work->task;
   CfDevice *device = task->device;
   const CfDenoiseOperations *operations = cf_denoise_operations(device);
-  const CfShift subsampling = cf_task_component(task, channel, work->field).shift;
   const CfShift to_coarse = {CF_COARSE_SHIFT, CF_COARSE_SHIFT};
   const Layer fine = layer_of(work, picture, CF_FINE);
   const Layer coarse = layer_of(work, picture, CF_COARSE);
@@ -201,10 +200,14 @@ static void denoise_channel(Workspace *work, int channel, const CfPlane *picture
   const CfNoiseSpectrum *spectrum = &work->analysis->model->spectra[channel];
   const CfBlockNoise noise = {fine.variances, spectrum, CF_FINE, strength};
 
-  operations->map_noise(device,
-                        &(CfNoiseMapping){work->analysis->model, channel, 1, false, strength,
-                                          cf_analysis_signal(task, 0, work->field), subsampling,
-                                          CF_STEP, fine.variances});
+  /* The pictures have taken the place of chroma's patches, and the sums are not yet in use. */
+  if (channel > 0 && work->analysis->patches[channel].own.data) {
+    work->analysis->patches[channel].own.data = work->sums.data;
+    cf_analyse_patches(work->analysis, task, channel, work->field);
+  }
+  const CfNoiseMapping mapping =
+      cf_analysis_mapping(work->analysis, channel, 1, strength, CF_STEP, fine.variances);
+  operations->map_noise(device, &mapping);
   if (work->analysis->scenes)
     merge_in_time(work, channel, picture, noise);
   reduce(device, &fine.variances, to_coarse, &coarse.variances);
@@ -294,8 +297,7 @@ static void run(const CfTask *task) {
   }
   for (int field = 0; field < cf_task_fields(task, 0); field++) {
     cf_analyse_motion(analysis, task, field);
-    if (field == 0)
-      cf_analyse_noise(analysis, task, &settings->denoising);
+    cf_analyse_noise(analysis, task, field, &settings->denoising);
     Workspace work = {task, analysis, .field = field};
     if (allocate(&work, &analysis->work))
       denoise_field(&work);

@@ -47,19 +47,12 @@ static bool changes_nothing(const void *settings) {
 static CfPlane map_noise(const CfTask *task, int first, int count, int field, float strength) {
   CfAnalysis *analysis = task->state;
   const CfPicture picture = cf_task_component(task, first, field);
-  CfNoiseMapping mapping = {
-      .model = analysis->model,
-      .first_channel = first,
-      .channels = count,
-      .boosts = true,
-      .strength = strength,
-      .luma = cf_analysis_signal(task, 0, field),
-      .shift = picture.shift,
-      .step = CF_BLOCK,
-      .map = cf_plane_describe(cf_ceil_div(picture.dst.width, CF_BLOCK),
-                               cf_ceil_div(picture.dst.height, CF_BLOCK), 1, CF_F32),
-  };
-  if (cf_buffer_hold_planes(task->device, &analysis->work, (CfPlane *[]){&mapping.map}, 1,
+  CfNoiseMapping mapping =
+      cf_analysis_mapping(analysis, first, count, strength, CF_BLOCK,
+                          cf_plane_describe(cf_ceil_div(picture.dst.width, CF_BLOCK),
+                                            cf_ceil_div(picture.dst.height, CF_BLOCK), 1, CF_F32));
+  mapping.boosts = true;
+  if (cf_buffer_hold_planes(task->device, &analysis->map, (CfPlane *[]){&mapping.map}, 1,
                             "the noise estimate"))
     cf_denoise_operations(task->device)->map_noise(task->device, &mapping);
   return mapping.map;
@@ -108,8 +101,8 @@ static void run(const CfTask *task) {
   for (int field = 0; field < cf_task_fields(task, 0); field++) {
     if (!is_classic(settings))
       cf_analyse_motion(analysis, task, field);
-    if (field == 0 && estimates(settings))
-      cf_analyse_noise(analysis, task, &settings->denoising);
+    if (estimates(settings))
+      cf_analyse_noise(analysis, task, field, &settings->denoising);
     denoise(task, 0, format->model == CF_RGB ? 3 : 1, field);
     if (format->model == CF_YUV)
       denoise(task, 1, 2, field);

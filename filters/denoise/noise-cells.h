@@ -21,12 +21,14 @@ enum {
 typedef struct {
   float brightness;
   float energies[CF_NOISE_RINGS + 1]; /* the mean over its blocks of a sum of squares */
+  float bound;                        /* see cf_noise_bound() */
+  float blockiness;                   /* the mean of cf_blockiness() */
 } CfNoiseCell;
 
 typedef struct {
   int count;
   CfSignal channels[CF_NOISE_CHANNELS];
-  CfShift chroma_shift;
+  CfPatches patches[CF_NOISE_CHANNELS];
   bool is_rgb;
   float given;   /* a deviation of white noise to take instead, if not negative */
   bool restarts; /* forget the earlier frames' model */
@@ -81,17 +83,17 @@ CF_FORMULA CfCellPlace cf_noise_cell_place(const CfNoiseProbe *probe, int channe
   const CfSignal *signal = &probe->channels[channel];
   const CfStack *window = &signal->parts[0];
   const int across = cf_max(cf_noise_cells_along(cf_signal_width(signal)), 1);
-  const CfShift unshifted = {0, 0};
   CfCellPlace place = {
       cf_noise_cell_position(cell % across, cell / across, cf_signal_width(signal)),
       cf_noise_cell_position(cell / across, cell % across, cf_signal_height(signal)),
-      channel > 0 ? probe->chroma_shift : unshifted,
+      probe->patches[channel].shift,
       -1,
       {0, 0},
   };
   for (int i = 2; i < 2 * window->count && place.other < 0; i++) {
     const int frame = window->current + (i % 2 ? i / 2 : -i / 2);
-    if (frame < 0 || frame >= window->count || probe->scenes[frame].kind != CF_SCENE_SAME)
+    if (frame < 0 || frame >= window->count || probe->scenes[frame].kind != CF_SCENE_SAME ||
+        cf_scene_repeats(probe->scenes, window, frame))
       continue;
     place.other = frame;
     place.move =
@@ -104,7 +106,45 @@ CF_FORMULA CfCellPlace cf_noise_cell_place(const CfNoiseProbe *probe, int channe
 CF_FORMULA void cf_noise_cell_weigh_time(CfNoiseCell *cell, const float *difference) {
   const float clearly = 0.7F; /* for white noise alone, three deviations below 1 */
   const float in_time = cf_ring_energy(difference, 0, CF_NOISE_RINGS) / 2;
-  if (in_time > 0.0F && in_time < clearly * cf_ring_energy(cell->energies, 0, CF_NOISE_RINGS))
+  if (in_time < clearly * cf_ring_energy(cell->energies, 0, CF_NOISE_RINGS))
     for (int i = 0; i <= CF_NOISE_AXES; i++)
       cell->energies[i] = difference[i] / 2;
+}
+
+enum { CF_NOISE_STEPS = 2 * CF_NOISE_CELL }; /* in a cell: half across, and half down */
+
+/* The square of step `index` of a cell, less the slope on both sides. It crosses an edge of a
+ * codec's 8x8 blocks, or if `is_inside`, their middle. A large step is part of the picture. */
+CF_FORMULA float cf_noise_step(const CfSignal *signal, CfCellPlace place, int index,
+                               bool is_inside) {
+  const float largest = 16.0F;
+  const bool is_down = index >= CF_NOISE_CELL;
+  const int along = (is_down ? place.x : place.y) + index % CF_NOISE_CELL;
+  const int edge =
+      ((is_down ? place.y : place.x) / CF_BLOCK + 1) * CF_BLOCK + is_inside * CF_BLOCK / 2;
+  float step = 0.0F;
+  CF_UNROLL
+  for (int i = -2; i < 2; i++)
+    step += (i == -2   ? 0.5F
+             : i == -1 ? -1.5F
+             : i == 0  ? 1.5F
+                       : -0.5F) *
+            cf_signal_at(signal, cf_signal_current(signal), is_down ? along : edge + i,
+                         is_down ? edge + i : along);
+  return fabsf(step) < largest ? step * step : 0.0F;
+}
+
+/* How far a step on a codec's grid exceeds twice one off it, which chance could explain. */
+CF_FORMULA float cf_blockiness(const CfSignal *signal, CfCellPlace place, int index) {
+  return cf_noise_step(signal, place, index, false) - 2 * cf_noise_step(signal, place, index, true);
+}
+
+/* Fills in what the patches tell of a cell. */
+CF_FORMULA void cf_noise_cell_describe(CfNoiseCell *cell, const CfPatches *patches,
+                                       CfCellPlace place) {
+  const int x = place.x + CF_BLOCK / 2;
+  const int y = place.y + CF_BLOCK / 2;
+  const float mean = cf_block_mean(patches, x, y);
+  cell->brightness = cf_brightness(patches, mean);
+  cell->bound = cf_noise_bound(patches, x, y, mean);
 }

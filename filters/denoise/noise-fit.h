@@ -1,97 +1,136 @@
-/* Fitting the model of noise to the cells of one channel.
+/* Fitting the model of noise to the cells of one channel, by the iteration of Liu, Tanaka and
+ * Okutomi (2013).
  *
- * The shape comes from the flattest cells of all, and the level of each band of brightness from its
- * own flattest. A band may hold nothing but texture. That shows in cells that disagree, or have
- * more on their axes than noise would put there. Such a band follows the others, and where all are
- * such, the flattest cells of all. */
+ * The model starts as the mean of all cells, which texture makes too large. In each round, a cell
+ * supports the model as far as it looks like that noise, and the model becomes the mean of its
+ * supporters. Noise is the same in many cells, so the descent ends there. Texture differs from cell
+ * to cell and favours the axes, so on texture the support runs out, and without support there is no
+ * noise. The limits are empirical, from the data in docs/quality.md. */
 #pragma once
 
-#include "filters/denoise/histogram.h"
+#include "core/thread-block.h"
 #include "filters/denoise/noise-cells.h"
 
 enum {
-  CF_FIT_ALL = CF_NOISE_BANDS, /* the index of all bands together */
-  CF_FIT_SHADES = 32 * CF_NOISE_BANDS,
-  CF_FIT_VOTE = 256, /* the weight of one cell */
-  CF_FIT_LOW_RINGS = 4,
-  CF_FIT_HISTOGRAMS = 2 * (CF_FIT_ALL + 1),
+  CF_FIT_ROUNDS = 8,
+  CF_FIT_UNIT = 2048, /* of the sums: integers, so that the order of threads does not matter */
+  CF_FIT_MOST = INT32_MAX / CF_FIT_UNIT / CF_NOISE_CELLS, /* that a cell may add to one */
 };
 
 typedef struct {
-  CfHistogram histograms[CF_FIT_HISTOGRAMS];
-  int extremes[2]; /* of brightness, as bits: the least negated, and the most */
-  int crowds[CF_FIT_SHADES];
-  int sizes[CF_NOISE_RINGS];      /* coefficients in each */
-  float flatness[CF_FIT_ALL + 1]; /* the most energy on the axes of a flat cell */
-  float axes[CF_FIT_ALL + 1];     /* the median among those */
-  float shares[CF_FIT_ALL + 1];   /* of the picture, in even bands */
-  float shape[CF_NOISE_RINGS];    /* as measured */
-  float table[CF_BLOCK_AREA];
-  float levels[CF_FIT_ALL + 1], trust[CF_FIT_ALL + 1];
+  int support[CF_NOISE_BANDS];
+  int excess[CF_NOISE_BANDS]; /* over the band's level, in stops */
+  int rings[CF_NOISE_RINGS];  /* the ratio to the spectrum */
+  int ring_weight;
+} CfFitSums;
+
+typedef struct {
+  int extremes[2]; /* of brightness, by cf_float_order(): the least negated, and the most */
+  int blockiness;
+  CfFitSums sums;
+  float stops[CF_NOISE_BANDS]; /* log2 of the levels */
+  float next_stops[CF_NOISE_BANDS];
+  float population[CF_NOISE_BANDS];
+  float spectrum[CF_NOISE_RINGS]; /* as measured */
+  float axes;                     /* what a level of 1 puts there */
   CfNoiseCurves curves;
 } CfFitWork;
 
-CF_COOPERATIVE int cf_fit_shade(const CfFitWork *work, const CfNoiseCell *cell) {
-  const float place = cf_noise_place(&work->curves, cell->brightness);
-  return cf_min((int)(place * CF_FIT_SHADES), CF_FIT_SHADES - 1);
+CF_COOPERATIVE void cf_fit_add(int *sum, float value) {
+  cf_atomic_add(sum, (int)rintf(cf_clampf(value, -CF_FIT_MOST, CF_FIT_MOST) * CF_FIT_UNIT));
 }
 
-CF_COOPERATIVE int cf_fit_band(const CfFitWork *work, const CfNoiseCell *cell) {
-  return cf_fit_shade(work, cell) / (CF_FIT_SHADES / CF_NOISE_BANDS);
+/* The mean energy of a coefficient in the rings from `first` to before `end`. */
+CF_COOPERATIVE float cf_ring_mean(const CfNoiseCell *cell, int first, int end) {
+  const float before[CF_NOISE_RINGS + 1] = {0, 1, 3, 6, 13, 19, 28, 49}; /* cf_noise_energy_of() */
+  return cf_ring_energy(cell->energies, first, end) / (before[end] - before[first]);
 }
 
-/* A bar or a banner has one shade however large it is, so no shade gets more than twice its even
- * share of the votes. A cell with no noise at all, such as a clipped one, gets none. */
-CF_COOPERATIVE int cf_fit_vote(const CfFitWork *work, const CfNoiseCell *cell, int count) {
-  if (!(cf_ring_energy(cell->energies, 0, CF_NOISE_RINGS) > CF_BLOCK_AREA * CF_HISTOGRAM_FLOOR))
-    return 0;
-  const int crowd = work->crowds[cf_fit_shade(work, cell)];
-  return cf_clamp(2 * count * CF_FIT_VOTE / (CF_FIT_SHADES * crowd), 1, CF_FIT_VOTE);
+/* Noise is dense, so a cell that holds a far quieter patch shows something else. */
+CF_COOPERATIVE bool cf_may_be_noise(const CfNoiseCell *cell) {
+  const float finest = cf_ring_mean(cell, CF_NOISE_RINGS - 1, CF_NOISE_RINGS);
+  return finest > 0.0F && finest <= cell->bound &&
+         cf_ring_energy(cell->energies, 0, CF_NOISE_AXES + 1) <= FLT_MAX;
 }
 
-CF_COOPERATIVE void cf_fit_shades(const CfNoiseCell *cells, int count, CfFitWork *work) {
-  CF_BLOCK_STRIDE_FOR (i, CF_FIT_SHADES)
-    work->crowds[i] = 0;
-  CF_BLOCK_STRIDE_FOR (ring, CF_NOISE_RINGS)
-    work->sizes[ring] = 0;
-  CF_BLOCK_STRIDE_FOR (i, 2)
-    work->extremes[i] = i == 0 ? -cf_float_bits(FLT_MAX) : 0;
+/* From 1 well below the limit to 0 well above it. */
+CF_COOPERATIVE float cf_below(float value, float limit) {
+  const float square = value / limit * (value / limit);
+  return cf_maxf(1.0F / (1.0F + square * square * square), 0.0F); /* which also catches 0 / 0 */
+}
+
+/* How far a cell of level `own` looks like noise of `level`. Its finest rings must bear that level
+ * out. Its axes must hold no more than the noise would, unless the rest is white, as texture is
+ * not: then they hold shading or an edge. */
+CF_COOPERATIVE float cf_cell_support(const CfFitWork *work, const CfNoiseCell *cell, float own,
+                                     float level) {
+  const float fine = (cf_ring_mean(cell, 5, 6) / work->spectrum[5] +
+                      cf_ring_mean(cell, 6, 7) / work->spectrum[6]) /
+                     2;
+  const float flat = cf_below(cell->energies[CF_NOISE_AXES], 1.2F * level * work->axes);
+  const float white = cf_below(cf_ring_mean(cell, 0, 4), 0.8F * cf_ring_mean(cell, 5, 7));
+  return cf_maxf(flat, white) * cf_below(own, 2 * cf_minf(level, fine)) * cf_below(level, 8 * own);
+}
+
+CF_COOPERATIVE void cf_fit_begin(const CfNoiseCell *cells, int count, bool is_float,
+                                 CfFitWork *work) {
+  const float most_stops = 12.0F; /* a sensor spans that; the black of floats is endlessly far */
+  const float ringing = 2.5F;     /* a codec's whole error, for each unit of blockiness */
+  const float rounding = 1.0F / 12;
+  CF_FIRST_THREAD () {
+    work->extremes[0] = work->extremes[1] = -INT32_MAX;
+    work->blockiness = 0;
+  }
   cf_sync_threads();
   CF_BLOCK_STRIDE_FOR (i, count) {
-    cf_atomic_max(&work->extremes[0], -cf_float_bits(cells[i].brightness));
-    cf_atomic_max(&work->extremes[1], cf_float_bits(cells[i].brightness));
+    cf_atomic_max(&work->extremes[0], cf_float_order(-cells[i].brightness));
+    cf_atomic_max(&work->extremes[1], cf_float_order(cells[i].brightness));
+    cf_fit_add(&work->blockiness, cells[i].blockiness);
   }
-  CF_BLOCK_STRIDE_FOR (i, CF_BLOCK_AREA)
-    if (i % CF_BLOCK > 0 && i / CF_BLOCK > 0)
-      cf_atomic_add(&work->sizes[cf_noise_energy_of(i % CF_BLOCK, i / CF_BLOCK)], 1);
   cf_sync_threads();
   CF_FIRST_THREAD () {
-    work->curves.brightest = cf_float_from_bits(work->extremes[1]);
-    work->curves.darkest = cf_minf(cf_float_from_bits(-work->extremes[0]), work->curves.brightest);
+    CfNoiseCurves *curves = &work->curves;
+    const float blockiness = (float)work->blockiness / CF_FIT_UNIT / (float)cf_max(count, 1);
+    const float darkest = count > 0 ? -cf_float_from_order(work->extremes[0]) : 0.0F;
+    curves->brightest = count > 0 ? cf_float_from_order(work->extremes[1]) : 0.0F;
+    curves->darkest = is_float ? cf_maxf(darkest, curves->brightest - most_stops) : darkest;
+    curves->compression = cf_maxf(ringing * blockiness - rounding, 0.0F);
+    for (int ring = 0; ring < CF_NOISE_RINGS; ring++)
+      work->spectrum[ring] = 1.0F;
+    for (int band = 0; band < CF_NOISE_BANDS; band++)
+      work->stops[band] = 0.0F;
   }
-  cf_sync_threads();
-  CF_BLOCK_STRIDE_FOR (i, count)
-    cf_atomic_add(&work->crowds[cf_fit_shade(work, &cells[i])], 1);
 }
 
-/* The flattest 15% of a band and 5% of all, or in a small picture, enough for a steady median. */
-CF_COOPERATIVE void cf_fit_flatness(const CfNoiseCell *cells, int count, CfFitWork *work) {
-  cf_histograms_clear(work->histograms, CF_FIT_ALL + 1);
+CF_COOPERATIVE void cf_fit_sum_cells(const CfNoiseCell *cells, int count, bool is_first,
+                                     CfFitWork *work) {
+  CF_BLOCK_STRIDE_FOR (i, (int)(sizeof(CfFitSums) / sizeof(int)))
+    ((int *)&work->sums)[i] = 0;
   cf_sync_threads();
+  float usual_stops = 0.0F;
+  for (int band = 0; band < CF_NOISE_BANDS; band++)
+    usual_stops += work->stops[band] / CF_NOISE_BANDS;
   CF_BLOCK_STRIDE_FOR (i, count) {
-    const int vote = cf_fit_vote(work, &cells[i], count);
-    const float axes = cells[i].energies[CF_NOISE_AXES];
-    cf_histogram_add(&work->histograms[cf_fit_band(work, &cells[i])], axes, vote);
-    cf_histogram_add(&work->histograms[CF_FIT_ALL], axes, vote);
-  }
-  cf_sync_threads();
-  CF_BLOCK_STRIDE_FOR (band, CF_FIT_ALL + 1) {
-    const float voters = (float)cf_histogram_total(&work->histograms[band]) / CF_FIT_VOTE;
-    const float share =
-        cf_clampf(32.0F / (float)(count + 1), band == CF_FIT_ALL ? 0.05F : 0.15F, 0.9F);
-    work->flatness[band] = cf_histogram_quantile(&work->histograms[band], share);
-    work->axes[band] = cf_histogram_quantile(&work->histograms[band], share / 2);
-    work->shares[band] = voters * CF_NOISE_BANDS / (float)(count + 1);
+    const CfNoiseCell cell = cells[i];
+    if (!cf_may_be_noise(&cell))
+      continue;
+    const float place = cf_noise_place(&work->curves, cell.brightness) * CF_NOISE_BANDS;
+    const int band = (int)cf_clampf(place, 0.0F, CF_NOISE_BANDS - 1);
+    const float level = exp2f(work->stops[band]);
+    float own = FLT_MIN;
+    CF_UNROLL
+    for (int ring = 0; ring < CF_NOISE_RINGS; ring++)
+      own += cell.energies[ring] / work->spectrum[ring] / ((CF_BLOCK - 1) * (CF_BLOCK - 1));
+    const float support = is_first ? 1.0F : cf_cell_support(work, &cell, own, level);
+    cf_fit_add(&work->sums.support[band], support);
+    cf_fit_add(&work->sums.excess[band], support * (log2f(own) - work->stops[band]));
+    /* The shape is that of the noise that shows, so a quiet band has less say in it. */
+    const float weight = support / (1.0F + exp2f(usual_stops - work->stops[band] - 2));
+    cf_fit_add(&work->sums.ring_weight, weight);
+    CF_UNROLL
+    for (int ring = 0; ring < CF_NOISE_RINGS; ring++)
+      cf_fit_add(&work->sums.rings[ring],
+                 weight * cf_ring_mean(&cell, ring, ring + 1) / own / work->spectrum[ring]);
   }
   cf_sync_threads();
 }
@@ -99,145 +138,86 @@ CF_COOPERATIVE void cf_fit_flatness(const CfNoiseCell *cells, int count, CfFitWo
 /* No camera's noise grows with frequency. Blur makes it fall ever faster, whereas texture falls
  * fastest at first: so in luma, which has most of that, the lowest rings may not fall faster than
  * the others. */
-CF_COOPERATIVE void cf_fit_limit_shape(CfFitWork *work, bool is_luma) {
+CF_COOPERATIVE void cf_fit_shape(CfFitWork *work, bool is_luma) {
+  const float inertia = CF_FIT_UNIT / 10.0F; /* without support, the spectrum stays */
+  float *spectrum = work->spectrum;
   float *shape = work->curves.shape;
+  for (int ring = 0; ring < CF_NOISE_RINGS; ring++)
+    spectrum[ring] *=
+        ((float)work->sums.rings[ring] + inertia) / ((float)work->sums.ring_weight + inertia);
+  shape[CF_NOISE_RINGS - 1] = spectrum[CF_NOISE_RINGS - 1];
   float steepest = 1.0F;
-  shape[CF_NOISE_RINGS - 1] = work->shape[CF_NOISE_RINGS - 1];
   for (int ring = CF_NOISE_RINGS - 2; ring >= 0; ring--) {
-    work->shape[ring] = cf_maxf(work->shape[ring], work->shape[ring + 1]);
-    const float step = work->shape[ring] / work->shape[ring + 1];
-    const bool is_limited = is_luma && ring < 2;
-    shape[ring] = shape[ring + 1] * (is_limited ? cf_minf(step, sqrtf(steepest)) : step);
+    spectrum[ring] = cf_maxf(spectrum[ring], spectrum[ring + 1]);
+    const float step = spectrum[ring] / spectrum[ring + 1];
+    shape[ring] = shape[ring + 1] * (is_luma && ring < 2 ? cf_minf(step, sqrtf(steepest)) : step);
     steepest = ring < 2 ? steepest : cf_maxf(steepest, step);
   }
-}
-
-CF_COOPERATIVE void cf_fit_shape(const CfNoiseCell *cells, int count, bool is_luma,
-                                 CfFitWork *work) {
-  cf_histograms_clear(work->histograms, CF_NOISE_RINGS);
-  cf_sync_threads();
-  CF_BLOCK_STRIDE_FOR (i, count)
-    for (int ring = 0; ring < CF_NOISE_RINGS; ring++)
-      if (cells[i].energies[CF_NOISE_AXES] <= work->flatness[CF_FIT_ALL])
-        cf_histogram_add(&work->histograms[ring], cells[i].energies[ring],
-                         cf_fit_vote(work, &cells[i], count));
-  cf_sync_threads();
-  CF_BLOCK_STRIDE_FOR (ring, CF_NOISE_RINGS) {
-    /* The median of a mean of n squares is about (1 - 2 / 9n)^3 (Wilson and Hilferty 1931). */
-    const float root = 1.0F - 2.0F / (float)(9 * 4 * work->sizes[ring]);
-    const float median = cf_histogram_quantile(&work->histograms[ring], 0.5F);
-    work->shape[ring] =
-        cf_maxf(median, CF_HISTOGRAM_FLOOR) / (root * root * root * (float)work->sizes[ring]);
-  }
-  cf_sync_threads();
-  CF_FIRST_THREAD ()
-    cf_fit_limit_shape(work, is_luma);
-  cf_sync_threads();
-  CF_BLOCK_STRIDE_FOR (i, CF_BLOCK_AREA)
-    work->table[i] = cf_noise_shape(work->curves.shape, i, 0);
-  cf_sync_threads();
-  CF_BLOCK_STRIDE_FOR (ring, CF_NOISE_RINGS) {
-    const float mean = cf_ring_energy(work->table, 0, CF_BLOCK_AREA) / CF_BLOCK_AREA;
-    work->shape[ring] /= mean;
-    work->curves.shape[ring] /= mean;
-  }
-}
-
-/* The level that some of a cell's rings speak for. */
-CF_COOPERATIVE float cf_fit_cell_level(const CfFitWork *work, const CfNoiseCell *cell, int first,
-                                       int end) {
-  float sum = 0.0F;
-  int size = 0;
-  for (int ring = first; ring < end; ring++) {
-    sum += cell->energies[ring] / work->shape[ring];
-    size += work->sizes[ring];
-  }
-  return sum / (float)size;
-}
-
-/* Texture only ever adds, so of the low and the high frequencies the quieter are believed. */
-CF_COOPERATIVE void cf_fit_band_level(CfFitWork *work, int band) {
-  /* The median over the value one deviation below it. Chance gives 1.25 in the low rings, and the
-   * level's own change across a band as much again. */
-  const float even_spread = 1.55F;
-  const float slack = 1.1F; /* on the axes, for the gentle shading that flat cells have */
-  const float low = cf_histogram_quantile(&work->histograms[2 * band], 0.5F);
-  const float high = cf_histogram_quantile(&work->histograms[2 * band + 1], 0.5F);
-  const float below = cf_histogram_quantile(&work->histograms[2 * band], 0.16F);
-  const float level = cf_minf(low, high);
-  float noise_on_axes = 0.0F;
+  work->axes = 0.0F;
   for (int u = 1; u < CF_BLOCK; u++)
-    noise_on_axes += 2 * level * cf_noise_shape(work->curves.shape, u, 0);
-  const float evenness = cf_minf(even_spread * below / (low + FLT_MIN), 1.0F);
-  const float flatness = cf_minf(slack * noise_on_axes / (work->axes[band] + FLT_MIN), 1.0F);
-  work->levels[band] = band == CF_FIT_ALL ? level : level * evenness;
-  work->trust[band] = powf(evenness * flatness * flatness, 4.0F);
+    work->axes += 2 * cf_noise_shape(shape, u, 0);
 }
 
-CF_COOPERATIVE void cf_fit_levels(const CfNoiseCell *cells, int count, CfFitWork *work) {
-  cf_histograms_clear(work->histograms, CF_FIT_HISTOGRAMS);
-  cf_sync_threads();
-  CF_BLOCK_STRIDE_FOR (i, count) {
-    const CfNoiseCell *cell = &cells[i];
-    const int bands[2] = {cf_fit_band(work, cell), CF_FIT_ALL};
-    for (int j = 0; j < 2; j++) {
-      if (!(cell->energies[CF_NOISE_AXES] <= work->flatness[bands[j]]))
-        continue;
-      CfHistogram *halves = &work->histograms[2 * bands[j]];
-      const int vote = cf_fit_vote(work, cell, count);
-      cf_histogram_add(&halves[0], cf_fit_cell_level(work, cell, 0, CF_FIT_LOW_RINGS), vote);
-      cf_histogram_add(&halves[1], cf_fit_cell_level(work, cell, CF_FIT_LOW_RINGS, CF_NOISE_RINGS),
-                       vote);
-    }
-  }
-  cf_sync_threads();
-  CF_BLOCK_STRIDE_FOR (band, CF_FIT_ALL + 1)
-    cf_fit_band_level(work, band);
-  cf_sync_threads();
-}
-
-/* A geometric mean of the band's own level and what the others let expect, the nearest most. A bar
- * is quiet, so a band that is not counts by all of its cells, however few its shades. */
-CF_COOPERATIVE float cf_fit_steady_level(const CfFitWork *work, int band, int count) {
-  const float hearsay = 0.1F; /* counts as this much of an even band */
-  const float all = work->levels[CF_FIT_ALL];
-  if (all == 0.0F)
-    return 0.0F;
+/* A band stands alone if well over a twentieth of its cells support it. Otherwise it follows the
+ * others, the nearest most. It moves by at most `reach` stops. */
+CF_COOPERATIVE float cf_fit_band_stops(const CfFitWork *work, int band, float reach) {
   float sum = 0.0F;
-  float weights = hearsay / 2; /* of `all` */
+  float weights = FLT_MIN;
   for (int other = 0; other < CF_NOISE_BANDS; other++) {
-    const float breadth = cf_minf(work->shares[other], 1.0F); /* a bar speaks only for itself */
-    const float weight = work->trust[other] * work->shares[other] * breadth * breadth /
-                         (float)(1 << cf_abs(other - band));
-    sum += weight > 0.0F ? weight * log2f(work->levels[other] / all) : 0.0F;
+    const float support = (float)work->sums.support[other];
+    const float stops = work->stops[other] + (float)work->sums.excess[other] / (support + FLT_MIN);
+    const float trust = support / (support + work->population[other] / 20 + CF_FIT_UNIT);
+    const float weight = trust * trust / (float)(1 + 10 * (other - band) * (other - band));
+    sum += weight * cf_clampf(stops - work->stops[band], -reach, reach);
     weights += weight;
   }
-  int cells = 0;
-  for (int shade = 0; shade < CF_FIT_SHADES / CF_NOISE_BANDS; shade++)
-    cells += work->crowds[band * (CF_FIT_SHADES / CF_NOISE_BANDS) + shade];
-  const float expected = sum / weights;
-  const float own = work->trust[band] > 0.0F ? log2f(work->levels[band] / all) : 0.0F;
-  const float weight =
-      work->trust[band] *
-      (own > expected ? (float)(cells * CF_NOISE_BANDS) / (float)count : work->shares[band]);
-  return all * exp2f((weight * own + hearsay * expected) / (weight + hearsay));
+  return work->stops[band] + sum / weights;
+}
+
+/* The levels count in full once well over a hundredth of the cells support them. */
+CF_COOPERATIVE void cf_fit_finish(CfFitWork *work, int count) {
+  CfNoiseCurves *curves = &work->curves;
+  float mean = 0.0F;
+  for (int i = 0; i < CF_BLOCK_AREA; i++)
+    mean += cf_noise_shape(curves->shape, i, 0) / CF_BLOCK_AREA;
+  for (int ring = 0; ring < CF_NOISE_RINGS; ring++)
+    curves->shape[ring] /= mean;
+  float support = 0.0F;
+  float population = FLT_MIN;
+  for (int band = 0; band < CF_NOISE_BANDS; band++) {
+    support += (float)work->sums.support[band] / CF_FIT_UNIT;
+    population += work->population[band];
+  }
+  const float trust = support / (support + (float)count / 100 + 1);
+  curves->overall = 0.0F;
+  for (int band = 0; band < CF_NOISE_BANDS; band++) {
+    curves->levels[band] = trust * mean * exp2f(work->stops[band]);
+    curves->overall += work->population[band] / population * curves->levels[band];
+  }
 }
 
 CF_COOPERATIVE void cf_fit_noise(const CfNoiseProbe *probe, int channel, CfFitWork *work) {
   const CfNoiseCell *cells = probe->cells + channel * CF_NOISE_CELLS;
   const int count = cf_noise_cells(&probe->channels[channel]);
-  cf_fit_shades(cells, count, work);
-  cf_fit_flatness(cells, count, work);
-  cf_fit_shape(cells, count, channel == 0, work);
-  cf_fit_levels(cells, count, work);
-  CF_BLOCK_STRIDE_FOR (band, CF_NOISE_BANDS)
-    work->curves.levels[band] = cf_fit_steady_level(work, band, count);
-  cf_sync_threads();
+  cf_fit_begin(cells, count, probe->patches[channel].is_float, work);
+  for (int round = 0; round < CF_FIT_ROUNDS; round++) {
+    cf_fit_sum_cells(cells, count, round == 0, work);
+    if (round == 0) {
+      CF_BLOCK_STRIDE_FOR (band, CF_NOISE_BANDS)
+        work->population[band] = (float)work->sums.support[band];
+      cf_sync_threads();
+    }
+    CF_BLOCK_STRIDE_FOR (band, CF_NOISE_BANDS)
+      work->next_stops[band] = cf_fit_band_stops(work, band, round == 0 ? FLT_MAX : 1.5F);
+    cf_sync_threads();
+    CF_BLOCK_STRIDE_FOR (band, CF_NOISE_BANDS)
+      work->stops[band] = work->next_stops[band];
+    CF_FIRST_THREAD ()
+      cf_fit_shape(work, channel == 0);
+    cf_sync_threads();
+  }
   CF_FIRST_THREAD () {
-    float sum = 0.0F;
-    for (int band = 0; band < CF_NOISE_BANDS; band++)
-      sum += work->shares[band] * work->curves.levels[band];
-    work->curves.overall = sum / (work->shares[CF_FIT_ALL] + FLT_MIN);
+    cf_fit_finish(work, count);
     probe->model->measured[channel] = work->curves;
   }
 }

@@ -1,8 +1,12 @@
 /* The model of noise that both denoisers rest on.
  *
  * In each channel, the variance of a coefficient of the 8x8 DCT is a level, which depends on the
- * brightness there, times a shape, which depends on the frequency. Variances are in squared 8-bit
- * code values. noise-cells.h takes samples of the picture, and noise-fit.h fits the model. */
+ * brightness there, times a shape, which depends on the frequency. That is the camera's noise, and
+ * it is dense: where a patch of the picture is far quieter, as in a title, there is none of it.
+ * Heavy compression adds white noise everywhere.
+ *
+ * Variances are in squared 8-bit code values. noise-cells.h takes samples of the picture,
+ * noise-fit.h fits the model to them, and noise-update.h steadies it over time. */
 #pragma once
 
 #include "filters/denoise/signal.h"
@@ -24,6 +28,7 @@ typedef struct {
   float levels[CF_NOISE_BANDS];
   float overall;               /* the mean level in the picture */
   float shape[CF_NOISE_RINGS]; /* its mean over all coefficients is 1 */
+  float compression;           /* the variance of a codec's blocks and ringing */
 } CfNoiseCurves;
 
 /* What filters need of the shape. Tables have an entry for each coefficient. */
@@ -34,6 +39,7 @@ typedef struct {
   float boost;
   float boosted[CF_SCALES][CF_BLOCK_AREA];
   float coarse_share; /* of the lowest frequencies' noise, the part that white noise would lack */
+  float finest;       /* the shape at the frequencies that patches measure */
   float ceiling;      /* no coefficient has a larger variance, boost and all */
 } CfNoiseSpectrum;
 
@@ -43,15 +49,81 @@ typedef struct {
   CfNoiseSpectrum spectra[CF_NOISE_CHANNELS];
 } CfNoiseModel;
 
-/* The brightness of the block at (x, y) of a plane that is subsampled by `shift`. Floats may hold
- * linear light, so theirs is logarithmic from a 64th of white on. */
-CF_FORMULA float cf_block_brightness(const CfSignal *luma, CfShift shift, int x, int y) {
+enum { CF_NOISE_PATCH = 4 }; /* samples each way */
+
+typedef struct {
+  float mean;
+  /* The mean square of a - b - c + d over its squares of 2x2 samples, divided by 4. White noise
+   * gives its variance, whereas flat areas, ramps, and edges along an axis give 0. */
+  float energy;
+} CfNoisePatch;
+
+/* Measures each patch of a signal's current frame. */
+typedef struct {
+  CfSignal signal;
+  CfPlane patches; /* of two floats */
+} CfPatchMeasurement;
+
+/* From its samples, whose rows lie `pitch` apart. */
+CF_FORMULA CfNoisePatch cf_noise_patch_of(const float *samples, int pitch) {
+  CfNoisePatch patch = {0.0F, 0.0F};
+  CF_UNROLL
+  for (int i = 0; i < CF_NOISE_PATCH * CF_NOISE_PATCH; i++) {
+    const float *at = samples + i / CF_NOISE_PATCH * pitch + i % CF_NOISE_PATCH;
+    patch.mean += at[0] / (CF_NOISE_PATCH * CF_NOISE_PATCH);
+    if (i / CF_NOISE_PATCH > 0 && i % CF_NOISE_PATCH > 0) {
+      const float difference = (at[0] - at[-1]) - (at[-pitch] - at[-pitch - 1]);
+      patch.energy += difference * difference / (4 * (CF_NOISE_PATCH - 1) * (CF_NOISE_PATCH - 1));
+    }
+  }
+  return patch;
+}
+
+/* The patches of a channel, and those of luma, against which it is subsampled by `shift`. */
+typedef struct {
+  CfPlane own, luma;
+  CfShift shift;
+  bool is_float;
+  float unit; /* see cf_code_unit() */
+} CfPatches;
+
+CF_FORMULA CfNoisePatch cf_noise_patch_at(const CfPlane *patches, int column, int row) {
+  return (
+      (const CfNoisePatch *)cf_nearest_row(patches, row))[cf_clamp(column, 0, patches->width - 1)];
+}
+
+/* Of luma under the block at (x, y). */
+CF_FORMULA float cf_block_mean(const CfPatches *patches, int x, int y) {
   float sum = 0.0F;
+  CF_UNROLL
+  for (int i = 0; i < 4; i++)
+    sum += cf_noise_patch_at(&patches->luma, (x / CF_NOISE_PATCH + i % 2) << patches->shift.x,
+                             (y / CF_NOISE_PATCH + i / 2) << patches->shift.y)
+               .mean;
+  return sum / 4;
+}
+
+/* Floats may hold linear light at any scale, so theirs is in stops. */
+CF_FORMULA float cf_brightness(const CfPatches *patches, float mean) {
+  return patches->is_float ? log2f(cf_maxf(mean, FLT_MIN)) : mean;
+}
+
+/* The most energy that noise can have in the patches of the block at (x, y), judged by the quietest
+ * of the 4x4 patches around it. */
+CF_FORMULA float cf_noise_bound(const CfPatches *patches, int x, int y, float mean) {
+  /* The least of 16 falls below this share of the variance in about one block in a hundred. */
+  const float quietest_by_chance = 1.0F / 16;
+  /* Rounding can hide about this much of a squared code. A float is taken for 8-bit mid-gray. */
+  const float code = patches->is_float ? mean / 128 : 1.0F / patches->unit;
+  const float hidden = 0.04F * code * code;
+  float least = FLT_MAX;
+  CF_UNROLL
   for (int i = 0; i < 16; i++)
-    sum += cf_signal_at(luma, cf_signal_current(luma), (x + 2 * (i % 4) + i / 4 % 2) << shift.x,
-                        (y + 2 * (i / 4) + i % 2) << shift.y);
-  const float mean = cf_clampf(sum / 16, 0.0F, FLT_MAX);
-  return luma->parts[0].plane.type == CF_F32 ? log1pf(mean / 4) : mean;
+    least = cf_minf(cf_noise_patch_at(&patches->own, x / CF_NOISE_PATCH - 1 + i % 4,
+                                      y / CF_NOISE_PATCH - 1 + i / 4)
+                        .energy,
+                    least);
+  return (least + hidden) / quietest_by_chance;
 }
 
 /* From 0 for the darkest to 1 for the brightest. */
@@ -83,20 +155,26 @@ CF_FORMULA float cf_noise_shape(const float shape[CF_NOISE_RINGS], int index, in
 typedef struct {
   const CfNoiseModel *model;
   int first_channel, channels;
+  CfPatches patches[CF_NOISE_CHANNELS]; /* from the first channel on */
   bool boosts;
   float strength;
-  CfSignal luma;
-  CfShift shift;
   int step;
   CfPlane map;
 } CfNoiseMapping;
 
-CF_FORMULA void cf_map_noise(const CfNoiseMapping *job, int x, int y) {
-  const float brightness =
-      cf_block_brightness(&job->luma, job->shift, x * job->step, y * job->step);
+CF_FORMULA void cf_map_noise(const CfNoiseMapping *job, int column, int row) {
+  const int x = column * job->step;
+  const int y = row * job->step;
+  const bool is_measured = job->patches[0].own.data != NULL;
+  const float mean = is_measured ? cf_block_mean(job->patches, x, y) : 0.0F;
+  const float brightness = cf_brightness(job->patches, mean);
   float sum = 0.0F;
-  for (int c = job->first_channel; c < job->first_channel + job->channels; c++)
-    sum += cf_noise_level(&job->model->curves[c], brightness) *
-           (job->boosts ? job->model->spectra[c].boost : 1.0F);
-  cf_float_row(&job->map, y)[x] = sum / (float)job->channels * job->strength * job->strength;
+  for (int i = 0; i < job->channels; i++) {
+    const CfNoiseCurves *curves = &job->model->curves[job->first_channel + i];
+    const CfNoiseSpectrum *spectrum = &job->model->spectra[job->first_channel + i];
+    const float bound = is_measured ? cf_noise_bound(&job->patches[i], x, y, mean) : FLT_MAX;
+    const float camera = cf_minf(bound / spectrum->finest, cf_noise_level(curves, brightness));
+    sum += (camera + curves->compression) * (job->boosts ? spectrum->boost : 1.0F);
+  }
+  cf_float_row(&job->map, row)[column] = sum / (float)job->channels * job->strength * job->strength;
 }

@@ -13,6 +13,7 @@ typedef struct {
   void (*reduce)(CfDevice *device, const CfReduction *job);
   void (*search_motion)(CfDevice *device, const CfMotionSearch *job);
   void (*compare_scenes)(CfDevice *device, const CfSceneProbe *probe, CfScene *scenes);
+  void (*measure_patches)(CfDevice *device, const CfPatchMeasurement *job);
   void (*model_noise)(CfDevice *device, const CfNoiseProbe *probe);
   void (*map_noise)(CfDevice *device, const CfNoiseMapping *job);
 

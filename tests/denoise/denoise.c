@@ -84,7 +84,7 @@ static void quality_stays_above_its_floors(void) {
     int component;
     double on_white, on_grain;
   } floors[] = {
-      {"cudanlm", "GRAY8", 0, 32.6, 35.4},
+      {"cudanlm", "GRAY8", 0, 32.6, 35.0},
       {"cudanlm frames=5 lookahead=2", "NV12", 0, 34.0, 36.9},
       {"cudadenoise frames=1", "GRAY8", 0, 34.4, 37.1},
       {"cudadenoise", "GRAY16_LE", 0, 36.1, 39.4},

@@ -211,7 +211,7 @@ static double merge_block(Case *c, int x, int y, const CfVector moves[FRAMES],
 static void the_merge_is_a_weighted_mean_at_each_frequency(void) {
   g_autoptr(Case) c = case_new(3);
   const CfScene scenes[FRAMES] = {
-      {CF_SCENE_SAME, 1.02F, -1}, {CF_SCENE_COPY, 1, 0}, {CF_SCENE_SAME, 1, 0.5F}};
+      {CF_SCENE_SAME, 1.02F, -1, 50}, {CF_SCENE_COPY, 1, 0, 0}, {CF_SCENE_SAME, 1, 0.5F, 50}};
   const CfMerge job = {.window = c->window,
                        .current = c->current,
                        .motion = search(c, 1),

@@ -1,0 +1,92 @@
+/* What is not noise stays, and what only hides noise does not save it. Both denoisers are blind. */
+#include "tests/support/harness.h"
+
+enum { WIDTH = 256, HEIGHT = 192, FRAMES = 6 };
+
+static const char *const denoisers[] = {"cudanlm", "cudanlm frames=3", "cudadenoise frames=1",
+                                        "cudadenoise lookahead=2", NULL};
+
+/* A page full of random letters of 5x7 dots, `scale` pixels each, scrolled up by `shift`. */
+static Picture *credits(int scale, int shift) {
+  g_autoptr(GRand) random = seeded_random(21);
+  guint8 dots[1 << 16];
+  for (size_t i = 0; i < sizeof dots; i++)
+    dots[i] = g_rand_int_range(random, 0, 5) < 2;
+  Picture *page = picture_new("GRAY8", WIDTH, HEIGHT);
+  FOR_EACH_PIXEL (page, 0, x, y) {
+    const int u = x / scale, v = (y + shift) / scale;
+    *picture_at(page, 0, x, y) = u % 7 < 5 && v % 14 < 7 && dots[v * WIDTH + u] ? 235 : 16;
+  }
+  return page;
+}
+
+static void scrolling_text_stays_as_it_is(void) {
+  for (int scale = 1; scale <= 3; scale++) {
+    g_autoptr(GPtrArray) clip = clip_new();
+    for (int i = 0; i < FRAMES; i++)
+      g_ptr_array_add(clip, credits(scale, 3 * i));
+    for (const char *const *denoiser = denoisers; *denoiser; denoiser++) {
+      g_autoptr(GPtrArray) out = filter_clip(*denoiser, clip, NULL);
+      for (int i = 0; i < FRAMES; i++) {
+        const double kept = picture_psnr(out->pdata[i], clip->pdata[i], 0);
+        expect(kept > 50, "%s leaves %.1f dB of text of size %d", *denoiser, kept, scale);
+      }
+    }
+  }
+}
+
+static void cuts_between_noise_and_titles_are_right_from_each_first_frame(void) {
+  g_autoptr(GRand) random = seeded_random(22);
+  g_autoptr(Picture) clean = picture_scene("GRAY8", WIDTH, HEIGHT, 0);
+  g_autoptr(GPtrArray) clip = clip_new();
+  for (int i = 0; i < 9; i++)
+    g_ptr_array_add(clip, i / 3 == 1 ? credits(2, i) : picture_with_noise(clean, 12, random));
+  for (const char *const *denoiser = denoisers; *denoiser; denoiser++) {
+    g_autoptr(GPtrArray) out = filter_clip(*denoiser, clip, NULL);
+    for (int i = 0; i < 9; i++) {
+      const double score = picture_psnr(out->pdata[i], i / 3 == 1 ? clip->pdata[i] : clean, 0);
+      expect(score > (i / 3 == 1 ? 50 : 35), "%s: frame %d has %.1f dB", *denoiser, i, score);
+    }
+  }
+}
+
+/* An encoder makes each repeat differ a little from what it repeats. */
+static void a_repeated_frame_is_denoised_too(void) {
+  g_autoptr(GRand) random = seeded_random(23);
+  g_autoptr(Picture) clean = picture_scene("GRAY8", WIDTH, HEIGHT, 0);
+  g_autoptr(GPtrArray) clip = clip_new();
+  for (int i = 0; i < 10; i++)
+    g_ptr_array_add(clip, i % 2 ? picture_with_noise(clip->pdata[i - 1], 1.5, random)
+                                : picture_with_noise(clean, 12, random));
+  for (const char *const *denoiser = denoisers; *denoiser; denoiser++) {
+    g_autoptr(GPtrArray) out = filter_clip(*denoiser, clip, NULL);
+    for (int i = 2; i < 8; i++) {
+      const double score = picture_psnr(out->pdata[i], clean, 0);
+      expect(score > 33, "%s: frame %d has %.1f dB", *denoiser, i, score);
+    }
+  }
+}
+
+/* Of each block of 8x8, a starved codec keeps only the mean. */
+static void a_codecs_blocks_are_smoothed(void) {
+  g_autoptr(Picture) clean = picture_new("GRAY8", WIDTH, HEIGHT);
+  g_autoptr(Picture) coded = picture_like(clean);
+  FOR_EACH_PIXEL (clean, 0, x, y) {
+    const double middle_x = x - x % 8 + 3.5, middle_y = y - y % 8 + 3.5;
+    *picture_at(clean, 0, x, y) = (int)lround(128 + 50 * sin(x / 40.0) + 50 * sin(y / 35.0));
+    *picture_at(coded, 0, x, y) =
+        (int)lround(128 + 50 * sin(middle_x / 40) + 50 * sin(middle_y / 35));
+  }
+  g_autoptr(Picture) out = filter_once("cudadenoise", coded);
+  const double gain = picture_psnr(out, clean, 0) - picture_psnr(coded, clean, 0);
+  expect(gain > 2, "they gain %.1f dB", gain);
+}
+
+static const Test tests[] = {
+    TEST(scrolling_text_stays_as_it_is, ON_BOTH | IS_SCORE),
+    TEST(cuts_between_noise_and_titles_are_right_from_each_first_frame, ON_BOTH),
+    TEST(a_repeated_frame_is_denoised_too, ON_BOTH | IS_SCORE),
+    TEST(a_codecs_blocks_are_smoothed, ON_BOTH),
+    {0},
+};
+SUITE("denoise-harm", tests)
