@@ -91,21 +91,33 @@ CF_FORMULA float cf_coarse_change_at(const CfCoarseChange *job, int x, int y) {
   return job->spectrum->coarse_share * (upper + (cf_coarse_position(y) - row) * (lower - upper));
 }
 
-/* dst = zero + unit * the finished picture, or * what was removed from `noisy` if that has parts.
- */
+/* dst = zero + unit * the finished picture, or * what was removed to make it. */
 typedef struct {
   CfPlane picture;
   CfSignal noisy;
+  /* Of each block's noise. If it has data, they limit what is removed: what goes further than noise
+   * does is part of the picture, such as a faint star. */
+  CfPlane variances;
+  float keep; /* the share that is put back */
+  bool writes_removed;
   float zero, unit;
   CfPlane dst; /* with its data at its channel */
 } CfChannelOutput;
 
 CF_FORMULA void cf_write_channel(const CfChannelOutput *job, int x, int y) {
-  const CfSignal *noisy = &job->noisy;
-  const float clean = cf_float_row(&job->picture, y)[x];
-  const float value =
-      noisy->count > 0 ? cf_signal_at(noisy, cf_signal_current(noisy), x, y) - clean : clean;
-  cf_write(&job->dst, cf_row(&job->dst, y), x * job->dst.channels, job->zero + job->unit * value);
+  const float deviations = 3.5F; /* noise goes further in one sample of 2,000 */
+  const CfPlane *map = &job->variances;
+  const float noisy = cf_signal_at(&job->noisy, cf_signal_current(&job->noisy), x, y);
+  float removed = noisy - cf_float_row(&job->picture, y)[x];
+  if (map->data) {
+    const float *row = (const float *)cf_nearest_row(map, (y - CF_STEP / 2) / CF_STEP);
+    const float limit =
+        deviations * sqrtf(row[cf_min((x - CF_STEP / 2) / CF_STEP, map->width - 1)]);
+    removed = cf_clampf(removed, -limit, limit);
+  }
+  removed *= 1.0F - job->keep;
+  cf_write(&job->dst, cf_row(&job->dst, y), x * job->dst.channels,
+           job->zero + job->unit * (job->writes_removed ? removed : noisy - removed));
 }
 
 CF_FORMULA float cf_mid_gray(const CfPlane *plane) {

@@ -8,6 +8,7 @@ typedef struct {
   CfDenoising denoising;
   CfSpan span;
   int shows_removed;
+  double keep;
 } Settings;
 
 static const CfParam params[] = {
@@ -15,6 +16,8 @@ static const CfParam params[] = {
     CF_SPAN_PARAMS(Settings, 5),
     {"show-removed", CF_PARAM_BOOL, offsetof(Settings, shows_removed), 0, 1, 0,
      "Put out what is removed, around mid-gray, instead of the picture", NULL, false},
+    {"keep", CF_PARAM_DOUBLE, offsetof(Settings, keep), 0, 1, 0,
+     "Share of what was removed that is put back, against a waxy look", NULL, false},
     {0},
 };
 
@@ -222,14 +225,28 @@ static void denoise_channel(Workspace *work, int channel, const CfPlane *picture
   work->has_groups = true;
 }
 
+/* Chroma has no limit, since its blotches are not in its variances. */
+static CfChannelOutput output_of(const Workspace *work, int channel, const CfPlane *picture) {
+  const Settings *settings = work->task->settings;
+  CfChannelOutput job = {*picture, cf_analysis_signal(work->task, channel, work->field),
+                         .keep = (float)settings->keep};
+  if (channel == 0) {
+    job.variances = work->layers[CF_FINE].variances;
+    CfNoiseMapping mapping = cf_analysis_mapping(
+        work->analysis, 0, 1, (float)settings->denoising.strength, CF_STEP, job.variances);
+    mapping.boosts = true;
+    cf_denoise_operations(work->task->device)->map_noise(work->task->device, &mapping);
+  }
+  return job;
+}
+
 static void write_channel(const Workspace *work, int channel, const CfPlane *picture) {
   const CfTask *task = work->task;
-  const CfPlane dst = cf_task_component(task, channel, work->field).dst;
-  CfChannelOutput job = {*picture, .unit = cf_code_unit(&dst), .dst = dst};
-  if (((const Settings *)task->settings)->shows_removed) {
-    job.noisy = cf_analysis_signal(task, channel, work->field);
-    job.zero = cf_mid_gray(&dst);
-  }
+  CfChannelOutput job = output_of(work, channel, picture);
+  job.dst = cf_task_component(task, channel, work->field).dst;
+  job.unit = cf_code_unit(&job.dst);
+  job.writes_removed = ((const Settings *)task->settings)->shows_removed;
+  job.zero = job.writes_removed ? cf_mid_gray(&job.dst) : 0.0F;
   cf_denoise_operations(task->device)->write_channel(task->device, &job);
 }
 
@@ -237,15 +254,17 @@ static void write_channel(const Workspace *work, int channel, const CfPlane *pic
 static void write_opponent(const Workspace *work, int channel, const CfPlane *picture) {
   const CfTask *task = work->task;
   const CfDenoiseOperations *operations = cf_denoise_operations(task->device);
+  CfChannelOutput output = output_of(work, channel, picture);
+  output.dst = work->removed[channel];
+  output.writes_removed = true;
   /* 16 bits then span a change from black to white, either way. */
-  const float zero = work->removed->type == CF_F32 ? 0.0F : cf_mid_gray(work->removed);
-  const float unit = work->removed->type == CF_F32 ? 1.0F : zero / 256;
-  operations->write_channel(
-      task->device, &(CfChannelOutput){*picture, cf_analysis_signal(task, channel, work->field),
-                                       zero, unit, work->removed[channel]});
+  output.zero = output.dst.type == CF_F32 ? 0.0F : cf_mid_gray(&output.dst);
+  output.unit = output.dst.type == CF_F32 ? 1.0F : output.zero / 256;
+  operations->write_channel(task->device, &output);
   if (channel < 2)
     return;
-  CfRecolouring job = {.zero = zero, unit, ((const Settings *)task->settings)->shows_removed};
+  CfRecolouring job = {
+      .zero = output.zero, output.unit, ((const Settings *)task->settings)->shows_removed};
   for (int i = 0; i < 3; i++) {
     const CfPicture component = cf_task_component(task, i, work->field);
     job.removed[i] = work->removed[i];

@@ -280,6 +280,23 @@ static void what_is_removed_is_shown_around_gray(void) {
   expect_close(shown, expected, 1, "the difference");
 }
 
+static void keep_puts_a_share_back(void) {
+  static const char *const formats[] = {"I420_10LE", "BGRx"};
+  g_autoptr(GRand) random = seeded_random(15);
+  for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+    g_autoptr(Picture) clean = picture_scene(formats[i], 96, 64, 0);
+    g_autoptr(Picture) noisy = picture_with_noise(clean, 8, random);
+    g_autoptr(Picture) expected = filter_once("cudadenoise", noisy);
+    g_autoptr(Picture) some = filter_once("cudadenoise keep=0.25", noisy);
+    g_autoptr(Picture) all = filter_once("cudadenoise keep=1", noisy);
+    FOR_EACH_SAMPLE (noisy, c, x, y)
+      *picture_at(expected, c, x, y) =
+          (3 * *picture_at(expected, c, x, y) + *picture_at(noisy, c, x, y) + 2) / 4;
+    expect_close(some, expected, 1, "a quarter");
+    expect_close(all, noisy, 0, "all of it");
+  }
+}
+
 /* Three equal components make a brightness that is sqrt 3 times as strong, and no colour. */
 static void colourless_rgb_is_denoised_as_gray_is(void) {
   static const char *const pairs[][2] = {{"GRAY8", "BGRx"}, {"GRAY16_LE", "RGBA64_LE"}};
@@ -362,6 +379,7 @@ static const Test tests[] = {
     TEST(every_format_is_denoised_and_alpha_stays, ON_BOTH),
     TEST(chroma_alone_is_denoised_as_well, ON_BOTH),
     TEST(what_is_removed_is_shown_around_gray, ON_BOTH),
+    TEST(keep_puts_a_share_back, ON_BOTH),
     TEST(colourless_rgb_is_denoised_as_gray_is, ON_BOTH),
     TEST(the_noise_is_reported, ON_BOTH),
     TEST(a_pixel_takes_at_most_64_bytes, ON_BOTH),

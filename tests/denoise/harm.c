@@ -82,7 +82,24 @@ static void a_codecs_blocks_are_smoothed(void) {
   expect(gain > 2, "they gain %.1f dB", gain);
 }
 
+static void faint_stars_keep_half_their_height(void) {
+  g_autoptr(GRand) random = seeded_random(24);
+  g_autoptr(Picture) sky = picture_new("GRAY8", WIDTH, HEIGHT);
+  FOR_EACH_PIXEL (sky, 0, x, y)
+    *picture_at(sky, 0, x, y) = (int)lround(30 + 40 * exp(-pow(hypot(x % 21 - 9, y % 19 - 9), 2)));
+  g_autoptr(Picture) noisy = picture_with_noise(sky, 5, random);
+  for (const char *const *denoiser = denoisers; *denoiser; denoiser++) {
+    g_autoptr(Picture) out = filter_once(*denoiser, noisy);
+    int height = 0, stars = 0;
+    for (int y = 9; y < HEIGHT; y += 19)
+      for (int x = 9; x < WIDTH; x += 21, stars++)
+        height += *picture_at(out, 0, x, y) - 30;
+    expect(height > 20 * stars, "%s leaves %d of 40", *denoiser, height / stars);
+  }
+}
+
 static const Test tests[] = {
+    TEST(faint_stars_keep_half_their_height, ON_BOTH),
     TEST(scrolling_text_stays_as_it_is, ON_BOTH | IS_SCORE),
     TEST(cuts_between_noise_and_titles_are_right_from_each_first_frame, ON_BOTH),
     TEST(a_repeated_frame_is_denoised_too, ON_BOTH | IS_SCORE),
