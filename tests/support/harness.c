@@ -62,6 +62,7 @@ static void push_event(Harness *harness, GstEvent *event) {
 void harness_free(Harness *harness) {
   g_clear_pointer(&harness->right, gst_harness_teardown);
   gst_harness_teardown(harness->gst);
+  gst_bus_set_flushing(harness->bus, TRUE); /* an unread message holds the element */
   gst_object_unref(harness->bus);
   gst_object_unref(harness->element);
   g_free(harness);
