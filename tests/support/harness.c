@@ -50,7 +50,9 @@ Harness *harness_around(GstElement *element, GstBus *bus) {
 Harness *harness_new(const char *description) {
   g_autoptr(GstElement) element = gst_object_ref_sink(element_new(description));
   g_autoptr(GstBus) bus = watch_for_problems(element);
-  return harness_around(element, bus);
+  Harness *harness = harness_around(element, bus);
+  harness->owns_bus = true;
+  return harness;
 }
 
 static void push_event(Harness *harness, GstEvent *event) {
@@ -62,7 +64,8 @@ static void push_event(Harness *harness, GstEvent *event) {
 void harness_free(Harness *harness) {
   g_clear_pointer(&harness->right, gst_harness_teardown);
   gst_harness_teardown(harness->gst);
-  gst_bus_set_flushing(harness->bus, TRUE); /* an unread message holds the element */
+  if (harness->owns_bus)
+    gst_bus_set_flushing(harness->bus, TRUE); /* an unread message holds the element */
   gst_object_unref(harness->bus);
   gst_object_unref(harness->element);
   g_free(harness);

@@ -14,6 +14,7 @@ typedef struct {
   GRand *strides; /* if set, input gets random strides and offsets */
   int pushed;
   GstHarness *right; /* for an element with two inputs, which both get all that is pushed */
+  bool owns_bus;
 } Harness;
 
 enum { FRAME_NS = 40000000 };
