@@ -76,29 +76,22 @@ static void every_format_is_interpolated_and_black_outside(void) {
   }
 }
 
-static double output_field(const Harness *harness, const char *name) {
-  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(harness->gst->sinkpad);
-  double value = NAN;
-  gst_structure_get_double(gst_caps_get_structure(caps, 0), name, &value);
-  return value;
-}
-
 static void the_caps_follow_the_settings_while_playing(void) {
   g_autoptr(TempFile) file = temp_file_new(OPENCV);
   g_autoptr(Picture) in = picture_flat("GRAY8", 50, 17, 1);
   g_autoptr(Harness) harness = harness_new("cudarectify");
   g_object_set(harness->element, "calibration-location", file, NULL);
   g_autoptr(Picture) own = harness_filter(harness, in);
-  expect(output_field(harness, "focal-length") == 80 &&
-             output_field(harness, "disparity-offset") == -8 &&
-             isnan(output_field(harness, "baseline")) && *own->codes[0] == 0,
+  expect(harness_output_field(harness, "focal-length") == 80 &&
+             harness_output_field(harness, "disparity-offset") == -8 &&
+             isnan(harness_output_field(harness, "baseline")) && *own->codes[0] == 0,
          "the file's own projections are not in use");
   element_set(harness->element, "crop=1 baseline=75");
   g_autoptr(Picture) cropped = harness_filter(harness, in);
   expect_close(cropped, in, 0, "only valid pixels");
-  expect(fabs(output_field(harness, "focal-length") - 90) < 0.01 &&
-             output_field(harness, "baseline") == 75,
-         "a focal length of %g", output_field(harness, "focal-length"));
+  expect(fabs(harness_output_field(harness, "focal-length") - 90) < 0.01 &&
+             harness_output_field(harness, "baseline") == 75,
+         "a focal length of %g", harness_output_field(harness, "focal-length"));
   g_object_set(harness->element, "calibration-location", "/nowhere.yaml", NULL);
   expect(harness_try_push(harness, in) != GST_FLOW_OK, "a frame passed");
   expect_error(harness->bus, "/nowhere.yaml", "No such file", NULL);

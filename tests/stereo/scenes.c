@@ -166,13 +166,6 @@ static Picture *filter_as_is(Harness *harness, const Picture *in) {
   return harness_pull(harness);
 }
 
-static double output_field(const Harness *harness, const char *name) {
-  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(harness->gst->sinkpad);
-  double value = NAN;
-  gst_structure_get_double(gst_caps_get_structure(caps, 0), name, &value);
-  return value;
-}
-
 static void depth_follows_the_caps_unless_told_otherwise(void) {
   static const struct {
     const char *change;
@@ -193,9 +186,10 @@ static void depth_follows_the_caps_unless_told_otherwise(void) {
                *picture_at(out, 2, 99, 50) > 50000 &&
                *picture_at(out, 3, 99, 50) == 257 * *picture_at(in, 0, 99, 50),
            "%s: a depth of %d", steps[i].change, *picture_at(out, 1, 99, 50));
-    expect(output_field(harness, "focal-length") == steps[i].focal_length &&
-               output_field(harness, "center-x") == 160 && output_field(harness, "baseline") == 90,
-           "%s: the caps say %g", steps[i].change, output_field(harness, "focal-length"));
+    expect(harness_output_field(harness, "focal-length") == steps[i].focal_length &&
+               harness_output_field(harness, "center-x") == 160 &&
+               harness_output_field(harness, "baseline") == 90,
+           "%s: the caps say %g", steps[i].change, harness_output_field(harness, "focal-length"));
   }
 }
 

@@ -149,6 +149,13 @@ Picture *harness_filter(Harness *harness, const Picture *picture) {
   return harness_pull(harness);
 }
 
+double harness_output_field(const Harness *harness, const char *name) {
+  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(harness->gst->sinkpad);
+  double value = NAN;
+  gst_structure_get_double(gst_caps_get_structure(caps, 0), name, &value);
+  return value;
+}
+
 const CfDevice *harness_device(const Harness *harness) {
   return CF_ELEMENT(harness->element)->engine.device;
 }

@@ -49,6 +49,8 @@ void harness_flush(Harness *harness);
 int harness_waiting(const Harness *harness);
 Picture *harness_pull(Harness *harness);
 Picture *harness_filter(Harness *harness, const Picture *picture);
+/* A number in the output's caps, or NaN. */
+double harness_output_field(const Harness *harness, const char *name);
 
 const CfDevice *harness_device(const Harness *harness);
 
