@@ -1,6 +1,7 @@
 /* The model of noise against its definition, and against noise whose level and shape are known. */
 #include "filters/denoise/operations.h"
 #include "tests/support/device.h"
+#include "tests/support/picture.h"
 
 enum { W = 384, H = 256, ACROSS = W / 4, DOWN = H / 4 };
 
@@ -26,16 +27,12 @@ static double variance_at(double brightness) {
   return 9 + brightness / 2;
 }
 
-static double gaussian(GRand *random) {
-  return sqrt(-2 * log(1 - g_rand_double(random))) * cos(2 * G_PI * g_rand_double(random));
-}
-
 /* A noisy ramp, with a clean panel of stripes and dots over its lowest quarter. White noise goes
  * through the taps (blur, 1, blur) each way. */
 static void draw(Case *c, double blur, GRand *random) {
   g_autofree double *white = g_new(double, (W + 2) * (H + 2));
   for (int i = 0; i < (W + 2) * (H + 2); i++)
-    white[i] = gaussian(random);
+    white[i] = random_gaussian(random);
   for (int i = 0; i < W * H; i++) {
     const int x = i % W, y = i / W;
     double noise = 0;

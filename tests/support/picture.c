@@ -73,11 +73,15 @@ Picture *picture_flat(const char *format, int width, int height, double level) {
   return picture;
 }
 
+double random_gaussian(GRand *random) {
+  const double radius = sqrt(-2 * log(1 - g_rand_double(random)));
+  return radius * cos(2 * G_PI * g_rand_double(random));
+}
+
 Picture *picture_with_noise(const Picture *clean, double sigma, GRand *random) {
   Picture *noisy = picture_like(clean);
   FOR_EACH_SAMPLE (clean, c, x, y) {
-    const double radius = sqrt(-2 * log(1 - g_rand_double(random)));
-    const double noise = radius * cos(2 * G_PI * g_rand_double(random)) * sigma;
+    const double noise = random_gaussian(random) * sigma;
     const long code = lround(*picture_at(clean, c, x, y) + noise * clean->max_code / 255);
     *picture_at(noisy, c, x, y) = (int)CLAMP(code, 0, clean->max_code);
   }

@@ -35,6 +35,8 @@ Picture *picture_random(const char *format, int width, int height, GRand *random
 Picture *picture_scene(const char *format, int width, int height, int seed);
 Picture *picture_flat(const char *format, int width, int height, double level);
 Picture *picture_with_noise(const Picture *clean, double sigma, GRand *random);
+/* Of deviation 1. */
+double random_gaussian(GRand *random);
 
 void picture_interlace(Picture *picture);
 void picture_set_colorimetry(Picture *picture, const char *colorimetry);
