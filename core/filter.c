@@ -22,6 +22,8 @@ CfFilter *cf_filter_new(const CfFilterClass *klass, CfDevice *device, const CfVi
                 span.lookahead, span.frames);
     return NULL;
   }
+  if (klass->is_recursive)
+    span.frames = MIN(span.frames, span.lookahead + 2);
   CfFilter *filter = g_new(CfFilter, 1);
   *filter = (CfFilter){.klass = klass,
                        .device = device,
@@ -59,7 +61,7 @@ bool cf_filter_has_history(const CfFilter *filter) {
 void cf_filter_push(CfFilter *filter, const CfFrame *in) {
   if (filter->klass->note_detections)
     filter->klass->note_detections(filter->state, in->detections, filter->ring.pushed);
-  const CfFrame slot = cf_ring_push(&filter->ring, in->interlaced);
+  const CfFrame slot = cf_ring_push(&filter->ring, in);
   if (filter->ring.span.frames == 1)
     filter->latest = cf_staging_input(&filter->in_staging, filter->device, in);
   else

@@ -27,7 +27,7 @@ size_t cf_plane_bytes(const CfPlane *plane) {
 
 CfFrame cf_frame_describe(const CfVideo *video) {
   const CfFormat *format = video->format;
-  CfFrame frame = {.format = format, .width = video->width, .n_planes = cf_format_planes(format)};
+  CfFrame frame = {format, video->width, cf_format_planes(format), .time = NAN};
   for (int i = 0; i < frame.n_planes; i++) {
     const CfShift shift = cf_format_subsampling(format, i);
     frame.planes[i] = (CfPlane){

@@ -62,6 +62,7 @@ typedef struct {
   CfPlane planes[CF_MAX_PLANES];
   CfMemory memory;
   bool interlaced;
+  double time;        /* in seconds, or NAN */
   GArray *detections; /* of CfDetection, or NULL; see core/detection.h */
   /* For output in pinned host memory: lets the download outlast the call. See cuda/device.h. */
   struct CfFence *fence;

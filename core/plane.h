@@ -137,6 +137,22 @@ CF_FORMULA int cf_max_code(const CfPlane *plane) {
   return plane->type == CF_F32 ? 1 : (1 << plane->depth) - 1;
 }
 
+/* What one 8-bit code value is in this plane's samples. */
+CF_FORMULA float cf_code_unit(const CfPlane *plane) {
+  return (float)cf_max_code(plane) / 255.0F;
+}
+
+/* A size that is halved `shift` times. */
+CF_FORMULA int cf_reduced_size(int size, int shift) {
+  return cf_ceil_div(size, 1 << shift);
+}
+
+/* A position in the picture continued with its mirror image, in which noise still looks like noise.
+ */
+CF_FORMULA int cf_mirror(int position, int size) {
+  return cf_clamp(cf_min(cf_max(position, -1 - position), 2 * size - 1 - position), 0, size - 1);
+}
+
 CF_FORMULA uint8_t *cf_row(const CfPlane *plane, int y) {
   return plane->data + y * plane->stride;
 }
@@ -183,6 +199,12 @@ CF_FORMULA float cf_read(const CfPlane *plane, const uint8_t *row, int index) {
   return cf_finite(((const float *)row)[index]);
 }
 
+/* Of a plane whose data points at its channel. */
+CF_FORMULA float cf_read_mirrored(const CfPlane *plane, int x, int y) {
+  return cf_read(plane, cf_row(plane, cf_mirror(y, plane->height)),
+                 cf_mirror(x, plane->width) * plane->channels);
+}
+
 CF_FORMULA int cf_nearest_code(const CfPlane *plane, float value) {
   return (int)(cf_clampf(value, 0.0F, (float)cf_max_code(plane)) + 0.5F);
 }
@@ -210,6 +232,14 @@ CF_FORMULA CfPlane cf_stack_plane(const CfStack *stack, int index) {
 
 CF_FORMULA CfStack cf_stack_of_one(const CfPlane *plane) {
   const CfStack stack = {*plane, 0, 1, 0, 1, 0};
+  return stack;
+}
+
+/* The window from its frame `first` on. */
+CF_FORMULA CfStack cf_stack_from(CfStack stack, int first) {
+  stack.first = (stack.first + first) % stack.slots;
+  stack.count -= first;
+  stack.current -= first;
   return stack;
 }
 

@@ -12,9 +12,10 @@ void cf_ring_init(CfRing *ring, CfDevice *device, const CfVideo *video, CfSpan s
                                    "the window of 'frames' frames"));
 }
 
-CfFrame cf_ring_push(CfRing *ring, bool interlaced) {
+CfFrame cf_ring_push(CfRing *ring, const CfFrame *next) {
   const int slot = (int)(ring->pushed++ % ring->span.frames);
-  ring->interlaced[slot] = interlaced;
+  ring->interlaced[slot] = next->interlaced;
+  ring->times[slot] = next->time;
   CfFrame frame = ring->slot_zero;
   for (int i = 0; i < frame.n_planes && slot > 0; i++)
     frame.planes[i].data += slot * ring->slot_bytes;
@@ -28,6 +29,7 @@ CfFrame cf_ring_pull(CfRing *ring, CfStack window[CF_MAX_PLANES]) {
   const int64_t last = MIN(current + span.lookahead, ring->pushed - 1);
   CfFrame frame = ring->slot_zero;
   frame.interlaced = ring->interlaced[current % span.frames];
+  frame.time = ring->times[current % span.frames];
   for (int i = 0; i < frame.n_planes; i++) {
     window[i] = (CfStack){.plane = frame.planes[i],
                           .slot_bytes = ring->slot_bytes,

@@ -15,6 +15,7 @@ typedef struct {
   size_t slot_bytes;
   CfFrame slot_zero; /* a window of one frame has no memory: its owner puts that frame here */
   bool interlaced[CF_MAX_FRAMES];
+  double times[CF_MAX_FRAMES];
   int64_t pushed, pulled;
 } CfRing;
 
@@ -22,7 +23,7 @@ typedef struct {
 void cf_ring_init(CfRing *ring, CfDevice *device, const CfVideo *video, CfSpan span);
 
 /* Where the next frame goes, over the oldest. */
-CfFrame cf_ring_push(CfRing *ring, bool interlaced);
+CfFrame cf_ring_push(CfRing *ring, const CfFrame *next);
 
 /* Each plane through the frames that exist of the next window. Returns its current frame. */
 CfFrame cf_ring_pull(CfRing *ring, CfStack window[CF_MAX_PLANES]);

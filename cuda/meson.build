@@ -52,7 +52,12 @@ specific_sources = [
   'blur/convolve-bytes.cu',
   'blur/convolve.cu',
   'blur/pyramid.cu',
+  'denoise/groups.cu',
+  'denoise/match.cu',
+  'denoise/merge.cu',
+  'denoise/nlm-tensor.cu',
   'denoise/noise.cu',
+  'denoise/pictures.cu',
   'flare/light.cu',
   'flare/exposure.cu',
   'flare/tent.cu',
@@ -62,6 +67,7 @@ specific_sources = [
   'median/small.cu',
   'median/specks.cu',
   'median/time.cu',
+  'motion/motion.cu',
   'stereo/finish.cu',
   'stereo/rows.cu',
   'stereo/sgm-confirm.cu',
@@ -80,15 +86,9 @@ generic_sources = [
   'blur/alpha.cu',
   'blur/convolve-turing.cu',
   'blur/operations.cu',
-  'denoise/groups.cu',
-  'denoise/match.cu',
-  'denoise/merge.cu',
-  'denoise/motion.cu',
   'denoise/nlm-registers.cu',
-  'denoise/nlm-tensor.cu',
   'denoise/nlm.cu',
   'denoise/operations.cu',
-  'denoise/pictures.cu',
   'flare/fft-columns.cu',
   'flare/fft.cu',
   'flare/flare.cu',
@@ -103,12 +103,16 @@ generic_sources = [
   'stereo/sgm.cu',
 ]
 
+# These estimate, so a division or a root may be off in its last bits, and is several times quicker.
+estimating_sources = ['denoise/merge.cu', 'denoise/noise.cu', 'denoise/pictures.cu', 'motion/motion.cu']
+
 # Meson's own rule for CUDA would not know which headers a file includes.
 kernels = []
 foreach source : specific_sources + generic_sources
   kernels += custom_target(input: source, output: source.underscorify() + '.o',
     depfile: source.underscorify() + '.d',
     command: [nvcc, targets[source in generic_sources ? 'generic' : 'specific'],
+      source in estimating_sources ? ['-prec-div=false', '-prec-sqrt=false'] : [],
       '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 endforeach
 

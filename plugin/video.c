@@ -131,6 +131,8 @@ static bool find_planes(CfMappedFrame *mapped) {
       return false;
   }
   mapped->frame.interlaced = GST_VIDEO_FRAME_IS_INTERLACED(mapping);
+  if (GST_BUFFER_PTS_IS_VALID(mapping->buffer))
+    mapped->frame.time = (double)GST_BUFFER_PTS(mapping->buffer) / GST_SECOND;
   return true;
 }
 

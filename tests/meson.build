@@ -14,6 +14,7 @@ endforeach
 family_suites = {
   'blur': 'blur/blur.c',
   'median': 'median/median.c',
+  'motion': 'motion/motion.c',
   'nlm': 'denoise/nlm.c',
   'nlm-defaults': 'denoise/nlm-defaults.c',
   'denoise': 'denoise/denoise.c',
@@ -91,7 +92,7 @@ endif
 
 # Python cannot load a plugin that was built with a sanitizer.
 if get_option('b_sanitize') == 'none'
-  foreach suite : ['manual', 'command', 'package', 'calibrations', 'released', 'layout', 'toolkits']
+  foreach suite : ['manual', 'command', 'package', 'calibrations', 'grain', 'released', 'layout', 'toolkits']
     test(suite, find_program(suite + '.py'), suite: suite, timeout: 900, priority: 1,
       env: {'CUDAFILTERS_BUILD': meson.project_build_root()})
   endforeach

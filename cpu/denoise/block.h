@@ -2,45 +2,17 @@
 #pragma once
 
 #include "cpu/denoise/operations.h"
+#include "cpu/gather.h"
 
 typedef uint32_t CfWords __attribute__((vector_size(sizeof(CfLanes)), aligned(4), may_alias));
-
-#define CF_GATHER(T, value)                                                                        \
-  for (int row = 0; row < height; row++) {                                                         \
-    const T *samples = (const T *)cf_row(&plane, y + row) + (ptrdiff_t)x * channels;               \
-    for (int column = 0; column < width; column++) {                                               \
-      const T sample = samples[column * channels];                                                 \
-      out[row * width + column] += weight * (float)(value);                                        \
-    }                                                                                              \
-  }
-
-CF_FORMULA void cf_gather_part(CfPlane plane, int channels, float weight, int x, int y, int width,
-                               int height, float *restrict out) {
-  if (plane.type == CF_U8)
-    CF_GATHER(uint8_t, sample)
-  else if (plane.type == CF_U16)
-    CF_GATHER(uint16_t, cf_code(&plane, sample))
-  else
-    CF_GATHER(float, cf_finite(sample))
-}
 
 /* A rectangle of a signal, row after row. */
 CF_FORMULA void cf_gather(const CfSignal *signal, int frame, int x, int y, int width, int height,
                           float *restrict out) {
-  if (x < 0 || y < 0 || x + width > cf_signal_width(signal) ||
-      y + height > cf_signal_height(signal)) {
-    for (int i = 0; i < width * height; i++)
-      out[i] = cf_signal_at(signal, frame, x + i % width, y + i / width);
-    return;
-  }
   memset(out, 0, sizeof *out * width * height);
-  for (int i = 0; i < signal->count; i++) {
-    const CfPlane plane = cf_stack_plane(&signal->parts[i], frame);
-    if (plane.channels == 1)
-      cf_gather_part(plane, 1, signal->weights[i], x, y, width, height, out);
-    else
-      cf_gather_part(plane, plane.channels, signal->weights[i], x, y, width, height, out);
-  }
+  for (int i = 0; i < signal->count; i++)
+    cf_gather_add(cf_stack_plane(&signal->parts[i], frame), signal->weights[i], x, y, width, height,
+                  out);
 }
 
 CF_FORMULA void cf_load_block(const CfPlane *picture, int x, int y, CfLanes block[CF_BLOCK]) {
@@ -89,24 +61,3 @@ CF_FORMULA void cf_inverse_dct(CfLanes block[CF_BLOCK]) {
   cf_transpose(block);
   cf_inverse_dct_columns(block);
 }
-
-/* `scale` is cf_sum_scale(). */
-CF_FORMULA void cf_add_block(const CfSums *sums, int x, int y, const CfLanes removed[CF_BLOCK],
-                             float weight, float scale) {
-  CfLanes across;
-  CF_UNROLL
-  for (int i = 0; i < CF_BLOCK; i++)
-    across[i] = cf_block_window(i);
-  across *= weight * scale;
-  CF_UNROLL
-  for (int i = 0; i < CF_BLOCK; i++)
-    *(CfWords *)(cf_float_row(&sums->removed, y + i) + x) +=
-        (CfWords)(removed[i] * cf_block_window(i) * across + CF_ROUNDER) -
-        (uint32_t)cf_float_bits(CF_ROUNDER);
-  cf_u16_row(&sums->weights, y)[x] += (uint16_t)weight;
-}
-
-/* Calls `filter_row` for each of `rows` rows of blocks, never two at once that add to the same
- * sums. */
-typedef void (*CfBlockRowFunc)(const void *job, int row);
-void cf_cpu_for_block_rows(CfDevice *device, int rows, CfBlockRowFunc filter_row, const void *job);

@@ -90,7 +90,7 @@ CF_VECTORISED static void match_tiles(const void *data, const CfCpuPart *part) {
     load_tile(job, tile, column, row);
     for (int dy = -CF_MATCH_REACH; dy <= CF_MATCH_REACH; dy++)
       for (int dx = -CF_MATCH_REACH; dx <= CF_MATCH_REACH; dx++)
-        if (dx != 0 || dy != 0)
+        if ((dx + dy) % 2 != 0 || (!job->is_sparse && (dx != 0 || dy != 0)))
           try_offset(job, tile, column, row, dx, dy);
     for (int y = 0; y < MIN(DOWN, job->variances.height - row); y++)
       for (int x = 0; x < MIN(ACROSS, job->variances.width - column); x++)
@@ -100,8 +100,9 @@ CF_VECTORISED static void match_tiles(const void *data, const CfCpuPart *part) {
   }
 }
 
-void cf_cpu_find_groups(CfDevice *device, const CfMatching *job) {
-  cf_cpu_run(device,
-             cf_ceil_div(job->variances.width, ACROSS) * cf_ceil_div(job->variances.height, DOWN),
-             sizeof(Tile), match_tiles, job);
+void cf_cpu_find_groups(CfDevice *device, const CfMatching *jobs, int count) {
+  for (const CfMatching *job = jobs; job < jobs + count; job++)
+    cf_cpu_run(device,
+               cf_ceil_div(job->variances.width, ACROSS) * cf_ceil_div(job->variances.height, DOWN),
+               sizeof(Tile), match_tiles, job);
 }

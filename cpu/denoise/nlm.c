@@ -124,7 +124,7 @@ static void denoise_tile(const Job *job, Place place, const CfCpuPart *part) {
   load_tiles(job, place, job->channels.src->current, work->centre);
   for (int frame = 0; frame < job->channels.src->count && !cf_device_is_interrupted(part->device);
        frame++) {
-    if (cf_nlm_leaves_out(&job->nlm, frame))
+    if (cf_nlm_leaves_out(&job->nlm, job->channels.src, frame))
       continue;
     load_tiles(job, place, frame, work->other);
     for (int dy = -search.y; dy <= search.y; dy++)

@@ -33,7 +33,7 @@ CF_FORMULA CfNoiseCell measure_cell(const CfNoiseProbe *probe, int channel, CfCe
     cf_gather(signal, cf_signal_current(signal), x, y, CF_BLOCK, CF_BLOCK, (float *)here);
     if (place.other >= 0) {
       CfLanes there[CF_BLOCK];
-      cf_gather(signal, place.other, x + place.move.x, y + place.move.y, CF_BLOCK, CF_BLOCK,
+      cf_gather(signal, place.other, x + place.dx, y + place.dy, CF_BLOCK, CF_BLOCK,
                 (float *)there);
       for (int row = 0; row < CF_BLOCK; row++)
         there[row] -= here[row];
@@ -92,8 +92,9 @@ CF_VECTORISED static void measure_patch_rows(const void *data, const CfCpuPart *
   }
 }
 
-void cf_cpu_measure_patches(CfDevice *device, const CfPatchMeasurement *job) {
-  cf_cpu_run(device, job->patches.height, 0, measure_patch_rows, job);
+void cf_cpu_measure_patches(CfDevice *device, const CfPatchMeasurement *jobs, int count) {
+  for (const CfPatchMeasurement *job = jobs; job < jobs + count; job++)
+    cf_cpu_run(device, job->patches.height, 0, measure_patch_rows, job);
 }
 
 CF_VECTORISED static void map_rows(const void *data, const CfCpuPart *part) {
@@ -103,6 +104,7 @@ CF_VECTORISED static void map_rows(const void *data, const CfCpuPart *part) {
       cf_map_noise(&job, x, y);
 }
 
-void cf_cpu_map_noise(CfDevice *device, const CfNoiseMapping *job) {
-  cf_cpu_run(device, job->map.height, 0, map_rows, job);
+void cf_cpu_map_noise(CfDevice *device, const CfNoiseMapping *jobs, int count) {
+  for (const CfNoiseMapping *job = jobs; job < jobs + count; job++)
+    cf_cpu_run(device, job->map.height, 0, map_rows, job);
 }

@@ -1,129 +1,75 @@
 /* The passes over whole pictures, a row at a time. */
 #include "cpu/denoise/block.h"
 
-enum { RUN = 64, MAX_SHIFT = 2 };
-
-CF_FORMULA void reduce_run(const CfReduction *job, int frame, int x, int top, int count,
-                           int shift_x, float *restrict out) {
-  const int rows = 1 << job->shift.y;
-  const float share = 1.0F / (float)(rows << shift_x);
-  float sums[RUN << MAX_SHIFT] = {0};
-  for (int y = top; y < top + rows; y++) {
-    float row[RUN << MAX_SHIFT];
-    cf_gather(&job->src, frame, x << shift_x, y, count << shift_x, 1, row);
-    for (int i = 0; i < count << shift_x; i++)
-      sums[i] += row[i];
-  }
-  for (int i = 0; i < count; i++) {
-    float sum = 0.0F;
-    for (int part = 0; part < 1 << shift_x; part++)
-      sum += sums[(i << shift_x) + part];
-    out[i] = sum * share;
-  }
-}
-
 CF_VECTORISED static void reduce_rows(const void *data, const CfCpuPart *part) {
   const CfReduction *job = data;
-  const int natural = cf_reduced_size(cf_signal_width(&job->src), job->shift.x);
-  for (int item = part->begin; cf_cpu_has(part, item); item++) {
-    const int frame = item / job->dst.plane.height;
-    const int y = item % job->dst.plane.height;
-    const CfPlane dst = cf_stack_plane(&job->dst, frame);
-    const int top = cf_reduction_source(y, cf_signal_height(&job->src), job->shift.y);
-    const int width = cf_min(natural, dst.width);
-    float *out = cf_float_row(&dst, y);
-    for (int x = 0; x < width; x += RUN) {
-      CF_UNROLL
-      for (int shift = 0; shift <= MAX_SHIFT; shift++)
-        if (shift == job->shift.x)
-          reduce_run(job, frame, x, top, cf_min(RUN, width - x), shift, out + x);
-    }
-    for (int x = width; x < dst.width; x++)
-      out[x] = out[cf_mirror(x, natural)];
-  }
-}
-
-void cf_cpu_reduce(CfDevice *device, const CfReduction *job) {
-  cf_cpu_run(device, job->dst.count * job->dst.plane.height, 0, reduce_rows, job);
-}
-
-typedef struct {
-  CfBlockRowFunc filter_row;
-  const void *job;
-  int rows, parity;
-} Bands;
-
-/* Rows of blocks. The groups of two bands with one between them never meet. */
-enum { BAND = (2 * CF_MATCH_REACH + CF_BLOCK) / CF_STEP };
-
-static void filter_bands(const void *data, const CfCpuPart *part) {
-  const Bands *bands = data;
-  for (int item = part->begin; cf_cpu_has(part, item); item++) {
-    const int first = (2 * item + bands->parity) * BAND;
-    for (int row = first; row < MIN(first + BAND, bands->rows) && cf_cpu_has(part, item); row++)
-      bands->filter_row(bands->job, row);
-  }
-}
-
-void cf_cpu_for_block_rows(CfDevice *device, int rows, CfBlockRowFunc filter_row, const void *job) {
-  for (int parity = 0; parity < 2; parity++)
-    cf_cpu_run(device, cf_ceil_div(rows, 2 * BAND), 0, filter_bands,
-               &(Bands){filter_row, job, rows, parity});
-}
-
-CF_VECTORISED static void resolve_rows(const void *data, const CfCpuPart *part) {
-  const CfResolution *job = data;
-  const int width = job->dst.width;
-  const float scale = cf_sum_scale(&job->noise);
-  float *restrict down = (float *)part->scratch + CF_BLOCK;
+  const int width = job->src.width;
+  const int natural = cf_reduced_size(width, job->shift.x);
+  const float share = 1.0F / (float)(1 << (job->shift.x + job->shift.y));
+  float *restrict sums = part->scratch;
   for (int y = part->begin; cf_cpu_has(part, y); y++) {
-    memset(down - CF_BLOCK, 0, sizeof *down * (width + CF_BLOCK));
-    for (int i = 0; i < CF_BLOCK && i <= y; i++) {
-      const uint16_t *weights = cf_u16_row(&job->sums.weights, y - i);
-      const float window = cf_block_window(i);
+    const int top = cf_reduction_source(y, job->src.height, job->shift.y);
+    memset(sums, 0, sizeof *sums * width);
+    for (int i = 0; i < 1 << job->shift.y; i++) {
+      const float *row = cf_float_row(&job->src, cf_mirror(top + i, job->src.height));
       for (int x = 0; x < width; x++)
-        down[x] += window * (float)weights[x];
+        sums[x] += row[x];
     }
-    const int32_t *removed = (const int32_t *)cf_row(&job->sums.removed, y);
-    const float *src = cf_float_row(&job->src, y);
-    float *dst = cf_float_row(&job->dst, y);
-    for (int x = 0; x < width; x++) {
-      float weight = 0.0F;
-      CF_UNROLL
-      for (int i = 0; i < CF_BLOCK; i++)
-        weight += cf_block_window(i) * down[x - i];
-      dst[x] = src[x] - (float)removed[x] / (weight * scale);
+    for (int x = width; x < natural << job->shift.x; x++)
+      sums[x] = sums[cf_mirror(x, width)];
+    for (int x = 0; x < job->dst.width; x++) {
+      const float *block = sums + cf_reduction_source(x, width, job->shift.x);
+      float sum = 0.0F;
+      for (int i = 0; i < 1 << job->shift.x; i++)
+        sum += block[i];
+      cf_float_row(&job->dst, y)[x] = sum * share;
     }
   }
 }
 
-void cf_cpu_resolve(CfDevice *device, const CfResolution *job) {
-  cf_cpu_run(device, job->dst.height, sizeof(float) * (job->dst.width + CF_BLOCK), resolve_rows,
-             job);
+void cf_cpu_reduce(CfDevice *device, const CfReduction *jobs, int count) {
+  for (const CfReduction *job = jobs; job < jobs + count; job++)
+    cf_cpu_run(device, job->dst.height, sizeof(float) * (job->src.width + (1 << job->shift.x)),
+               reduce_rows, job);
 }
 
 CF_VECTORISED static void add_coarse_rows(const void *data, const CfCpuPart *part) {
   const CfCoarseChange job = *(const CfCoarseChange *)data;
-  for (int y = part->begin; cf_cpu_has(part, y); y++) {
-    float *restrict row = cf_float_row(&job.picture, y);
-    for (int x = 0; x < job.picture.width; x++)
-      row[x] += cf_coarse_change_at(&job, x, y);
+  for (int row = part->begin; cf_cpu_has(part, row); row++) {
+    for (int column = 0; column < job.picture.width / CF_STEP; column++) {
+      float changes[CF_STEP][CF_STEP];
+      cf_coarse_changes(&job, column, row, changes);
+      for (int y = 0; y < CF_STEP; y++)
+        for (int x = 0; x < CF_STEP; x++)
+          cf_float_row(&job.picture, row * CF_STEP + y)[column * CF_STEP + x] += changes[y][x];
+    }
   }
 }
 
-void cf_cpu_add_coarse_change(CfDevice *device, const CfCoarseChange *job) {
-  cf_cpu_run(device, job->picture.height, 0, add_coarse_rows, job);
+void cf_cpu_add_coarse_change(CfDevice *device, const CfCoarseChange *jobs, int count) {
+  for (const CfCoarseChange *job = jobs; job < jobs + count; job++)
+    cf_cpu_run(device, job->picture.height / CF_STEP, 0, add_coarse_rows, job);
 }
 
 CF_VECTORISED static void write_rows(const void *data, const CfCpuPart *part) {
   const CfChannelOutput job = *(const CfChannelOutput *)data;
-  for (int y = part->begin; cf_cpu_has(part, y); y++)
+  float *restrict values = part->scratch;
+  float *restrict limits = values + job.picture.width;
+  for (int y = part->begin; cf_cpu_has(part, y); y++) {
+    for (int x = 0; x < job.picture.width && (y == part->begin || y % CF_STEP == 0); x += CF_STEP)
+      limits[x] = limits[x + 1] = limits[x + 2] = limits[x + 3] =
+          cf_removal_limit(&job, x / CF_STEP, y / CF_STEP);
+    cf_gather(&job.noisy, cf_signal_current(&job.noisy), 0, y, job.dst.width, 1, values);
     for (int x = 0; x < job.dst.width; x++)
-      cf_write_channel(&job, x, y);
+      values[x] = cf_channel_output(&job, values[x], cf_float_row(&job.picture, y)[x], limits[x]);
+    for (int x = 0; x < job.dst.width; x++)
+      cf_write(&job.dst, cf_row(&job.dst, y), x * job.dst.channels, values[x]);
+  }
 }
 
-void cf_cpu_write_channel(CfDevice *device, const CfChannelOutput *job) {
-  cf_cpu_run(device, job->dst.height, 0, write_rows, job);
+void cf_cpu_write_channels(CfDevice *device, const CfChannelOutput *jobs, int count) {
+  for (const CfChannelOutput *job = jobs; job < jobs + count; job++)
+    cf_cpu_run(device, job->dst.height, 2 * sizeof(float) * job->picture.width, write_rows, job);
 }
 
 CF_VECTORISED static void recolour_rows(const void *data, const CfCpuPart *part) {

@@ -1,7 +1,9 @@
 // Blocks that eight lanes share, each holding a column; see filters/denoise/transform.h.
 #pragma once
 
+#include "cuda/columns.cuh"
 #include "cuda/denoise/operations.cuh"
+#include "cuda/samples.cuh"
 
 namespace cf {
 
@@ -20,63 +22,34 @@ __device__ inline float block_sum(float value) {
   return value;
 }
 
-// Adds N samples down a column, of which the rows of `Row` say where they are.
-template <class T, int N, class Row>
-__device__ void add_samples(const CfPlane &plane, const uint8_t *column, float weight, Row row,
-                            float (&out)[N]) {
-#pragma unroll
-  for (int i = 0; i < N; i++) {
-    const T sample = __ldg(reinterpret_cast<const T *>(column + row(i)));
-    if constexpr (sizeof(T) == 4)
-      out[i] += weight * cf_finite(sample);
-    else
-      out[i] += weight * float(sizeof(T) == 1 ? int(sample) : cf_code(&plane, sample));
-  }
-}
-
-template <int N, class Row>
-__device__ void add_column(const CfPlane &plane, const uint8_t *column, float weight, Row row,
-                           float (&out)[N]) {
-  if (plane.type == CF_U8)
-    add_samples<uint8_t>(plane, column, weight, row, out);
-  else if (plane.type == CF_U16)
-    add_samples<uint16_t>(plane, column, weight, row, out);
-  else
-    add_samples<float>(plane, column, weight, row, out);
-}
-
-// N samples of a signal, from (x, y) down.
+// N samples of a signal, down column x.
 template <int N>
-__device__ void load_column(const CfSignal &signal, int frame, int x, int y, float (&out)[N]) {
-  const int height = cf_signal_height(&signal);
-  const int mirrored = cf_mirror(x, cf_signal_width(&signal));
+__device__ void load_column(const CfSignal &signal, int frame, int x, const MirroredRows<N> &rows,
+                            float (&out)[N]) {
+  const int column = cf_mirror(x, cf_signal_width(&signal));
 #pragma unroll
   for (int i = 0; i < N; i++)
     out[i] = 0.0F;
 #pragma unroll 1
   for (int part = 0; part < signal.count; part++) {
-    const CfPlane &plane = signal.parts[part].plane;
-    const ptrdiff_t stride = plane.stride;
-    const uint8_t *column = plane.data + cf_stack_offset(&signal.parts[part], frame) +
-                            mirrored * plane.channels * cf_sample_bytes(plane.type);
-    if (y >= 0 && y + N <= height)
-      add_column(
-          plane, column + y * stride, signal.weights[part], [&](int i) { return i * int(stride); },
-          out);
+    const CfPlane plane = cf_stack_plane(&signal.parts[part], frame);
+    const float weight = signal.weights[part];
+    if (plane.type == CF_U8)
+      rows.template load<uint8_t>(plane, column,
+                                  [&](int i, int sample) { out[i] += weight * float(sample); });
+    else if (plane.type == CF_U16)
+      rows.template load<uint16_t>(plane, column, [&](int i, int sample) {
+        out[i] += weight * float(cf_code(&plane, sample));
+      });
     else
-      add_column(
-          plane, column, signal.weights[part],
-          [&](int i) { return cf_mirror(y + i, height) * stride; }, out);
+      rows.template load<float>(plane, column,
+                                [&](int i, float sample) { out[i] += weight * cf_finite(sample); });
   }
 }
 
-// The block at (x, y) of a working picture.
-__device__ inline void load_block(const CfPlane &picture, int x, int y, Block &block) {
-  const float *column = cf_float_row(&picture, y) + x + block_lane();
-  const int pitch = int(picture.stride / sizeof(float));
-#pragma unroll
-  for (int i = 0; i < CF_BLOCK; i++)
-    block[i] = __ldg(column + i * pitch);
+template <int N>
+__device__ void load_column(const CfSignal &signal, int frame, int x, int y, float (&out)[N]) {
+  load_column(signal, frame, x, MirroredRows<N>(y, cf_signal_height(&signal)), out);
 }
 
 // A table of coefficients is symmetric, so it serves transposed blocks too.
@@ -117,55 +90,6 @@ struct alignas(sizeof(float4)) Turntable {
       if (pass == 0)
         transpose(blocks);
     }
-  }
-};
-
-// A block of threads filters a tile of this many blocks, a row of them at a time.
-constexpr int TILE_ACROSS = 16;
-constexpr int TILE_DOWN = 4;
-constexpr int TILE_THREADS = TILE_ACROSS * CF_BLOCK;
-
-inline Grid tiles_of(const CfPlane &variances) {
-  return {dim3(cf_ceil_div(variances.width, TILE_ACROSS), cf_ceil_div(variances.height, TILE_DOWN)),
-          TILE_THREADS};
-}
-
-__device__ inline int tile_column() {
-  return thread_x() / CF_BLOCK;
-}
-
-// What a tile's blocks remove, summed in shared memory. They may lie up to REACH from their places.
-template <int REACH>
-struct TileSums {
-  static constexpr int WIDTH = (TILE_ACROSS + 1) * CF_STEP + 2 * REACH;
-  static constexpr int HEIGHT = (TILE_DOWN + 1) * CF_STEP + 2 * REACH;
-  uint32_t removed[HEIGHT * WIDTH];
-
-  __device__ static int left() { return int(blockIdx.x) * TILE_ACROSS * CF_STEP - REACH; }
-  __device__ static int top() { return int(blockIdx.y) * TILE_DOWN * CF_STEP - REACH; }
-
-  __device__ void clear() {
-    for (int i = int(threadIdx.x); i < HEIGHT * WIDTH; i += TILE_THREADS)
-      removed[i] = 0;
-    __syncthreads();
-  }
-
-  // `factor` is the block's weight times cf_sum_scale() times the window at the lane's column.
-  __device__ void add(int x, int y, const Block &block, float factor) {
-    uint32_t *column = &removed[(y - top()) * WIDTH + x - left() + block_lane()];
-#pragma unroll
-    for (int i = 0; i < CF_BLOCK; i++)
-      atomicAdd(column + i * WIDTH, cf_round_bits(block[i] * (factor * cf_block_window(i))));
-  }
-
-  // Nothing outside the picture was added to.
-  __device__ void flush(const CfSums &sums) {
-    __syncthreads();
-    for (int i = int(threadIdx.x); i < HEIGHT * WIDTH; i += TILE_THREADS)
-      if (removed[i] != 0)
-        atomicAdd(reinterpret_cast<uint32_t *>(cf_row(&sums.removed, top() + i / WIDTH)) + left() +
-                      i % WIDTH,
-                  removed[i]);
   }
 };
 

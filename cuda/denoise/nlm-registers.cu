@@ -229,7 +229,7 @@ __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
         cf_nlm_slope(&job, law, left + lane * S::COLUMNS, top + int(threadIdx.y) * S::ROWS + 2 * i);
   const CfRadius search = job.search;
   for (int frame = pass.first_frame; frame < pass.end_frame; frame++) {
-    if (cf_nlm_leaves_out(&job, frame))
+    if (cf_nlm_leaves_out(&job, &src, frame))
       continue;
     for (int first = -search.y; first <= search.y; first += pass.offsets_down) {
       const int offsets = min(pass.offsets_down, search.y + 1 - first);

@@ -160,7 +160,9 @@ __device__ void fill_tile(const CfPlane &plane, int left, int top, CfRadius sear
 
 template <bool CLASSIC, int EXTRA>
 __global__ void __launch_bounds__(WARPS *WARP, 3)
-    tensor_kernel(const __grid_constant__ CfChannels channels, CfNlmJob job, int first_row) {
+    tensor_kernel(DependentLaunch dependency, const __grid_constant__ CfChannels channels,
+                  CfNlmJob job, int first_row) {
+  const DependencyGuard guard(dependency);
   static_assert(PITCH<EXTRA> % 8 == 4 && PITCH<EXTRA> + 4 <= WARPS * WARP);
   const CfRadius search = job.search;
   const CfStack &src = channels.src[blockIdx.z];
@@ -183,7 +185,7 @@ __global__ void __launch_bounds__(WARPS *WARP, 3)
   }
   for (int i = 0; i < src.count; i++) {
     const int frame = (src.current + i) % src.count;
-    if (i > 0 && cf_nlm_leaves_out(&job, frame))
+    if (i > 0 && cf_nlm_leaves_out(&job, &src, frame))
       continue;
     fill_tile<EXTRA>(cf_stack_plane(&src, frame), left - MARGIN<EXTRA> - search.x,
                      top - MARGIN<EXTRA> - search.y, search);
@@ -235,7 +237,7 @@ void nlm_on_tensor_cores(CfDevice *device, const CfChannels &channels, const CfN
       launch(device, job.sigma_r > 0.0F ? tensor_kernel<true, EXTRA> : tensor_kernel<false, EXTRA>,
              {dim3(across, cf_ceil_div(rows.count(), BLOCK_SIDE), channels.count), WARPS * WARP,
               shared_bytes},
-             channels, job, rows.begin);
+             dependent_launch(job.order), channels, job, rows.begin);
     });
   });
 }

@@ -14,16 +14,20 @@ constexpr int WARPS = 4;
 constexpr int FIT_THREADS = 1024;
 
 // A thread measures a patch.
-__global__ void patch_kernel(const __grid_constant__ CfPatchMeasurement job) {
-  if (thread_x() >= job.patches.width || thread_y() >= job.patches.height)
+__global__ void patch_kernel(DependentLaunch dependency,
+                             const __grid_constant__ Channels<CfPatchMeasurement> jobs) {
+  const DependencyGuard guard(dependency);
+  const auto tile = jobs.tile();
+  const auto &job = tile.job;
+  if (tile.thread_x() >= job.patches.width || tile.thread_y() >= job.patches.height)
     return;
   float columns[CF_NOISE_PATCH][CF_NOISE_PATCH];
 #pragma unroll
   for (int i = 0; i < CF_NOISE_PATCH; i++)
-    load_column(job.signal, cf_signal_current(&job.signal), thread_x() * CF_NOISE_PATCH + i,
-                thread_y() * CF_NOISE_PATCH, columns[i]);
+    load_column(job.signal, cf_signal_current(&job.signal), tile.thread_x() * CF_NOISE_PATCH + i,
+                tile.thread_y() * CF_NOISE_PATCH, columns[i]);
   // A patch measures the same when it is transposed.
-  reinterpret_cast<CfNoisePatch *>(cf_row(&job.patches, thread_y()))[thread_x()] =
+  reinterpret_cast<CfNoisePatch *>(cf_row(&job.patches, tile.thread_y()))[tile.thread_x()] =
       cf_noise_patch_of(&columns[0][0], CF_NOISE_PATCH);
 }
 
@@ -43,7 +47,9 @@ __device__ void sum_energies(Turntable<1> &table, Block &block, float *energies)
   }
 }
 
-__global__ void measure_kernel(const __grid_constant__ CfNoiseProbe probe) {
+__global__ void measure_kernel(DependentLaunch dependency,
+                               const __grid_constant__ CfNoiseProbe probe) {
+  const DependencyGuard guard(dependency);
   __shared__ Turntable<1> tables[WARPS];
   Turntable<1> &table = tables[threadIdx.x / WARP];
   const int channel = int(blockIdx.y);
@@ -61,7 +67,7 @@ __global__ void measure_kernel(const __grid_constant__ CfNoiseProbe probe) {
   load_column(signal, cf_signal_current(&signal), x + block_lane(), y, here);
   if (place.other >= 0) {
     Block there;
-    load_column(signal, place.other, x + place.move.x + block_lane(), y + place.move.y, there);
+    load_column(signal, place.other, x + place.dx + block_lane(), y + place.dy, there);
 #pragma unroll
     for (int i = 0; i < CF_BLOCK; i++)
       there[i] -= here[i];
@@ -78,37 +84,48 @@ __global__ void measure_kernel(const __grid_constant__ CfNoiseProbe probe) {
 }
 
 __global__ void __launch_bounds__(FIT_THREADS)
-    fit_kernel(const __grid_constant__ CfNoiseProbe probe) {
+    fit_kernel(DependentLaunch dependency, const __grid_constant__ CfNoiseProbe probe) {
+  const DependencyGuard guard(dependency);
   __shared__ CfFitWork work;
   cf_fit_noise(&probe, int(blockIdx.x), &work);
 }
 
-__global__ void update_kernel(const __grid_constant__ CfNoiseProbe probe) {
+__global__ void update_kernel(DependentLaunch dependency,
+                              const __grid_constant__ CfNoiseProbe probe) {
+  const DependencyGuard guard(dependency);
   cf_update_noise(&probe);
 }
 
-__global__ void map_kernel(const __grid_constant__ CfNoiseMapping job) {
-  if (thread_x() < job.map.width && thread_y() < job.map.height)
-    cf_map_noise(&job, thread_x(), thread_y());
+__global__ void map_kernel(DependentLaunch dependency,
+                           const __grid_constant__ Channels<CfNoiseMapping> jobs) {
+  const DependencyGuard guard(dependency);
+  const auto tile = jobs.tile();
+  const auto &job = tile.job;
+  if (tile.thread_x() < job.map.width && tile.thread_y() < job.map.height)
+    cf_map_noise(&job, tile.thread_x(), tile.thread_y());
 }
 
 } // namespace
 
-void measure_patches(CfDevice *device, const CfPatchMeasurement *job) {
-  launch(device, patch_kernel, cover(job->patches.width, job->patches.height), *job);
+void measure_patches(CfDevice *device, const CfPatchMeasurement *jobs, int count) {
+  launch_batch(device, patch_kernel, jobs, count, [](const CfPatchMeasurement &job) {
+    return cover(job.patches.width, job.patches.height);
+  });
 }
 
 void model_noise(CfDevice *device, const CfNoiseProbe *probe) {
   if (probe->given < 0) {
     const int cells = max(cf_noise_cells(&probe->channels[0]), 1);
-    launch(device, measure_kernel, cover(cells * WARP, probe->count, {WARPS * WARP, 1}), *probe);
-    launch(device, fit_kernel, {dim3(probe->count), FIT_THREADS}, *probe);
+    launch(device, measure_kernel, cover(cells * WARP, probe->count, {WARPS * WARP, 1}), {},
+           *probe);
+    launch(device, fit_kernel, {dim3(probe->count), FIT_THREADS}, {}, *probe);
   }
-  launch(device, update_kernel, {1, CF_NOISE_CHANNELS * CF_BLOCK_AREA}, *probe);
+  launch(device, update_kernel, {1, CF_NOISE_CHANNELS * CF_SCALES * CF_BLOCK_AREA}, {}, *probe);
 }
 
-void map_noise(CfDevice *device, const CfNoiseMapping *job) {
-  launch(device, map_kernel, cover(job->map.width, job->map.height), *job);
+void map_noise(CfDevice *device, const CfNoiseMapping *jobs, int count) {
+  launch_batch(device, map_kernel, jobs, count,
+               [](const CfNoiseMapping &job) { return cover(job.map.width, job.map.height); });
 }
 
 } // namespace cf

@@ -1,18 +1,18 @@
 #include "cuda/denoise/operations.cuh"
 
+extern "C" const CfMotionOperations cf_cuda_motion;
+
 extern "C" const CfDenoiseOperations cf_cuda_denoise = {
-    .reduce = cf::reduce,
-    .search_motion = cf::search_motion,
-    .compare_scenes = cf::compare_scenes,
+    .motion = &cf_cuda_motion,
     .measure_patches = cf::measure_patches,
     .model_noise = cf::model_noise,
     .map_noise = cf::map_noise,
     .nlm = cf::nlm,
     .merge = cf::merge,
+    .reduce = cf::reduce,
     .find_groups = cf::find_groups,
     .filter_groups = cf::filter_groups,
-    .resolve = cf::resolve,
     .add_coarse_change = cf::add_coarse_change,
-    .write_channel = cf::write_channel,
+    .write_channels = cf::write_channels,
     .recolour = cf::recolour,
 };

@@ -1,104 +1,160 @@
-// The passes over whole pictures. A thread takes a few rows of one column. Bound by memory.
+// The passes over whole pictures. A thread takes 4x4 samples, or a column of four. Bound by memory.
 #include "cuda/denoise/block.cuh"
-#include "cuda/samples.cuh"
 
 namespace cf {
 namespace {
 
-constexpr int ROWS = 4; // of a thread
-constexpr int RESOLVED_ROWS = 8;
+using Four = Vector<float, CF_STEP>;
 
-template <int SHIFT_Y>
-__global__ void reduce_kernel(const __grid_constant__ CfReduction job) {
-  constexpr int TALL = 1 << SHIFT_Y;
-  constexpr int OUTPUTS = ROWS / TALL;
-  const CfPlane dst = cf_stack_plane(&job.dst, int(blockIdx.z));
-  const int height = cf_signal_height(&job.src);
-  const int top = thread_y() * OUTPUTS;
-  if (thread_x() >= dst.width || top >= dst.height)
-    return;
-  const int left = cf_reduction_source(thread_x(), cf_signal_width(&job.src), job.shift.x);
-  const bool is_mirrored = top + OUTPUTS > cf_reduced_size(height, SHIFT_Y);
-  float sums[OUTPUTS] = {};
-  for (int x = left; x < left + (1 << job.shift.x); x++) {
-    float column[ROWS];
-    if (!is_mirrored)
-      load_column(job.src, int(blockIdx.z), x, top * TALL, column);
+template <int WIDTH>
+__device__ float sum_rows(const CfPlane &src, int left, int top, int count) {
+  float sum = 0.0F;
+#pragma unroll 4
+  for (int y = top; y < top + count; y++) {
+    const auto samples = at<Vector<float, WIDTH>>(src, left / WIDTH, cf_mirror(y, src.height));
 #pragma unroll
-    for (int i = 0; i < ROWS; i++)
-      sums[i / TALL] +=
-          is_mirrored
-              ? cf_signal_at(&job.src, int(blockIdx.z), x,
-                             cf_reduction_source(top + i / TALL, height, SHIFT_Y) + i % TALL)
-              : column[i];
+    for (int x = 0; x < WIDTH; x++)
+      sum += samples[x];
   }
-#pragma unroll
-  for (int i = 0; i < OUTPUTS; i++)
-    if (top + i < dst.height)
-      cf_float_row(&dst, top + i)[thread_x()] = sums[i] / float(TALL << job.shift.x);
+  return sum;
 }
 
-// A thread has four columns here, which share the weights that they spread across.
-__global__ void resolve_kernel(const CfResolution job) {
-  const int quad = thread_x();
-  const int top = thread_y() * RESOLVED_ROWS;
-  if (quad * 4 >= job.dst.width || top >= job.dst.height)
+__global__ void reduce_kernel(DependentLaunch dependency,
+                              const __grid_constant__ Batch<CfReduction, CF_MOST_JOBS> jobs) {
+  const DependencyGuard guard(dependency);
+  const auto tile = jobs.tile();
+  const auto &job = tile.job;
+  const int x = tile.thread_x(), y = tile.thread_y();
+  if (x >= job.dst.width || y >= job.dst.height)
     return;
-  float weights[RESOLVED_ROWS][4] = {};
+  const int left = cf_reduction_source(x, job.src.width, job.shift.x);
+  const int top = cf_reduction_source(y, job.src.height, job.shift.y);
+  const int width = 1 << job.shift.x, height = 1 << job.shift.y;
+  const bool has_vectors = width >= 4 && left + width <= job.src.width;
+  float sum = 0.0F;
+#pragma unroll 1
+  for (int i = 0; i < width; i += has_vectors ? 4 : 1)
+    sum += has_vectors ? sum_rows<4>(job.src, left + i, top, height)
+                       : sum_rows<1>(job.src, cf_mirror(left + i, job.src.width), top, height);
+  at<float>(job.dst, x, y) = sum / float(width * height);
+}
+
+__global__ void clear_kernel(DependentLaunch dependency,
+                             const __grid_constant__ Channels<CfGroupFilter> jobs) {
+  const DependencyGuard guard(dependency);
+  const auto tile = jobs.tile();
+  const auto &job = tile.job;
+  const int cell = tile.thread_x(), top = tile.thread_y() * CF_STEP;
+  if (cell * CF_STEP >= job.dst.width || top >= job.dst.height)
+    return;
 #pragma unroll
-  for (int y = 1 - CF_BLOCK; y < RESOLVED_ROWS; y++) {
-    Vector<uint16_t, 4> near[3] = {};
+  for (int y = top; y < top + CF_STEP; y++) {
+    at<uint4>(job.sums.removed, cell, y) = {};
+    at<uint2>(job.sums.weights, cell, y) = {};
+  }
+}
+
+// A weight spreads over the block that begins at it, so a warp's first lanes only lend theirs.
+constexpr int LENDING_LANES = CF_BLOCK / CF_STEP;
+
+__device__ void spread_weights(const CfPlane &weights, int cell, int top, Four (&spread)[CF_STEP]) {
+  using Row = Packed<uint16_t, CF_STEP>;
+  Four down[CF_STEP] = {};
 #pragma unroll
-    for (int i = 0; i < 3; i++)
-      if (quad + i >= 2 && top + y >= 0 && top + y < job.dst.height)
-        near[i] = reinterpret_cast<const Vector<uint16_t, 4> *>(
-            cf_row(&job.sums.weights, top + y))[quad + i - 2];
+  for (int y = 1 - CF_BLOCK; y < CF_STEP; y++) {
+    const bool is_inside = unsigned(cell) < unsigned(weights.width / CF_STEP) && top + y >= 0;
+    const auto row =
+        is_inside ? Row::load(&at<uint8_t>(weights, 0, top + y), cell * CF_STEP) : Row{};
 #pragma unroll
-    for (int x = 0; x < 4; x++) {
-      float across = 0.0F;
+    for (int n = 0; n < CF_STEP * CF_STEP; n++)
+      if (const int i = n / CF_STEP - y; i >= 0 && i < CF_BLOCK)
+        down[n / CF_STEP][n % CF_STEP] += cf_block_window(i) * float(int(row.bits(n % CF_STEP)));
+  }
 #pragma unroll
-      for (int i = 0; i < CF_BLOCK; i++)
-        across += cf_block_window(i) * float(near[(CF_BLOCK + x - i) / 4][(CF_BLOCK + x - i) % 4]);
+  for (int y = 0; y < CF_STEP; y++) {
+    spread[y] = {};
 #pragma unroll
-      for (int i = 0; i < CF_BLOCK; i++)
-        if (y + i >= 0 && y + i < RESOLVED_ROWS)
-          weights[y + i][x] += cf_block_window(i) * across;
+    for (int x = 1 - CF_BLOCK; x < CF_STEP; x++) {
+      const float own = down[y][(x + CF_BLOCK) % CF_STEP];
+      const float weight =
+          x >= 0 ? own : __shfl_up_sync(ALL_LANES, own, (CF_STEP - 1 - x) / CF_STEP);
+#pragma unroll
+      for (int i = max(x, 0); i < min(x + CF_BLOCK, int(CF_STEP)); i++)
+        spread[y][i] += cf_block_window(i - x) * weight;
     }
   }
+}
 
+__global__ void resolve_kernel(DependentLaunch dependency,
+                               const __grid_constant__ Channels<CfGroupFilter> jobs) {
+  const DependencyGuard guard(dependency);
+  const auto tile = jobs.tile();
+  const auto &job = tile.job;
+  const int cell = tile.x * (WARP - LENDING_LANES) + int(threadIdx.x) - LENDING_LANES;
+  const int top = min(tile.thread_y() * CF_STEP, job.dst.height - CF_STEP);
+  Four weights[CF_STEP], values[CF_STEP];
+  spread_weights(job.sums.weights, cell, top, weights);
+  if (threadIdx.x < LENDING_LANES || cell * CF_STEP >= job.dst.width ||
+      top != tile.thread_y() * CF_STEP)
+    return;
   const float scale = cf_sum_scale(&job.noise);
-  Vector<float, 4> values[RESOLVED_ROWS];
 #pragma unroll
-  for (int y = 0; y < RESOLVED_ROWS; y++) {
-    const auto removed =
-        reinterpret_cast<const Vector<int, 4> *>(cf_nearest_row(&job.sums.removed, top + y))[quad];
-    values[y] = reinterpret_cast<const Vector<float, 4> *>(cf_nearest_row(&job.src, top + y))[quad];
+  for (int y = 0; y < CF_STEP; y++) {
+    const auto removed = at<Vector<int, CF_STEP>>(job.sums.removed, cell, top + y);
+    values[y] = at<Four>(job.picture, cell, top + y);
+    // The sums were added in pairs, so a negative one has borrowed from the next.
 #pragma unroll
-    for (int x = 0; x < 4; x++)
-      values[y][x] -= cf_divide(float(removed[x]), weights[y][x] * scale);
+    for (int x = 0; x < CF_STEP; x++)
+      values[y][x] -=
+          cf_divide(float(removed[x] + (x % 2 && removed[x & 2] < 0)), weights[y][x] * scale);
   }
 #pragma unroll
-  for (int y = 0; y < RESOLVED_ROWS; y++)
-    if (top + y < job.dst.height)
-      reinterpret_cast<Vector<float, 4> *>(cf_row(&job.dst, top + y))[quad] = values[y];
+  for (int y = 0; y < CF_STEP; y++)
+    at<Four>(job.dst, cell, top + y) = values[y];
 }
 
-__global__ void coarse_change_kernel(const CfCoarseChange job) {
-  if (thread_x() >= job.picture.width || thread_y() * ROWS >= job.picture.height)
+__global__ void coarse_change_kernel(DependentLaunch dependency,
+                                     const __grid_constant__ Channels<CfCoarseChange> jobs) {
+  const DependencyGuard guard(dependency);
+  const auto tile = jobs.tile();
+  const auto &job = tile.job;
+  const int cell = tile.thread_x(), top = tile.thread_y() * CF_STEP;
+  if (cell * CF_STEP >= job.picture.width || top >= job.picture.height)
     return;
-  float values[ROWS];
+  float changes[CF_STEP][CF_STEP];
+  Four values[CF_STEP];
+  cf_coarse_changes(&job, cell, tile.thread_y(), changes);
 #pragma unroll
-  for (int i = 0; i < ROWS; i++)
-    values[i] = cf_float_row(&job.picture, thread_y() * ROWS + i)[thread_x()] +
-                cf_coarse_change_at(&job, thread_x(), thread_y() * ROWS + i);
+  for (int y = 0; y < CF_STEP; y++)
+    values[y] = at<Four>(job.picture, cell, top + y);
 #pragma unroll
-  for (int i = 0; i < ROWS; i++)
-    cf_float_row(&job.picture, thread_y() * ROWS + i)[thread_x()] = values[i];
+  for (int y = 0; y < CF_STEP; y++) {
+#pragma unroll
+    for (int x = 0; x < CF_STEP; x++)
+      values[y][x] += changes[y][x];
+    at<Four>(job.picture, cell, top + y) = values[y];
+  }
 }
 
-__global__ void write_kernel(const __grid_constant__ CfChannelOutput job) {
-  if (thread_x() < job.dst.width && thread_y() < job.dst.height)
-    cf_write_channel(&job, thread_x(), thread_y());
+__global__ void write_kernel(DependentLaunch dependency,
+                             const __grid_constant__ Channels<CfChannelOutput> jobs) {
+  const DependencyGuard guard(dependency);
+  const auto tile = jobs.tile();
+  const auto &job = tile.job;
+  const CfPlane dst = job.dst;
+  const int x = tile.thread_x(), top = tile.thread_y() * CF_STEP;
+  if (x >= dst.width || top >= dst.height)
+    return;
+  const float limit = cf_removal_limit(&job, x / CF_STEP, tile.thread_y());
+  float values[CF_STEP];
+  load_column(job.noisy, cf_signal_current(&job.noisy), x, top, values);
+#pragma unroll
+  for (int i = 0; i < CF_STEP; i++)
+    values[i] = cf_channel_output(&job, values[i], at<float>(job.picture, x, top + i), limit);
+#pragma unroll
+  for (int i = 0; i < CF_STEP; i++)
+    if (top + i < dst.height)
+      cf_write(&dst, &at<uint8_t>(dst, 0, top + i), x * dst.channels, values[i]);
 }
 
 __global__ void recolour_kernel(const __grid_constant__ CfRecolouring job) {
@@ -108,27 +164,35 @@ __global__ void recolour_kernel(const __grid_constant__ CfRecolouring job) {
 
 } // namespace
 
-void reduce(CfDevice *device, const CfReduction *job) {
-  with_bound<0, 1, CF_COARSE_SHIFT>(device, job->shift.y, [&](auto shift) {
-    Grid grid =
-        cover(job->dst.plane.width, cf_ceil_div(job->dst.plane.height, ROWS >> shift.value));
-    grid.blocks.z = job->dst.count;
-    launch(device, reduce_kernel<shift.value>, grid, *job);
+void reduce(CfDevice *device, const CfReduction *jobs, int count) {
+  launch_batch(device, reduce_kernel, jobs, count,
+               [](const CfReduction &job) { return cover(job.dst.width, job.dst.height); });
+}
+
+void clear_sums(CfDevice *device, const CfGroupFilter *jobs, int count) {
+  launch_batch(device, clear_kernel, jobs, count, [](const CfGroupFilter &job) {
+    return cover(job.dst.width / CF_STEP, job.dst.height / CF_STEP);
   });
 }
 
-void resolve(CfDevice *device, const CfResolution *job) {
-  launch(device, resolve_kernel,
-         cover(job->dst.width / 4, cf_ceil_div(job->dst.height, RESOLVED_ROWS), {WARP, 2}), *job);
+void resolve_sums(CfDevice *device, const CfGroupFilter *jobs, int count) {
+  launch_batch(device, resolve_kernel, jobs, count, [](const CfGroupFilter &job) {
+    return Grid{dim3(cf_ceil_div(job.dst.width / CF_STEP, WARP - LENDING_LANES),
+                     cf_ceil_div(job.dst.height / CF_STEP, 4)),
+                dim3(WARP, 4)};
+  });
 }
 
-void add_coarse_change(CfDevice *device, const CfCoarseChange *job) {
-  static_assert(CF_STEP % ROWS == 0);
-  launch(device, coarse_change_kernel, cover(job->picture.width, job->picture.height / ROWS), *job);
+void add_coarse_change(CfDevice *device, const CfCoarseChange *jobs, int count) {
+  launch_batch(device, coarse_change_kernel, jobs, count, [](const CfCoarseChange &job) {
+    return cover(job.picture.width / CF_STEP, job.picture.height / CF_STEP);
+  });
 }
 
-void write_channel(CfDevice *device, const CfChannelOutput *job) {
-  launch(device, write_kernel, cover(job->dst.width, job->dst.height), *job);
+void write_channels(CfDevice *device, const CfChannelOutput *jobs, int count) {
+  launch_batch(device, write_kernel, jobs, count, [](const CfChannelOutput &job) {
+    return cover(job.dst.width, cf_ceil_div(job.dst.height, CF_STEP));
+  });
 }
 
 void recolour(CfDevice *device, const CfRecolouring *job) {

@@ -26,14 +26,12 @@ extern const CfReport cf_noise_report;
 float cf_denoising_strength(const CfDenoising *denoising, CfPlaneRole role);
 
 typedef struct {
-  CfBuffer findings, vectors, luma_patches;
-  /* Holds the pyramid, then the cells and chroma's patches, and then cudadenoise's pictures. */
-  CfBuffer work;
-  CfBuffer map; /* cudanlm's */
+  CfMotionTracker tracker;
+  CfBuffer model_memory, samples;
+  CfBuffer work; /* the motion search's, and then the filter's own */
   bool was_estimating;
 
   CfMotion motion;
-  const CfScene *scenes; /* NULL in a window of one frame */
   const CfNoiseModel *model;
   CfPatches patches[CF_NOISE_CHANNELS]; /* without data where the noise is given */
 } CfAnalysis;
@@ -43,7 +41,7 @@ static inline int cf_analysis_channels(const CfTask *task) {
   return task->in.format->model == CF_GRAY ? 1 : CF_NOISE_CHANNELS;
 }
 
-/* A field that a plane lacks gives the plane's only one. */
+/* From the previous frame on. A field that a plane lacks gives the plane's only one. */
 CfSignal cf_analysis_signal(const CfTask *task, int channel, int field);
 
 /* Finds the motion and the scenes of one field. */
@@ -53,9 +51,6 @@ void cf_analyse_motion(CfAnalysis *analysis, const CfTask *task, int field);
  */
 void cf_analyse_noise(CfAnalysis *analysis, const CfTask *task, int field,
                       const CfDenoising *denoising);
-
-/* Measures a channel's patches again, after they were moved out of the way. */
-void cf_analyse_patches(const CfAnalysis *analysis, const CfTask *task, int channel, int field);
 
 /* The job that maps the mean noise of `count` channels. */
 CfNoiseMapping cf_analysis_mapping(const CfAnalysis *analysis, int first, int count, float strength,

@@ -6,7 +6,7 @@
 
 #include "filters/denoise/noise.h"
 
-enum { CF_STEP = 4 };
+enum { CF_STEP = 1 << CF_COARSE_SHIFT };
 
 /* A working picture, of floats, is mirrored out to whole steps and to room for a group. */
 CF_FORMULA int cf_working_size(int size) {
@@ -17,6 +17,19 @@ CF_FORMULA int cf_blocks_along(int working_size) {
   return (working_size - CF_BLOCK) / CF_STEP + 1;
 }
 
+/* Each sample of `dst` is the mean of a block of `src`. What it has beyond them is their mirror
+ * image. Both hold floats. */
+typedef struct {
+  CfPlane src;
+  CfShift shift;
+  CfPlane dst;
+} CfReduction;
+
+/* The first sample of the block behind `position`. */
+CF_FORMULA int cf_reduction_source(int position, int size, int shift) {
+  return cf_mirror(position, cf_reduced_size(size, shift)) << shift;
+}
+
 /* The noise of a working picture. */
 typedef struct {
   CfPlane variances;               /* of each block, with the strength in them */
@@ -25,7 +38,7 @@ typedef struct {
   float strength;
 } CfBlockNoise;
 
-/* Both have the size of the picture, and begin as 0. */
+/* Both have the size of the picture. */
 typedef struct {
   CfPlane removed; /* of 32-bit integers */
   CfPlane weights; /* of 16 bits, each at its block's first sample */
@@ -56,14 +69,6 @@ CF_FORMULA uint32_t cf_round_bits(float value) {
   return (uint32_t)cf_float_bits(value + CF_ROUNDER) - (uint32_t)cf_float_bits(CF_ROUNDER);
 }
 
-/* dst = src - removed / weights, where each weight spreads over its block by the window. They may
- * be the same plane. */
-typedef struct {
-  CfPlane src, dst;
-  CfSums sums;
-  CfBlockNoise noise;
-} CfResolution;
-
 /* Gives a picture the change that its coarse copy went through, by the share that the noise calls
  * for. In white noise the blocks do better alone. */
 typedef struct {
@@ -71,53 +76,61 @@ typedef struct {
   const CfNoiseSpectrum *spectrum;
 } CfCoarseChange;
 
-CF_FORMULA float cf_coarse_change_in_row(const CfCoarseChange *job, int row, float position) {
-  const float inside = cf_clampf(position, 0.0F, (float)(job->before.width - 1));
-  const int left = cf_min((int)inside, job->before.width - 2);
-  const float *before = (const float *)cf_nearest_row(&job->before, row) + left;
-  const float *after = (const float *)cf_nearest_row(&job->after, row) + left;
-  const float first = after[0] - before[0];
-  return first + (inside - (float)left) * (after[1] - before[1] - first);
+/* At one of the samples under the middle one of three coarse samples. */
+CF_FORMULA float cf_between_coarse(float before, float middle, float after, int position) {
+  const float offset = ((float)position + 0.5F) / CF_STEP - 0.5F;
+  return middle + fabsf(offset) * ((offset < 0 ? before : after) - middle);
 }
 
-CF_FORMULA float cf_coarse_position(int position) {
-  return ((float)position + 0.5F) / (1 << CF_COARSE_SHIFT) - 0.5F;
-}
-
-CF_FORMULA float cf_coarse_change_at(const CfCoarseChange *job, int x, int y) {
-  const float row = floorf(cf_coarse_position(y));
-  const float upper = cf_coarse_change_in_row(job, (int)row, cf_coarse_position(x));
-  const float lower = cf_coarse_change_in_row(job, (int)row + 1, cf_coarse_position(x));
-  return job->spectrum->coarse_share * (upper + (cf_coarse_position(y) - row) * (lower - upper));
+/* Of the 4x4 samples under a coarse one. */
+CF_FORMULA void cf_coarse_changes(const CfCoarseChange *job, int column, int row,
+                                  float changes[CF_STEP][CF_STEP]) {
+  float rows[3][CF_STEP];
+  CF_UNROLL
+  for (int y = 0; y < 3; y++) {
+    const float *before = (const float *)cf_nearest_row(&job->before, row + y - 1);
+    const float *after = (const float *)cf_nearest_row(&job->after, row + y - 1);
+    const int left = cf_max(column - 1, 0), right = cf_min(column + 1, job->before.width - 1);
+    CF_UNROLL
+    for (int x = 0; x < CF_STEP; x++)
+      rows[y][x] = job->spectrum->coarse_share * cf_between_coarse(after[left] - before[left],
+                                                                   after[column] - before[column],
+                                                                   after[right] - before[right], x);
+  }
+  CF_UNROLL
+  for (int i = 0; i < CF_STEP * CF_STEP; i++)
+    changes[i / CF_STEP][i % CF_STEP] = cf_between_coarse(
+        rows[0][i % CF_STEP], rows[1][i % CF_STEP], rows[2][i % CF_STEP], i / CF_STEP);
 }
 
 /* dst = zero + unit * the finished picture, or * what was removed to make it. */
 typedef struct {
   CfPlane picture;
   CfSignal noisy;
-  /* Of each block's noise. If it has data, they limit what is removed: what goes further than noise
-   * does is part of the picture, such as a faint star. */
-  CfPlane variances;
+  /* If it has variances, they limit what is removed: what goes further than noise does is part of
+   * the picture, such as a faint star. */
+  CfBlockNoise noise;
   float keep; /* the share that is put back */
   bool writes_removed;
   float zero, unit;
   CfPlane dst; /* with its data at its channel */
 } CfChannelOutput;
 
-CF_FORMULA void cf_write_channel(const CfChannelOutput *job, int x, int y) {
+/* For the 4x4 samples at which a block begins. */
+CF_FORMULA float cf_removal_limit(const CfChannelOutput *job, int column, int row) {
   const float deviations = 3.5F; /* noise goes further in one sample of 2,000 */
-  const CfPlane *map = &job->variances;
-  const float noisy = cf_signal_at(&job->noisy, cf_signal_current(&job->noisy), x, y);
-  float removed = noisy - cf_float_row(&job->picture, y)[x];
-  if (map->data) {
-    const float *row = (const float *)cf_nearest_row(map, (y - CF_STEP / 2) / CF_STEP);
-    const float limit =
-        deviations * sqrtf(row[cf_min((x - CF_STEP / 2) / CF_STEP, map->width - 1)]);
-    removed = cf_clampf(removed, -limit, limit);
-  }
-  removed *= 1.0F - job->keep;
-  cf_write(&job->dst, cf_row(&job->dst, y), x * job->dst.channels,
-           job->zero + job->unit * (job->writes_removed ? removed : noisy - removed));
+  const CfPlane *map = &job->noise.variances;
+  if (!map->data)
+    return FLT_MAX;
+  return deviations *
+         sqrtf(job->noise.spectrum->boost *
+               ((const float *)cf_nearest_row(map, row))[cf_min(column, map->width - 1)]);
+}
+
+CF_FORMULA float cf_channel_output(const CfChannelOutput *job, float noisy, float filtered,
+                                   float limit) {
+  const float removed = cf_clampf(noisy - filtered, -limit, limit) * (1.0F - job->keep);
+  return job->zero + job->unit * (job->writes_removed ? removed : noisy - removed);
 }
 
 CF_FORMULA float cf_mid_gray(const CfPlane *plane) {

@@ -44,48 +44,71 @@ static bool changes_nothing(const void *settings) {
   return !filters(settings, CF_ROLE_MAIN) && !filters(settings, CF_ROLE_CHROMA);
 }
 
-static CfPlane map_noise(const CfTask *task, int first, int count, int field, float strength) {
-  CfAnalysis *analysis = task->state;
-  const CfPicture picture = cf_task_component(task, first, field);
-  CfNoiseMapping mapping =
-      cf_analysis_mapping(analysis, first, count, strength, CF_BLOCK,
-                          cf_plane_describe(cf_ceil_div(picture.dst.width, CF_BLOCK),
-                                            cf_ceil_div(picture.dst.height, CF_BLOCK), 1, CF_F32));
-  mapping.boosts = true;
-  if (cf_buffer_hold_planes(task->device, &analysis->map, (CfPlane *[]){&mapping.map}, 1,
-                            "the noise estimate"))
-    cf_denoise_operations(task->device)->map_noise(task->device, &mapping);
-  return mapping.map;
+/* Components that share their noise: luma, the two of chroma, or red, green and blue. */
+typedef struct {
+  int first, count;
+  float strength;
+  CfPlane variances;
+} Set;
+
+/* Those that are filtered in this field. Returns their count. */
+static int list_sets(const CfTask *task, int field, Set sets[2]) {
+  const Settings *settings = task->settings;
+  const CfFormat *format = task->in.format;
+  int count = 0;
+  for (int first = 0; first <= (format->model == CF_YUV); first++) {
+    const int plane = format->components[first].plane;
+    const CfPlaneRole role = format->planes[plane].role;
+    if (field < cf_task_fields(task, plane) && filters(settings, role))
+      sets[count++] = (Set){first, format->model == CF_RGB ? 3 : first + 1,
+                            .strength = cf_denoising_strength(&settings->denoising, role)};
+  }
+  return count;
 }
 
-/* `count` components from `first` on, which share their noise. */
-static void denoise(const CfTask *task, int first, int count, int field) {
+static void map_noise(const CfTask *task, int field, Set *sets, int count) {
+  CfAnalysis *analysis = task->state;
+  for (int i = 0; i < count; i++) {
+    const CfPlane dst = cf_task_component(task, sets[i].first, field).dst;
+    sets[i].variances = cf_plane_describe(cf_ceil_div(dst.width, CF_BLOCK),
+                                          cf_ceil_div(dst.height, CF_BLOCK), 1, CF_F32);
+  }
+  if (!cf_buffer_hold_planes(task->device, &analysis->work,
+                             (CfPlane *[]){&sets[0].variances, &sets[1].variances}, count,
+                             "the noise estimate"))
+    return;
+  CfNoiseMapping jobs[2];
+  for (int i = 0; i < count; i++) {
+    jobs[i] = cf_analysis_mapping(analysis, sets[i].first, sets[i].count, sets[i].strength,
+                                  CF_BLOCK, sets[i].variances);
+    jobs[i].boosts = true;
+  }
+  cf_denoise_operations(task->device)->map_noise(task->device, jobs, count);
+}
+
+static void denoise(const CfTask *task, int field, const Set *set, CfOrder order) {
   const Settings *settings = task->settings;
   const CfAnalysis *analysis = task->state;
   const CfFormat *format = task->in.format;
-  const int plane = format->components[first].plane;
-  if (field >= cf_task_fields(task, plane) || !filters(settings, format->planes[plane].role))
-    return;
-
-  CfChannels channels = {.count = count};
+  CfChannels channels = {.count = set->count};
   CfPicture picture = {0};
-  for (int i = 0; i < count; i++) {
-    picture = cf_task_component(task, first + i, field);
+  for (int i = 0; i < set->count; i++) {
+    picture = cf_task_component(task, set->first + i, field);
     channels.src[i] = picture.src;
     channels.dst[i] = picture.dst;
   }
-  const float strength = cf_denoising_strength(&settings->denoising, format->planes[plane].role);
-  const float deviation = (float)settings->denoising.noise * strength;
+  const float deviation = (float)settings->denoising.noise * set->strength;
   const CfNlmJob job = {
       .search = cf_picture_radius(&picture, settings->search_radius),
       .patch = cf_picture_radius(&picture, settings->patch_radius),
       .joint = format->model == CF_RGB && !is_classic(settings),
       .sigma_r = is_classic(settings) ? (float)settings->sigma_r : 0.0F,
-      .variances =
-          estimates(settings) ? map_noise(task, first, count, field, strength) : (CfPlane){0},
+      .variances = set->variances,
       .variance = deviation * deviation,
+      .order = order,
       .temporal = settings->span.frames > 1,
-      .scenes = is_classic(settings) ? NULL : analysis->scenes,
+      .scenes = is_classic(settings) ? NULL : analysis->motion.scenes,
+      .number = task->number,
   };
   cf_denoise_operations(task->device)->nlm(task->device, &channels, &job);
 }
@@ -101,11 +124,14 @@ static void run(const CfTask *task) {
   for (int field = 0; field < cf_task_fields(task, 0); field++) {
     if (!is_classic(settings))
       cf_analyse_motion(analysis, task, field);
-    if (estimates(settings))
+    Set sets[2];
+    const int count = list_sets(task, field, sets);
+    if (estimates(settings)) {
       cf_analyse_noise(analysis, task, field, &settings->denoising);
-    denoise(task, 0, format->model == CF_RGB ? 3 : 1, field);
-    if (format->model == CF_YUV)
-      denoise(task, 1, 2, field);
+      map_noise(task, field, sets, count);
+    }
+    for (int i = 0; i < count; i++)
+      denoise(task, field, &sets[i], cf_order_at(i));
   }
   if (!estimates(settings))
     cf_analysis_assume_noise(analysis, task,

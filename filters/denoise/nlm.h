@@ -1,8 +1,9 @@
 /* What the back ends need to know of non-local means. */
 #pragma once
 
+#include "core/device.h"
 #include "filters/denoise/noise.h"
-#include "filters/denoise/scene.h"
+#include "filters/motion/scene.h"
 
 enum { CF_MAX_SEARCH_RADIUS = 20, CF_MAX_PATCH_RADIUS = 7 };
 
@@ -20,11 +21,17 @@ typedef struct {
   CfPlane variances; /* of each block of 8x8, in squared 8-bit code values; or without data, */
   float variance;    /* this everywhere */
   bool temporal;
-  const CfScene *scenes; /* on the device, of each frame. May be NULL. */
+  CfOrder order;
+  const CfScenes *scenes; /* on the device, of the frames from the previous one on. May be NULL. */
+  int64_t number;         /* of the current frame */
 } CfNlmJob;
 
-CF_FORMULA bool cf_nlm_leaves_out(const CfNlmJob *job, int frame) {
-  return job->scenes && job->scenes[frame].kind == CF_SCENE_OTHER;
+CF_FORMULA bool cf_nlm_leaves_out(const CfNlmJob *job, const CfStack *window, int frame) {
+  const int ahead = frame - window->current;
+  if (!job->scenes || ahead == 0)
+    return false;
+  return ahead < 0 ? job->number + ahead < job->scenes->latest_cut
+                   : job->scenes->of[cf_min(window->current, 1) + ahead].kind == CF_SCENE_OTHER;
 }
 
 /* A patch at squared distance d from the centre, whose squared differences sum to SSD, weighs

@@ -5,15 +5,15 @@
  * choosing would bring (after Colom and Buades 2013, on Ponomarenko's method).
  *
  * What stays from frame to frame is texture. Where the difference from another frame, which holds
- * the noise of both, is clearly the quieter, it stands for the cell. */
+ * the noise of both, is the quieter, it stands for the cell. */
 #pragma once
 
 #include "filters/denoise/noise.h"
-#include "filters/denoise/scene.h"
+#include "filters/motion/scene.h"
 
 enum {
   CF_NOISE_CELL = 2 * CF_BLOCK,
-  CF_NOISE_GRID = 64, /* the most cells along a side */
+  CF_NOISE_GRID = 32, /* the most cells along a side */
   CF_NOISE_CELLS = CF_NOISE_GRID * CF_NOISE_GRID,
   CF_NOISE_AXES = CF_NOISE_RINGS, /* the index of their energy, after the rings' */
 };
@@ -34,8 +34,7 @@ typedef struct {
   bool restarts; /* forget the earlier frames' model */
   /* On the device. */
   CfMotion motion;
-  const CfScene *scenes; /* with the motion, of each frame */
-  CfNoiseCell *cells;    /* CF_NOISE_CELLS for each channel */
+  CfNoiseCell *cells; /* CF_NOISE_CELLS for each channel */
   CfNoiseModel *model;
   float *readings; /* the deviations of luma and of chroma */
 } CfNoiseProbe;
@@ -45,13 +44,6 @@ CF_FORMULA int cf_noise_energy_of(int u, int v) {
   if (u == 0 || v == 0)
     return u == v ? -1 : CF_NOISE_AXES;
   return cf_min((int)(sqrtf((float)(u * u + v * v)) + 0.5F), CF_NOISE_RINGS) - 1;
-}
-
-CF_FORMULA float cf_ring_energy(const float *energies, int first, int end) {
-  float sum = 0.0F;
-  for (int ring = first; ring < end; ring++)
-    sum += energies[ring];
-  return sum;
 }
 
 /* Cells may overlap by about half. */
@@ -72,41 +64,61 @@ CF_FORMULA int cf_noise_cell_position(int index, int line, int size) {
                 last);
 }
 
+/* Whether a frame of the window is the current one again. An encoder gives it nearly, but not
+ * exactly: nearby frames then differ by far more, where slow motion only explains 4 times. */
+CF_FORMULA bool cf_is_repeat(const CfNoiseProbe *probe, int frame) {
+  const CfStack *window = &probe->channels[0].parts[0];
+  const CfScene *scenes = probe->motion.scenes->of;
+  float usual = 0.0F;
+  for (int i = 0; i < CF_NOISE_RESIDUALS && !probe->restarts; i++)
+    usual = cf_maxf(usual, probe->model->residuals[i]);
+  for (int i = 0; i < cf_min(window->current + 3, window->count); i++)
+    if (i != window->current && scenes[i].kind == CF_SCENE_SAME)
+      usual = cf_maxf(usual, scenes[i].residual);
+  return scenes[frame].kind == CF_SCENE_COPY || scenes[frame].residual < usual / 8;
+}
+
+/* The nearest frame that shows the scene with other noise, or -1. */
+CF_FORMULA int cf_noise_witness(const CfNoiseProbe *probe) {
+  const CfStack *window = &probe->channels[0].parts[0];
+  for (int i = 0; i < window->count; i++)
+    if (i != window->current && probe->motion.scenes->of[i].kind == CF_SCENE_SAME &&
+        !cf_is_repeat(probe, i))
+      return i;
+  return -1;
+}
+
 typedef struct {
   int x, y;
-  CfShift shift;
-  int other; /* the nearest frame that shows the scene with other noise, or -1 */
-  CfVector move;
+  int other;  /* see cf_noise_witness() */
+  int dx, dy; /* the motion to it */
 } CfCellPlace;
 
 CF_FORMULA CfCellPlace cf_noise_cell_place(const CfNoiseProbe *probe, int channel, int cell) {
   const CfSignal *signal = &probe->channels[channel];
-  const CfStack *window = &signal->parts[0];
   const int across = cf_max(cf_noise_cells_along(cf_signal_width(signal)), 1);
   CfCellPlace place = {
       cf_noise_cell_position(cell % across, cell / across, cf_signal_width(signal)),
       cf_noise_cell_position(cell / across, cell % across, cf_signal_height(signal)),
-      probe->patches[channel].shift,
-      -1,
-      {0, 0},
+      cf_noise_witness(probe),
+      0,
+      0,
   };
-  for (int i = 2; i < 2 * window->count && place.other < 0; i++) {
-    const int frame = window->current + (i % 2 ? i / 2 : -i / 2);
-    if (frame < 0 || frame >= window->count || probe->scenes[frame].kind != CF_SCENE_SAME ||
-        cf_scene_repeats(probe->scenes, window, frame))
-      continue;
-    place.other = frame;
-    place.move =
-        cf_motion_at(&probe->motion, frame, place.x + CF_BLOCK, place.y + CF_BLOCK, place.shift);
+  if (place.other >= 0) {
+    const CfVector move = cf_motion_at(&probe->motion.vectors, place.other, place.x + CF_BLOCK,
+                                       place.y + CF_BLOCK, probe->patches[channel].shift);
+    place.dx = cf_whole_samples(move.x), place.dy = cf_whole_samples(move.y);
   }
   return place;
 }
 
 /* Takes the energies of the difference from another frame, if they say more. */
 CF_FORMULA void cf_noise_cell_weigh_time(CfNoiseCell *cell, const float *difference) {
-  const float clearly = 0.7F; /* for white noise alone, three deviations below 1 */
-  const float in_time = cf_ring_energy(difference, 0, CF_NOISE_RINGS) / 2;
-  if (in_time < clearly * cf_ring_energy(cell->energies, 0, CF_NOISE_RINGS))
+  const float clearly = 0.95F;
+  float excess = 0.0F;
+  for (int ring = 0; ring < CF_NOISE_RINGS; ring++)
+    excess += difference[ring] / 2 - clearly * cell->energies[ring];
+  if (excess < 0.0F)
     for (int i = 0; i <= CF_NOISE_AXES; i++)
       cell->energies[i] = difference[i] / 2;
 }

@@ -45,37 +45,46 @@ CF_COOPERATIVE float cf_blotch_shape(const CfNoiseProbe *probe, int channel) {
   return channel > 0 && own > 0.0F ? coarse / ((float)area * own) : 0.0F;
 }
 
-/* Of the camera's noise and the codec's together. */
-CF_COOPERATIVE float cf_whole_shape(const CfNoiseCurves *curves, float camera) {
-  return camera +
-         (1.0F - camera) * curves->compression / (curves->overall + curves->compression + FLT_MIN);
-}
-
-CF_COOPERATIVE void cf_update_boost(const CfNoiseCurves *curves, CfNoiseSpectrum *spectrum) {
-  float squares = 0.0F;
-  for (int i = 0; i < CF_BLOCK_AREA; i++)
-    squares += spectrum->shape[i] * spectrum->shape[i];
-  /* The mean square of the shape is the area of a grain. The power is empirical. */
-  spectrum->boost = powf(squares / CF_BLOCK_AREA, 0.9F);
-  spectrum->ceiling = 0.0F;
-  for (int band = 0; band < CF_NOISE_BANDS; band++)
-    spectrum->ceiling = cf_maxf(spectrum->ceiling, curves->levels[band] + curves->compression);
-  spectrum->finest = curves->shape[CF_NOISE_RINGS - 1];
-}
-
-CF_COOPERATIVE void cf_update_coefficient(const CfNoiseProbe *probe, int channel, int i) {
+/* One coefficient of each table but the wavelets'. The first also sets what is not a table. */
+CF_COOPERATIVE void cf_update_spectrum(const CfNoiseProbe *probe, int channel, int i) {
+  const CfNoiseCurves *curves = &probe->model->curves[channel];
   CfNoiseSpectrum *spectrum = &probe->model->spectra[channel];
-  float shape[CF_NOISE_RINGS];
+  const float white = curves->compression / (curves->overall + curves->compression + FLT_MIN);
+  float shape[CF_NOISE_RINGS], blotched[CF_NOISE_RINGS], loudest = 0.0F;
   for (int ring = 0; ring < CF_NOISE_RINGS; ring++)
-    shape[ring] =
-        cf_whole_shape(&probe->model->curves[channel], probe->model->curves[channel].shape[ring]);
-  shape[0] = cf_maxf(shape[0], cf_blotch_shape(probe, channel));
-  spectrum->boosted[CF_FINE][i] = spectrum->boost * cf_noise_shape(shape, i, 0);
-  spectrum->boosted[CF_COARSE][i] = spectrum->boost * cf_noise_shape(shape, i, CF_COARSE_SHIFT);
-  if (i == 0) {
-    spectrum->coarse_share = cf_maxf(1.0F - 1.0F / shape[0], 0.0F);
-    spectrum->ceiling *= spectrum->boosted[CF_FINE][0];
-  }
+    blotched[ring] = shape[ring] = curves->shape[ring] + (1.0F - curves->shape[ring]) * white;
+  /* The mean square of the shape is the area of a grain. The power is empirical. */
+  const float boost = powf(cf_mean_shape(shape, 2), 0.8F);
+  blotched[0] = cf_maxf(shape[0], cf_blotch_shape(probe, channel));
+  spectrum->shape[i] = cf_noise_shape(shape, i, 0);
+  spectrum->inverse_shape[i] = 1.0F / spectrum->shape[i];
+  spectrum->boosted[CF_FINE][i] = boost * cf_noise_shape(blotched, i, 0);
+  spectrum->boosted[CF_COARSE][i] = boost * cf_noise_shape(blotched, i, CF_COARSE_SHIFT);
+  if (i > 0)
+    return;
+  for (int band = 0; band < CF_NOISE_BANDS; band++)
+    loudest = cf_maxf(loudest, curves->levels[band]);
+  spectrum->boost = boost;
+  spectrum->ceiling = (loudest + curves->compression) * boost * blotched[0];
+  spectrum->coarse_share = cf_maxf(1.0F - 1.0F / blotched[0], 0.0F);
+}
+
+/* From the shape over the DCT. A wavelet takes the mean of those of its length. */
+CF_COOPERATIVE float cf_wavelet_shape(const float shape[CF_BLOCK_AREA], int index) {
+  /* The mean squares of the DCT of the Haar functions: the constant, and those of length 8, 4, 2.
+   */
+  static const float shares[4][CF_BLOCK] = {
+      {1.0F},
+      {0.0F, 0.8211F, 0.0F, 0.1012F, 0.0F, 0.0452F, 0.0F, 0.0325F},
+      {0.0F, 0.0704F, 0.4268F, 0.295F, 0.0F, 0.1317F, 0.0732F, 0.0028F},
+      {0.0F, 0.0095F, 0.0366F, 0.0772F, 0.25F, 0.1728F, 0.2134F, 0.2405F}};
+  const float *across = shares[cf_bit_width(index % CF_BLOCK)];
+  const float *down = shares[cf_bit_width(index / CF_BLOCK)];
+  float sum = 0.0F;
+  CF_UNROLL
+  for (int i = 0; i < CF_BLOCK_AREA; i++)
+    sum += across[i % CF_BLOCK] * down[i / CF_BLOCK] * shape[i];
+  return sum;
 }
 
 /* In RGB, `luma` is what each of the three has, as for the `noise` property. */
@@ -91,24 +100,28 @@ CF_COOPERATIVE void cf_report_noise(const CfNoiseProbe *probe) {
 
 CF_COOPERATIVE void cf_update_noise(const CfNoiseProbe *probe) {
   CfNoiseModel *model = probe->model;
-  const int current = cf_signal_current(&probe->channels[0]);
-  const bool restarts =
-      probe->restarts || (current > 0 && probe->scenes[current - 1].kind == CF_SCENE_OTHER);
+  const CfScene *earlier = cf_signal_current(probe->channels) > 0 ? probe->motion.scenes->of : NULL;
+  const bool restarts = probe->restarts || (earlier && earlier->kind == CF_SCENE_OTHER);
+  const bool repeats = earlier && cf_is_repeat(probe, 0);
   CF_BLOCK_STRIDE_FOR (c, probe->count)
     model->curves[c] = probe->given >= 0.0F ? cf_white_noise(probe->given)
                        : restarts           ? model->measured[c]
-                                  : cf_follow_noise(&model->curves[c], model->measured[c]);
+                       : repeats            ? model->curves[c]
+                                 : cf_follow_noise(&model->curves[c], model->measured[c]);
   cf_sync_threads();
+  CF_LAST_THREAD ()
+    for (int i = CF_NOISE_RESIDUALS - 1; i >= 0; i--)
+      model->residuals[i] = restarts || !earlier ? 0.0F
+                            : i > 0              ? model->residuals[i - 1]
+                                                 : earlier->residual;
   CF_BLOCK_STRIDE_FOR (i, probe->count * CF_BLOCK_AREA)
-    model->spectra[i / CF_BLOCK_AREA].shape[i % CF_BLOCK_AREA] = cf_whole_shape(
-        &model->curves[i / CF_BLOCK_AREA],
-        cf_noise_shape(model->curves[i / CF_BLOCK_AREA].shape, i % CF_BLOCK_AREA, 0));
+    cf_update_spectrum(probe, i / CF_BLOCK_AREA, i % CF_BLOCK_AREA);
   cf_sync_threads();
-  CF_BLOCK_STRIDE_FOR (c, probe->count)
-    cf_update_boost(&model->curves[c], &model->spectra[c]);
-  cf_sync_threads();
-  CF_BLOCK_STRIDE_FOR (i, probe->count * CF_BLOCK_AREA)
-    cf_update_coefficient(probe, i / CF_BLOCK_AREA, i % CF_BLOCK_AREA);
-  CF_FIRST_THREAD ()
+  CF_BLOCK_STRIDE_FOR (i, probe->count * CF_SCALES * CF_BLOCK_AREA) {
+    CfNoiseSpectrum *spectrum = &model->spectra[i / CF_BLOCK_AREA / CF_SCALES];
+    const int scale = i / CF_BLOCK_AREA % CF_SCALES, index = i % CF_BLOCK_AREA;
+    spectrum->wavelets[scale][index] = cf_wavelet_shape(spectrum->boosted[scale], index);
+  }
+  CF_LAST_THREAD ()
     cf_report_noise(probe);
 }

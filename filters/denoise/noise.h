@@ -13,9 +13,10 @@
 #include "filters/denoise/transform.h"
 
 enum {
-  CF_NOISE_CHANNELS = 3, /* luma and chroma, or opponent colours */
-  CF_NOISE_BANDS = 8,    /* of brightness */
-  CF_NOISE_RINGS = 7,    /* of frequency, a step of the DCT wide; the last takes the corner too */
+  CF_NOISE_CHANNELS = 3,  /* luma and chroma, or opponent colours */
+  CF_NOISE_BANDS = 8,     /* of brightness */
+  CF_NOISE_RINGS = 7,     /* of frequency, a step of the DCT wide; the last takes the corner too */
+  CF_NOISE_RESIDUALS = 3, /* enough where each frame is shown four times */
 };
 
 /* Noise that is wider than a block is filtered in a copy that is halved this often. */
@@ -33,13 +34,13 @@ typedef struct {
 
 /* What filters need of the shape. Tables have an entry for each coefficient. */
 typedef struct {
-  float shape[CF_BLOCK_AREA];
+  float shape[CF_BLOCK_AREA], inverse_shape[CF_BLOCK_AREA];
   /* Coarse grains look like detail, so a filter must take them for more than they are: by this
    * factor, which is 1 for white noise. */
   float boost;
   float boosted[CF_SCALES][CF_BLOCK_AREA];
+  float wavelets[CF_SCALES][CF_BLOCK_AREA]; /* the same for the Haar transform */
   float coarse_share; /* of the lowest frequencies' noise, the part that white noise would lack */
-  float finest;       /* the shape at the frequencies that patches measure */
   float ceiling;      /* no coefficient has a larger variance, boost and all */
 } CfNoiseSpectrum;
 
@@ -47,6 +48,7 @@ typedef struct {
   CfNoiseCurves measured[CF_NOISE_CHANNELS]; /* in the latest frame */
   CfNoiseCurves curves[CF_NOISE_CHANNELS];   /* steadied over time */
   CfNoiseSpectrum spectra[CF_NOISE_CHANNELS];
+  float residuals[CF_NOISE_RESIDUALS]; /* of the latest frames, each from the one before it */
 } CfNoiseModel;
 
 enum { CF_NOISE_PATCH = 4 }; /* samples each way */
@@ -151,6 +153,15 @@ CF_FORMULA float cf_noise_shape(const float shape[CF_NOISE_RINGS], int index, in
   return cf_interpolate(shape, CF_NOISE_RINGS, radius - sqrtf(2.0F)) / (float)(1 << 2 * shift);
 }
 
+/* Over all coefficients, of the shape to the power of 1 or 2. */
+CF_FORMULA float cf_mean_shape(const float shape[CF_NOISE_RINGS], int power) {
+  float sum = 0.0F;
+  CF_UNROLL
+  for (int i = 0; i < CF_BLOCK_AREA; i++)
+    sum += cf_noise_shape(shape, i, 0) * (power == 2 ? cf_noise_shape(shape, i, 0) : 1.0F);
+  return sum / CF_BLOCK_AREA;
+}
+
 /* A map holds the variance of the blocks that lie `step` apart, as the mean of some channels. */
 typedef struct {
   const CfNoiseModel *model;
@@ -173,7 +184,8 @@ CF_FORMULA void cf_map_noise(const CfNoiseMapping *job, int column, int row) {
     const CfNoiseCurves *curves = &job->model->curves[job->first_channel + i];
     const CfNoiseSpectrum *spectrum = &job->model->spectra[job->first_channel + i];
     const float bound = is_measured ? cf_noise_bound(&job->patches[i], x, y, mean) : FLT_MAX;
-    const float camera = cf_minf(bound / spectrum->finest, cf_noise_level(curves, brightness));
+    const float camera =
+        cf_minf(bound / curves->shape[CF_NOISE_RINGS - 1], cf_noise_level(curves, brightness));
     sum += (camera + curves->compression) * (job->boosts ? spectrum->boost : 1.0F);
   }
   cf_float_row(&job->map, row)[column] = sum / (float)job->channels * job->strength * job->strength;

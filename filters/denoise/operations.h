@@ -6,25 +6,29 @@
 #include "filters/denoise/merge.h"
 #include "filters/denoise/nlm.h"
 #include "filters/denoise/noise-cells.h"
+#include "filters/motion/motion.h"
 
 CF_BEGIN_DECLS
 
+/* The most jobs in one call: the picture and the variances of each channel, and two guides. */
+enum { CF_MOST_JOBS = 2 * CF_NOISE_CHANNELS + CF_SCALES };
+
+/* The `count` jobs of a call do not depend on each other, so a GPU runs them in one launch. There
+ * may be none. */
 typedef struct {
-  void (*reduce)(CfDevice *device, const CfReduction *job);
-  void (*search_motion)(CfDevice *device, const CfMotionSearch *job);
-  void (*compare_scenes)(CfDevice *device, const CfSceneProbe *probe, CfScene *scenes);
-  void (*measure_patches)(CfDevice *device, const CfPatchMeasurement *job);
+  const CfMotionOperations *motion;
+  void (*measure_patches)(CfDevice *device, const CfPatchMeasurement *jobs, int count);
   void (*model_noise)(CfDevice *device, const CfNoiseProbe *probe);
-  void (*map_noise)(CfDevice *device, const CfNoiseMapping *job);
+  void (*map_noise)(CfDevice *device, const CfNoiseMapping *jobs, int count);
 
   void (*nlm)(CfDevice *device, const CfChannels *channels, const CfNlmJob *job);
 
-  void (*merge)(CfDevice *device, const CfMerge *job);
-  void (*find_groups)(CfDevice *device, const CfMatching *job);
-  void (*filter_groups)(CfDevice *device, const CfGroupFilter *job);
-  void (*resolve)(CfDevice *device, const CfResolution *job);
-  void (*add_coarse_change)(CfDevice *device, const CfCoarseChange *job);
-  void (*write_channel)(CfDevice *device, const CfChannelOutput *job);
+  void (*merge)(CfDevice *device, const CfMerge *jobs, int count);
+  void (*reduce)(CfDevice *device, const CfReduction *jobs, int count);
+  void (*find_groups)(CfDevice *device, const CfMatching *jobs, int count);
+  void (*filter_groups)(CfDevice *device, const CfGroupFilter *jobs, int count);
+  void (*add_coarse_change)(CfDevice *device, const CfCoarseChange *jobs, int count);
+  void (*write_channels)(CfDevice *device, const CfChannelOutput *jobs, int count);
   void (*recolour)(CfDevice *device, const CfRecolouring *job);
 } CfDenoiseOperations;
 

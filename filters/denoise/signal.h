@@ -10,11 +10,6 @@ typedef struct {
   float weights[3];
 } CfSignal;
 
-/* What one 8-bit code value is in this plane's samples. */
-CF_FORMULA float cf_code_unit(const CfPlane *plane) {
-  return (float)cf_max_code(plane) / 255.0F;
-}
-
 /* The share of red, green or blue in brightness and in two colour differences. These opponent
  * colours are orthonormal, so they keep the level of noise, and the same table leads back. */
 CF_FORMULA float cf_opponent_weight(int channel, int primary) {
@@ -35,11 +30,6 @@ CF_FORMULA int cf_signal_current(const CfSignal *signal) {
   return signal->parts[0].current;
 }
 
-/* A picture continues with its mirror image, in which noise still looks like noise. */
-CF_FORMULA int cf_mirror(int position, int size) {
-  return cf_clamp(cf_min(cf_max(position, -1 - position), 2 * size - 1 - position), 0, size - 1);
-}
-
 CF_FORMULA float cf_signal_at(const CfSignal *signal, int frame, int x, int y) {
   const int column = cf_mirror(x, cf_signal_width(signal));
   const int row = cf_mirror(y, cf_signal_height(signal));
@@ -56,21 +46,4 @@ CF_FORMULA float cf_signal_at(const CfSignal *signal, int frame, int x, int y) {
 CF_FORMULA CfSignal cf_signal_of(const CfStack *stack, float weight) {
   const CfSignal signal = {1, {*stack}, {weight}};
   return signal;
-}
-
-/* Each sample of `dst` is the mean of a block of `src`. What it has beyond them is their mirror
- * image. Both have as many frames. */
-typedef struct {
-  CfSignal src;
-  CfShift shift;
-  CfStack dst; /* of floats */
-} CfReduction;
-
-CF_FORMULA int cf_reduced_size(int size, int shift) {
-  return cf_ceil_div(size, 1 << shift);
-}
-
-/* The first sample of the block behind `position`. */
-CF_FORMULA int cf_reduction_source(int position, int size, int shift) {
-  return cf_mirror(position, cf_reduced_size(size, shift)) << shift;
 }

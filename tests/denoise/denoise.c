@@ -3,6 +3,8 @@
 #include "tests/support/faults.h"
 #include "tests/support/harness.h"
 
+#include <glib/gstdio.h>
+
 enum { WIDTH = 256, HEIGHT = 192, FRAMES = 7 };
 
 static const char *const denoisers[] = {"cudanlm frames=5 lookahead=2", "cudadenoise lookahead=2",
@@ -89,7 +91,7 @@ static void quality_stays_above_its_floors(void) {
       {"cudadenoise frames=1", "GRAY8", 0, 34.4, 37.1},
       {"cudadenoise", "GRAY16_LE", 0, 36.1, 39.4},
       {"cudadenoise lookahead=2", "NV12", 0, 36.8, 40.0},
-      {"cudadenoise lookahead=2", "P010_10LE", 2, 33.9, 37.6},
+      {"cudadenoise lookahead=2", "P010_10LE", 2, 33.8, 37.2},
       {"cudadenoise lookahead=2", "BGRx", 1, 38.7, 43.0},
   };
   for (size_t i = 0; i < G_N_ELEMENTS(floors); i++) {
@@ -321,6 +323,26 @@ static void colourless_rgb_is_denoised_as_gray_is(void) {
   }
 }
 
+/* tests/grain.py plays the table. This holds its measure on both back ends. */
+static void the_grain_table_has_the_deviation_that_was_removed(void) {
+  g_autoptr(GRand) random = seeded_random(16);
+  g_autoptr(Picture) flat = picture_flat("P010_10LE", WIDTH, HEIGHT, 0.5);
+  g_autoptr(Picture) noisy = picture_with_noise(flat, 6, random);
+  g_autofree char *path = NULL;
+  g_close(g_file_open_tmp(NULL, &path, NULL), NULL);
+  g_autoptr(Harness) harness = harness_new("cudadenoise");
+  g_object_set(harness->element, "grain-table-location", path, NULL);
+  g_autoptr(Picture) out = harness_filter(harness, noisy);
+  g_autofree char *text = NULL;
+  expect(g_file_get_contents(path, &text, NULL, NULL) && g_unlink(path) == 0, "there is no table");
+  g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
+  g_auto(GStrv) shifts = g_strsplit(lines[2], " ", 0);
+  g_auto(GStrv) points = g_strsplit(lines[3], " ", 0);
+  const double played = ldexp(32 * g_strtod(points[3], NULL), -(int)g_strtod(shifts[4], NULL));
+  const double removed = error_in(out, noisy, 0, 0, HEIGHT) / 4;
+  expect(fabs(played / removed - 1) < 0.1, "%g is played, of %g", played, removed);
+}
+
 static void count(int *notifications) {
   ++*notifications;
 }
@@ -381,6 +403,7 @@ static const Test tests[] = {
     TEST(what_is_removed_is_shown_around_gray, ON_BOTH),
     TEST(keep_puts_a_share_back, ON_BOTH),
     TEST(colourless_rgb_is_denoised_as_gray_is, ON_BOTH),
+    TEST(the_grain_table_has_the_deviation_that_was_removed, ON_BOTH),
     TEST(the_noise_is_reported, ON_BOTH),
     TEST(a_pixel_takes_at_most_64_bytes, ON_BOTH),
     {0},

@@ -67,6 +67,42 @@ static void a_repeated_frame_is_denoised_too(void) {
   }
 }
 
+static void an_exact_repeat_comes_out_like_the_frame_that_it_repeats(void) {
+  g_autoptr(GRand) random = seeded_random(25);
+  g_autoptr(Picture) clean = picture_scene("GRAY8", WIDTH, HEIGHT, 0);
+  g_autoptr(GPtrArray) clip = clip_new();
+  for (int i = 0; i < 9; i++)
+    g_ptr_array_add(clip, i % 3 ? picture_with_noise(clip->pdata[i - 1], 0, random)
+                                : picture_with_noise(clean, 12, random));
+  g_autoptr(GPtrArray) out = filter_clip("cudadenoise", clip, NULL);
+  for (int i = 4; i < 9; i++) {
+    const double alike = picture_psnr(out->pdata[i], out->pdata[i / 3 * 3], 0);
+    expect(alike > 48, "frame %d is %.1f dB from what it repeats", i, alike);
+  }
+}
+
+/* The history is resampled in each frame of a slow pan, which must neither blur nor shift it. */
+static void detail_does_not_drift_over_a_hundred_frames(void) {
+  g_autoptr(GRand) random = seeded_random(26);
+  for (int pans = 0; pans < 2; pans++) {
+    g_autoptr(Harness) harness = harness_new("cudadenoise");
+    g_autoptr(Picture) clean = picture_new("GRAY8", 128, 96);
+    double scores[10] = {0};
+    for (int i = 0; i < 100; i++) {
+      FOR_EACH_PIXEL (clean, 0, x, y) {
+        const double u = x + 0.3 * i * pans;
+        *picture_at(clean, 0, x, y) =
+            (int)lround(128 + 40 * sin(u / 5) * cos(y / 7.0) + 12 * sin(1.3 * u + 0.4 * y));
+      }
+      g_autoptr(Picture) noisy = picture_with_noise(clean, 10, random);
+      g_autoptr(Picture) out = harness_filter(harness, noisy);
+      scores[i / 10] += picture_psnr(out, clean, 0) / 10;
+    }
+    expect(scores[9] > MAX(scores[0], scores[4] - 0.3), "%.1f dB, then %.1f, and at last %.1f",
+           scores[0], scores[4], scores[9]);
+  }
+}
+
 /* Of each block of 8x8, a starved codec keeps only the mean. */
 static void a_codecs_blocks_are_smoothed(void) {
   g_autoptr(Picture) clean = picture_new("GRAY8", WIDTH, HEIGHT);
@@ -103,6 +139,8 @@ static const Test tests[] = {
     TEST(scrolling_text_stays_as_it_is, ON_BOTH | IS_SCORE),
     TEST(cuts_between_noise_and_titles_are_right_from_each_first_frame, ON_BOTH),
     TEST(a_repeated_frame_is_denoised_too, ON_BOTH | IS_SCORE),
+    TEST(an_exact_repeat_comes_out_like_the_frame_that_it_repeats, ON_BOTH),
+    TEST(detail_does_not_drift_over_a_hundred_frames, ON_BOTH | IS_SCORE),
     TEST(a_codecs_blocks_are_smoothed, ON_BOTH),
     {0},
 };

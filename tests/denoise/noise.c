@@ -66,7 +66,8 @@ static Case *measured(double blur, int seed) {
       .readings = test_device_bytes(c->device, NULL, 2 * sizeof(float)),
   };
   const CfDenoiseOperations *operations = cf_denoise_operations(c->device->handle);
-  operations->measure_patches(c->device->handle, &(CfPatchMeasurement){probe.channels[0], patches});
+  operations->measure_patches(c->device->handle, &(CfPatchMeasurement){probe.channels[0], patches},
+                              1);
   operations->model_noise(c->device->handle, &probe);
   return c;
 }
@@ -129,7 +130,7 @@ static void a_block_has_the_level_unless_a_patch_nearby_is_far_quieter(void) {
   cf_denoise_operations(c->device->handle)
       ->map_noise(
           c->device->handle,
-          &(CfNoiseMapping){c->model, 0, 1, {c->patches}, .strength = 2, .step = 4, .map = map});
+          &(CfNoiseMapping){c->model, 0, 1, {c->patches}, .strength = 2, .step = 4, .map = map}, 1);
   const float *actual = test_device_fetch(c->device, &map);
   for (int i = 0; i < map.width * map.height; i++) {
     const int column = i % map.width, row = i / map.width;

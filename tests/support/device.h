@@ -4,6 +4,10 @@
 #include "lib/filters.h"
 #include "tests/suites.h"
 
+#define FOR_GRID(y, height, x, width)                                                              \
+  for (int y = 0; y < (height); y++)  /* NOLINT(bugprone-macro-parentheses) */                     \
+    for (int x = 0; x < (width); x++) /* NOLINT(bugprone-macro-parentheses) */
+
 typedef struct {
   CfDevice *handle;
   GArray *buffers;

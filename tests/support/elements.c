@@ -37,6 +37,8 @@ static const struct {
     {"cudanlm", "sigma-r", "30 -1"},
     {"cudanlm", "search-radius", "1 2"},
     {"cudadenoise", "noise", "-1 8"},
+    {"cudadenoise", "grain-table-location", " @empty"},
+    {"cudadenoise", "show-removed", "false"},
     {"cudaflare", "ghosts", "0 3"},
     {"cudaflare", "threshold", "0.8 0.2"},
     {"cudaflare", "psf-location", "@png "},
@@ -81,12 +83,13 @@ static char *png_file(void) {
 }
 
 static char *with_files(const char *text) {
-  static const char *const names[] = {"@camera", "@pair", "@png"};
+  static const char *const names[] = {"@camera", "@pair", "@png", "@empty"};
   static char *paths[G_N_ELEMENTS(names)];
   if (!paths[0]) {
     paths[0] = file_of(CAMERA, strlen(CAMERA));
     paths[1] = file_of(PAIR, strlen(PAIR));
     paths[2] = png_file();
+    paths[3] = file_of("", 0);
   }
   GString *result = g_string_new(text);
   for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
