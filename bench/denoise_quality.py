@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Scores both denoisers with their defaults, beside FFmpeg's and OpenCV's at their best strength.
 
-Arguments choose among the tables: real, added, bitrate and classic.
+Arguments choose among the tables: real, added, bitrate, grain and classic.
 """
 
 import subprocess
@@ -191,6 +191,40 @@ def bitrate() -> None:
         bitrate_row(number, clean)
 
 
+def through_av1(clip: Clip, folder: Path, *options: str) -> tuple[float, Image]:
+    """The kbit/s at 25 frames a second, and the grain that a player adds."""
+    height, width = clip[0].shape
+    source, coded = folder / "in.y4m", folder / "out.ivf"
+    frames = b"".join(b"FRAME\n" + f.tobytes() + b"\x80" * (f.size // 2) for f in clip)
+    source.write_bytes(f"YUV4MPEG2 W{width} H{height} F25:1 Ip C420jpeg\n".encode() + frames)
+    quality = ["--cpu-used=6", "--end-usage=q", "--cq-level=20"]
+    subprocess.run(["aomenc", "-q", *quality, *options, "-o", coded, source], check=True)
+
+    def play(grain: str) -> Image:
+        command = ["dav1d", "-q", "--filmgrain", grain, "--muxer", "yuv", "-o", "-", "-i"]
+        data = subprocess.check_output([*command, coded])
+        return np.frombuffer(data, np.uint8).reshape(len(clip), -1)[:, : height * width]
+
+    return coded.stat().st_size * 8 * 25 / len(clip) / 1000, play("1") - play("0").astype(float)
+
+
+def grain() -> None:
+    """The deviation that is played, over what was removed, in each quarter of the brightnesses."""
+    print_head("kbit/s", "as is", "with the table", "played over removed", "coarseness")
+    for number, noisy in enumerate(map(grainy, clean_clips()), 1):
+        with tempfile.TemporaryDirectory() as name:
+            table = Path(name) / "grain.tbl"
+            clean = run("cudadenoise", noisy, lookahead=2, grain_table_location=str(table))[0]
+            before = through_av1(noisy, Path(name))[0]
+            after, played = through_av1(clean, Path(name), f"--film-grain-table={table}")
+        removed = (np.array(noisy, float) - clean).reshape(played.shape)
+        bands = (np.reshape(clean, played.shape) // 64 == band for band in range(4))
+        ratios = [played[band].std() / removed[band].std() for band in bands]
+        coarse = [np.mean(g[:, 1:] * g[:, :-1]) / g.var() for g in (played, removed)]
+        cells = f"{min(ratios):.2f} to {max(ratios):.2f}", f"{coarse[0]:.2f}, of {coarse[1]:.2f}"
+        print_row(f"clip {number}", [f"{before:.0f}", f"{after:.0f}", *cells])
+
+
 def classic() -> None:
     """The sigma-r that comes closest to each peer's output, with that peer's windows."""
     noisy = white(gray(stills("photos/*.png")[0]))
@@ -207,6 +241,6 @@ def classic() -> None:
 
 
 if __name__ == "__main__":
-    for table in (real, added, bitrate, classic):
+    for table in (real, added, bitrate, grain, classic):
         if table.__name__ in (sys.argv[1:] or [table.__name__]):
             table()
