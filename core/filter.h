@@ -48,7 +48,7 @@ typedef struct CfFilterClass {
   bool takes_floats;
   /* A frame may be its own output. Such work is too light to be worth an upload. */
   bool works_in_place;
-  bool takes_pair; /* of frames of one video, with no window in time */
+  bool takes_pair;   /* of frames of one video, with no window in time */
   bool is_recursive; /* it keeps its own memory of the past, so the ring holds one earlier frame */
   void (*release)(CfDevice *device, void *state);
   CfSpan (*span)(const void *settings);

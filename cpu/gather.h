@@ -13,7 +13,7 @@
   }
 
 CF_FORMULA void cf_gather_inside(CfPlane plane, int channels, float weight, int x, int y, int width,
-                               int height, float *restrict out) {
+                                 int height, float *restrict out) {
   if (plane.type == CF_U8)
     CF_GATHER(uint8_t, sample)
   else if (plane.type == CF_U16)

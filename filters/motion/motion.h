@@ -24,7 +24,7 @@ typedef struct {
  * from the stream's start. `scratch` is free again afterwards. The result holds until the next
  * call, and is empty for a window of one frame, or if the device has failed. */
 CfMotion cf_find_motion(CfMotionTracker *tracker, CfDevice *device,
-                        const CfMotionOperations *operations, const CfStack *window,
-                        int64_t number, CfBuffer *scratch);
+                        const CfMotionOperations *operations, const CfStack *window, int64_t number,
+                        CfBuffer *scratch);
 
 CF_END_DECLS
