@@ -62,6 +62,7 @@ static const struct {
     {"cost-census", "stereocost:RGBx:2560x960:cost=census", MEMSET},
     {"cost-census-rgba", "stereocost:RGBx>RGBA:2560x960:cost=census", MEMSET},
     {"sgm4", "stereo:GRAY8:2560x960:paths=4", NO_YARDSTICK},
+    {"sgm4-stable", "stereo:GRAY8:2560x960:stability=1", NO_YARDSTICK},
     {"sgm4-32", "stereo:GRAY8:2560x960:disparities=32", NO_YARDSTICK},
     {"sgm4-64", "stereo:GRAY8:2560x960:disparities=64", NO_YARDSTICK},
     {"sgm4-132", "stereo:GRAY8:2560x960:disparities=132", NO_YARDSTICK},

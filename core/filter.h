@@ -54,6 +54,8 @@ typedef struct CfFilterClass {
   CfSpan (*span)(const void *settings);
   bool (*check)(const void *settings, GError **error);
   bool (*changes_nothing)(const void *settings);
+  /* Whether these settings draw on earlier frames, though the window holds none. */
+  bool (*remembers)(const void *settings);
   /* Whether these settings are quicker on frames that stay packed, both in and out. */
   bool (*reads_packed)(const CfDevice *device, const void *settings, const CfFormat *format);
   /* Called as each frame is pushed, whose detections may be NULL. */

@@ -69,12 +69,14 @@ specific_sources = [
   'median/time.cu',
   'motion/motion.cu',
   'stereo/finish.cu',
-  'stereo/rows.cu',
+  'stereo/horizon.cu',
+  'stereo/patches.cu',
   'stereo/sgm-confirm.cu',
   'stereo/sgm-costs.cu',
   'stereo/sgm-paths.cu',
   'stereo/sgm-select.cu',
   'stereo/speckles.cu',
+  'stereo/steady.cu',
   'stereo/views.cu',
 ]
 

@@ -198,6 +198,11 @@ static bool read_feed(const CudaFilters *self, const CudaFiltersFrames *in,
   return true;
 }
 
+static bool follows_time(const CudaFilters *self) {
+  return self->delayed > 0 || cf_settings_span(self->klass, self->settings).frames > 1 ||
+         (self->klass->remembers && self->klass->remembers(self->settings));
+}
+
 CudaFiltersStatus cudafilters_feed(CudaFilters *handle, const CudaFiltersFrames *in,
                                    const CudaFiltersFrames *out, void *stream, int *written) {
   if (!handle || !written)
@@ -211,10 +216,10 @@ CudaFiltersStatus cudafilters_feed(CudaFilters *handle, const CudaFiltersFrames 
   Call call;
   if (!read_feed(handle, in, out, &call, &error))
     return cf_report(error);
-  if ((handle->delayed > 0 || cf_settings_span(handle->klass, handle->settings).frames > 1) &&
-      cf_handle_is_captured(handle, stream))
-    return cf_refuse("A CUDA graph cannot move a window in time from one replay to the next. "
-                     "Capture a call on a whole clip, or set frames=1 and lookahead=0.");
+  if (follows_time(handle) && cf_handle_is_captured(handle, stream))
+    return cf_refuse(
+        "A CUDA graph cannot move a window in time from one replay to the next. "
+        "Capture a call on a whole clip, or set frames=1, lookahead=0 and stability=0.");
   const CudaFiltersStatus checked = check_capture(handle, &call, stream);
   if (checked != CUDAFILTERS_OK)
     return checked;

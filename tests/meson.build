@@ -29,6 +29,7 @@ family_suites = {
   'rectify': 'stereo/rectify.c',
   'stereo': 'stereo/stereo.c',
   'stereo-scenes': 'stereo/scenes.c',
+  'stereo-stability': 'stereo/stability.c',
   'stereocost': 'stereo/cost.c',
   'stereopack': 'stereo/pack.c',
 }

@@ -1,30 +1,5 @@
-/* The last stages of the matcher: the sky, filling holes, and writing the output. */
+/* The last stages of the matcher: filling holes, and writing the output. */
 #include "cpu/stereo/operations.h"
-
-static void follow_columns(const void *data, const CfCpuPart *part) {
-  const CfMatches *matches = data;
-  for (int x = part->begin; cf_cpu_has(part, x); x++) {
-    int rows = 0;
-    int support = 0;
-    for (; rows < matches->map.height && !cf_ends_sky(&matches->views, x, rows); rows++)
-      support += cf_row(&matches->support, rows)[x];
-    matches->horizon[x] = cf_horizon(rows, support);
-  }
-}
-
-CF_VECTORISED static void count_rows(const void *data, const CfCpuPart *part) {
-  const CfMatches *matches = data;
-  int count = 0;
-  for (int y = part->begin; cf_cpu_has(part, y); y++)
-    for (int x = 0; x < matches->map.width; x++)
-      count += (cf_u16_row(&matches->map, y)[x] != 0) & (y >= matches->horizon[x]);
-  g_atomic_int_add(&matches->views.facts->matched, count);
-}
-
-void cf_cpu_find_horizon(CfDevice *device, const CfMatches *matches) {
-  cf_cpu_run(device, matches->map.width, 0, follow_columns, matches);
-  cf_cpu_run(device, matches->map.height, 0, count_rows, matches);
-}
 
 typedef struct {
   CfMatches matches;
@@ -127,8 +102,7 @@ static void fill_rows(const void *data, const CfCpuPart *part) {
   }
 }
 
-void cf_cpu_fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled,
-                       CfOrder order G_GNUC_UNUSED) {
+void cf_cpu_fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled) {
   Filling job = {*matches, *filled, *filled, *filled};
   if (!cf_buffer_hold_planes(device, &device->scratch,
                              (CfPlane *[]){&job.from_above, &job.from_below}, 2, "working space"))

@@ -23,13 +23,12 @@ CF_FORMULA int16_t *strip_at(const CfStereoPair *pair, int16_t *strips, int view
 }
 
 CF_FORMULA void add_row(const CfSgmViews *views, int16_t *strips, int y) {
-  const int shift = views->pair.coding.depth - 8;
   const int count = views->pair.width + 2 * CF_VIEW_MARGIN;
   for (int view = CF_LEFT; view <= CF_RIGHT; view++) {
     const uint16_t *row = cf_view_pixel(views, view, -CF_VIEW_MARGIN, y);
     int16_t *column = strip_at(&views->pair, strips, view, -CF_VIEW_MARGIN) + (y + SIDE) % SIDE;
     for (int x = 0; x < count; x++, column += SIDE)
-      *column = (int16_t)(row[x] >> shift);
+      *column = (int16_t)(row[x] >> CF_CODE_BITS);
   }
 }
 

@@ -25,7 +25,7 @@ CF_FORMULA uint8_t count_bits(const uint8_t bytes[3]) {
 }
 
 typedef struct {
-  uint32_t *restrict census, *restrict gradients, *restrict trusted;
+  uint32_t *restrict census, *restrict gradients, *restrict trusted, *restrict is_faint;
 } Features;
 
 /* `right` is byte 0 of the first disparity's feature, and its next lie `pitch` apart. The left's
@@ -35,6 +35,7 @@ CF_FORMULA void cost_chunk(Features left, int x, const uint8_t *restrict right, 
   const uint8_t *census = (const uint8_t *)&left.census[x];
   const uint8_t *gradients = (const uint8_t *)&left.gradients[x];
   const uint8_t *trusted = (const uint8_t *)&left.trusted[x];
+  const bool is_faint = left.is_faint[x];
   CF_INDEPENDENT
   for (int i = 0; i < CF_CHUNK; i++) {
     uint8_t differing[3];
@@ -46,22 +47,23 @@ CF_FORMULA void cost_chunk(Features left, int x, const uint8_t *restrict right, 
     for (int byte = GRADIENTS; byte < FEATURE_BYTES; byte++)
       slopes += capped(distance(gradients[byte - GRADIENTS], right[byte * pitch + i]),
                        CF_MAX_GRADIENT_COST);
-    costs[i] = (uint8_t)(count_bits(differing) + capped(slopes, CF_MAX_GRADIENT_COST) +
-                         capped(distance(census[INTENSITY], right[INTENSITY * pitch + i]) >> 2,
-                                CF_MAX_INTENSITY_COST));
+    costs[i] =
+        cf_sgm_cost((uint8_t)(count_bits(differing) + capped(slopes, CF_MAX_GRADIENT_COST) +
+                              (distance(census[INTENSITY], right[INTENSITY * pitch + i]) >> 2)),
+                    is_faint);
   }
 }
 
 CF_FORMULA void find_features(CfSgmViews views, int view, int y, Features to) {
-  CfViewFacts facts = *views.facts; /* a copy, which no store can change */
-  views.facts = &facts;
   CF_INDEPENDENT
   for (int x = 0; x < views.pair.width; x++) {
     const CfSgmFeature feature = cf_sgm_feature(&views, view, x, y);
     to.census[x] = feature.census;
     to.gradients[x] = feature.gradients;
-    if (view == CF_LEFT)
+    if (view == CF_LEFT) {
       to.trusted[x] = feature.trusted;
+      to.is_faint[x] = feature.is_faint;
+    }
   }
 }
 
@@ -70,14 +72,15 @@ static int byte_pitch(const CfStereoPair *pair) {
 }
 
 /* A row's cells that lie outside the right view, or past the last disparity. */
-CF_FORMULA void mark_unseen(const CfVolumes *volumes, uint8_t *costs) {
+CF_FORMULA void mark_unseen(const CfVolumes *volumes, Features left, uint8_t *costs) {
   const CfStereoPair *pair = &volumes->views.pair;
   for (int x = 0; x < pair->width; x++, costs += volumes->cells) {
     const int end = x - pair->min_disparity + 1;
+    const uint8_t unseen = cf_sgm_cost(CF_SGM_COST_UNSEEN, left.is_faint[x]);
     if (end > pair->width)
-      memset(costs, CF_SGM_COST_UNSEEN, cf_min(end - pair->width, pair->disparities));
+      memset(costs, unseen, cf_min(end - pair->width, pair->disparities));
     if (end < pair->disparities)
-      memset(costs + cf_max(end, 0), CF_SGM_COST_UNSEEN, pair->disparities - cf_max(end, 0));
+      memset(costs + cf_max(end, 0), unseen, pair->disparities - cf_max(end, 0));
     if (pair->disparities < volumes->cells)
       memset(costs + pair->disparities, CF_COST_PADDING, volumes->cells - pair->disparities);
   }
@@ -88,9 +91,9 @@ CF_VECTORISED static void cost_rows(const void *data, const CfCpuPart *part) {
   const CfStereoPair pair = volumes.views.pair;
   const int pitch = byte_pitch(&pair);
   uint32_t *words = part->scratch;
-  const Features row = {words, words + pair.width, words + 2 * pair.width};
+  const Features row = {words, words + pair.width, words + 2 * pair.width, words + 3 * pair.width};
   /* The right view is mirrored, so that it runs the way disparities do. */
-  uint8_t *restrict right = (uint8_t *)(words + 3 * pair.width) + CF_CHUNK;
+  uint8_t *restrict right = (uint8_t *)(words + 4 * pair.width) + CF_CHUNK;
   for (int y = part->begin; cf_cpu_has(part, y); y++) {
     find_features(volumes.views, CF_RIGHT, y, row);
     for (int byte = 0; byte < FEATURE_BYTES; byte++) {
@@ -107,14 +110,14 @@ CF_VECTORISED static void cost_rows(const void *data, const CfCpuPart *part) {
         cost_chunk(row, x, right + (pair.width - 1 + shift - x), pitch,
                    costs + cf_volume_cell(&volumes, x, 0) + chunk);
     }
-    mark_unseen(&volumes, costs);
+    mark_unseen(&volumes, row, costs);
   }
 }
 
 void cf_cpu_sgm_costs(CfDevice *device, const CfVolumes *volumes) {
   const CfStereoPair *pair = &volumes->views.pair;
   cf_cpu_run(device, pair->height,
-             3 * sizeof(uint32_t) * pair->width + (size_t)FEATURE_BYTES * byte_pitch(pair) +
+             4 * sizeof(uint32_t) * pair->width + (size_t)FEATURE_BYTES * byte_pitch(pair) +
                  CF_CHUNK,
              cost_rows, volumes);
 }

@@ -243,8 +243,12 @@ CF_FORMULA void choose(const Job *job, const CfVolumes *volumes, const Rows *row
     const uint16_t *key = rows->keys + cf_volume_cell(volumes, x, 0) + cf_key_index(best);
     choices[x] = cf_sgm_choose(&volumes->sgm, pair->disparities, best, rival, key[-1] / CF_CHUNK,
                                key[1] / CF_CHUNK);
-    margins[x] =
-        cf_sgm_margin(&volumes->sgm, best, rival, volumes->costs + cf_volume_cell(volumes, x, y));
+    const uint8_t *costs = volumes->costs + cf_volume_cell(volumes, x, y);
+    margins[x] = rival == CF_NO_KEY
+                     ? UINT8_MAX
+                     : cf_sgm_margin(&volumes->views, &volumes->sgm, x, y,
+                                     cf_key_sum(rival) - cf_key_sum(best),
+                                     costs[cf_key_index(best)], costs[cf_key_index(rival)]);
   }
 }
 
@@ -275,6 +279,8 @@ CF_FORMULA void finish_rows_of(const Job *job, const CfCpuPart *part, int cells)
     choose(job, &volumes, &rows, y);
     cf_cpu_sgm_confirm(&job->volumes.views, rows.strips, choose_right(&volumes, &rows), y,
                        cf_u16_row(&job->disparity, y), cf_row(&job->margins, y));
+    cf_cpu_place_runs(&job->volumes.views, y, cf_u16_row(&job->disparity, y),
+                      cf_row(&job->margins, y), rows.rivals);
   }
 }
 

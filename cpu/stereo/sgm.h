@@ -30,3 +30,7 @@ size_t cf_cpu_strip_bytes(const CfStereoPair *pair);
 void cf_cpu_start_strips(const CfSgmViews *views, int16_t *strips, int y);
 void cf_cpu_sgm_confirm(const CfSgmViews *views, int16_t *strips, const uint32_t *right_keys, int y,
                         uint16_t *choices, uint8_t *margins);
+
+/* `scratch` has room for a row of both. */
+void cf_cpu_place_runs(const CfSgmViews *views, int y, uint16_t *values, uint8_t *margins,
+                       void *scratch);

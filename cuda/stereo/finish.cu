@@ -1,52 +1,14 @@
-// The last stages of the matcher: the sky, filling holes, and writing the output.
+// The last stages of the matcher: filling holes, and writing the output.
 //
-// A block finds the horizon of a few columns, each thread taking every 128th row. Inpainting takes
-// a tile in shared memory, two pixels a register. It also leaves a bit for each valid pixel, once
-// along the rows and once along the columns, by which a hole then finds its neighbours. All are
-// short, and bound by integer instructions.
+// Inpainting takes a tile in shared memory, two pixels a register. It also leaves a bit for each
+// valid pixel, once along the rows and once along the columns, by which a hole then finds its
+// neighbours. All are short, and bound by integer instructions.
 #include "cuda/stereo/inpaint.cuh"
-#include "cuda/warp.cuh"
 
 namespace cf {
 namespace {
 
-constexpr int SKY_COLUMNS = 8;
-constexpr int SKY_ROWS = 128;
 constexpr int ROWS = 5; // of a thread that fills or writes
-
-__global__ void __launch_bounds__(SKY_COLUMNS *SKY_ROWS)
-    horizon_kernel(DependentLaunch dependency, const __grid_constant__ CfMatches matches) {
-  __shared__ int rows[SKY_COLUMNS], support[SKY_COLUMNS];
-  const DependencyGuard guard(dependency);
-  const int column = int(threadIdx.x);
-  const int x = thread_x();
-  const int height = x < matches.map.width ? matches.map.height : 0;
-  if (threadIdx.y == 0)
-    rows[column] = height, support[column] = 0;
-  __syncthreads();
-  int end = height;
-#pragma unroll 4
-  for (int y = int(threadIdx.y); y < height; y += SKY_ROWS)
-    end = cf_ends_sky(&matches.views, x, y) ? min(end, y) : end;
-  atomicMin(&rows[column], end);
-  __syncthreads();
-  int sum = 0;
-#pragma unroll 4
-  for (int y = int(threadIdx.y); y < rows[column]; y += SKY_ROWS)
-    sum += cf_row(&matches.support, y)[x];
-  atomicAdd(&support[column], sum);
-  __syncthreads();
-  const int horizon = cf_horizon(rows[column], support[column]);
-  if (threadIdx.y == 0 && height > 0)
-    matches.horizon[x] = uint16_t(horizon);
-  uint32_t matched = 0;
-#pragma unroll 4
-  for (int y = horizon + int(threadIdx.y); y < height; y += SKY_ROWS)
-    matched += cf_u16_row(&matches.map, y)[x] != 0;
-  matched = warp_sum(matched);
-  if ((threadIdx.y * SKY_COLUMNS + threadIdx.x) % WARP == 0)
-    atomicAdd(&matches.views.facts->matched, int(matched));
-}
 
 // Word i of a line holds its pixels from 32 i on, and lies at [i * lines + line].
 struct ValidBits {
@@ -162,12 +124,7 @@ __global__ void render_kernel(DependentLaunch dependency,
 
 } // namespace
 
-void find_horizon(CfDevice *device, const CfMatches *matches) {
-  launch(device, horizon_kernel, cover(matches->map.width, 1, {SKY_COLUMNS, SKY_ROWS}),
-         DependentLaunch{}, *matches);
-}
-
-void fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled, CfOrder order) {
+void fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled) {
   ValidBits rows = {nullptr, {}, filled->height, cf_ceil_div(filled->width, WARP)};
   ValidBits columns = {nullptr, {}, filled->width, cf_ceil_div(filled->height, WARP)};
   const size_t count = max(rows.lines * rows.length, columns.lines * columns.length);
@@ -180,7 +137,7 @@ void fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *fille
     next += 2 * count;
   }
   launch(device, inpaint_kernel, {dim3(rows.length, columns.length), dim3(WARP, TILE_ROWS)},
-         dependent_launch(order), *matches, *filled, rows, columns);
+         DependentLaunch{}, *matches, *filled, rows, columns);
   launch(device, link_kernel, cover(max(rows.lines, columns.lines), 4, WARP), DependentLaunch{},
          rows, columns);
   launch(device, fill_kernel, cover(filled->width, cf_ceil_div(filled->height, ROWS)),

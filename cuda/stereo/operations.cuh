@@ -15,14 +15,18 @@ __device__ __forceinline__ void each_own_row(int width, int height, Load load, V
 
 void cost_volume(CfDevice *device, const CfStereoPair *pair, CfCost cost, const CfPlane *dst);
 void remap(CfDevice *device, const CfRemap *job);
+void count_spare_bits(CfDevice *device, const CfSgmViews *views);
+void narrow_views(CfDevice *device, const CfSteadying *job);
+void steady_views(CfDevice *device, const CfSteadying *job);
 void smooth_views(CfDevice *device, const CfSgmViews *views);
-void measure_rows(CfDevice *device, const CfSgmViews *views);
-void copy_views(CfDevice *device, const CfSgmViews *views);
+void measure_mismatches(CfDevice *device, const CfSgmViews *views);
+void correct_views(CfDevice *device, const CfSgmViews *views);
 void match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm, const CfPlane *disparity,
            const CfPlane *margins);
 void remove_speckles(CfDevice *device, const CfPlane *disparity, int largest, CfOrder order);
 void find_horizon(CfDevice *device, const CfMatches *matches);
-void fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled, CfOrder order);
+void remove_too_far(CfDevice *device, const CfMatches *matches);
+void fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane *filled);
 void render(CfDevice *device, const CfRendering *rendering);
 
 } // namespace cf

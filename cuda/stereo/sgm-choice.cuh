@@ -2,8 +2,7 @@
 // lane takes one of those pixels, and one diagonal in 32 for the right view.
 #pragma once
 
-#include "cuda/pairs.cuh"
-#include "cuda/stereo/sgm.cuh"
+#include "cuda/stereo/sgm-walk.cuh"
 
 namespace cf {
 
@@ -15,11 +14,6 @@ static_assert(CHUNK == WARP);
 struct Outputs {
   CfPlane disparity, margins;
 };
-
-// Of the lower half of word i. The upper half has the second after it; see cell_pair().
-__device__ constexpr int first_index(int i) {
-  return i / 2 * 4 + i % 2;
-}
 
 // The keys of 32 pixels, from right to left.
 struct Stretch {
@@ -87,8 +81,8 @@ struct Stretch {
   }
 };
 
-__device__ __forceinline__ CfFitSums fit_sums(const CfSgmViews &views, int x, int y, int disparity,
-                                              int shift) {
+__device__ __forceinline__ CfFitSums fit_sums(const CfSgmViews &views, int x, int y,
+                                              int disparity) {
   constexpr int SIDE = 5;
   CfFitSums sums = {};
 #pragma unroll
@@ -98,8 +92,8 @@ __device__ __forceinline__ CfFitSums fit_sums(const CfSgmViews &views, int x, in
     int errors[SIDE + 2], both[SIDE + 2];
 #pragma unroll
     for (int i = 0; i < SIDE + 2; i++) {
-      errors[i] = (left[i] >> shift) - (right[i] >> shift);
-      both[i] = (left[i] >> shift) + (right[i] >> shift);
+      errors[i] = (left[i] >> CF_CODE_BITS) - (right[i] >> CF_CODE_BITS);
+      both[i] = (left[i] >> CF_CODE_BITS) + (right[i] >> CF_CODE_BITS);
     }
     sums.g += both[SIDE + 1] + both[SIDE] - both[1] - both[0];
 #pragma unroll
@@ -120,11 +114,7 @@ __device__ __forceinline__ uint16_t refine(const CfSgmViews &views, int x, int y
   const int index = cf_chosen_index(choice);
   if (choice == 0 || !cf_has_match(&pair, x, index))
     return choice;
-  const int disparity = pair.min_disparity + index;
-  const int shift = pair.coding.depth - 8;
-  return cf_sgm_refine(&pair, choice,
-                       shift == 0 ? fit_sums(views, x, y, disparity, 0)
-                                  : fit_sums(views, x, y, disparity, shift));
+  return cf_sgm_refine(&pair, choice, fit_sums(views, x, y, pair.min_disparity + index));
 }
 
 // `first` is the column of slot 0.
@@ -148,9 +138,13 @@ __device__ void choose(const CfSgmViews &views, const CfSgm &sgm, const Volumes 
     const uint32_t rival = cf_real_key(stretch.least_key(), pair.disparities);
     cf_u16_row(&out.disparity, y)[x] =
         refine(views, x, y, cf_sgm_choose(&sgm, pair.disparities, best, rival, before, after));
-    cf_row(&out.margins, y)[x] = cf_sgm_margin(
-        &sgm, best, rival,
-        reinterpret_cast<uint8_t *>(volumes.costs + (size_t(y) * pair.width + x) * volumes.words));
+    const auto cost = [&](uint32_t key) {
+      return volumes.cost(size_t(y) * pair.width + x, cf_key_index(key));
+    };
+    cf_row(&out.margins, y)[x] =
+        rival == CF_NO_KEY ? UINT8_MAX
+                           : cf_sgm_margin(&views, &sgm, x, y, cf_key_sum(rival) - cf_key_sum(best),
+                                           cost(best), cost(rival));
   }
   __syncwarp();
 }

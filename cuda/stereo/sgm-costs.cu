@@ -11,6 +11,8 @@ namespace {
 constexpr int THREADS = 256;
 constexpr int MAX_STRETCH = 768;
 
+constexpr uint32_t EACH = 0x01010101;
+
 using Four = Vector<uint32_t, 4>;
 
 __device__ int structure_cost(CfSgmFeature left, uint32_t census, uint32_t gradients) {
@@ -19,12 +21,17 @@ __device__ int structure_cost(CfSgmFeature left, uint32_t census, uint32_t gradi
                         int(__vsadu4(left.gradients, gradients)) + bits);
 }
 
-// Of four bytes at once.
+// These two take four bytes at once.
 __device__ uint32_t intensity_costs(uint32_t left, uint32_t right) {
-  constexpr uint32_t EACH = 0x01010101;
-  const uint32_t quarters = __vabsdiffu4(left, right) >> 2 & 0x3f * EACH;
-  const uint32_t is_capped = spread_signs(quarters + (0x80 - CF_MAX_INTENSITY_COST) * EACH);
-  return (quarters & ~is_capped) | (CF_MAX_INTENSITY_COST * EACH & is_capped);
+  return __vabsdiffu4(left, right) >> 2 & 0x3f * EACH;
+}
+
+// Half of cf_sgm_cost(), in four bits each.
+__device__ uint16_t packed_costs(uint32_t sums, uint32_t is_faint) {
+  static_assert(CF_SGM_MAX_COST == 2 * 15);
+  const uint32_t halves = sums >> (1 + is_faint) & 0x3f * EACH;
+  const uint32_t capped = (halves | spread_signs(halves + (0x80 - 16) * EACH)) & 15 * EACH;
+  return uint16_t(pick_bytes(capped * 0x110, 0, A1, A3, B0, B0));
 }
 
 // The cells of a word from `first` on.
@@ -35,7 +42,7 @@ __device__ uint32_t cells_from(int first) {
 // The first of the cells meets `right_x`.
 __device__ uint32_t mark_unseen(const CfStereoPair &pair, int right_x, uint32_t cells) {
   const uint32_t seen = cells_from(right_x + 1 - pair.width) & ~cells_from(right_x + 1);
-  return (cells & seen) | (CF_SGM_COST_UNSEEN * 0x01010101U & ~seen);
+  return (cells & seen) | (CF_SGM_COST_UNSEEN * EACH & ~seen);
 }
 
 // A stretch of a row. The right view's begins as many pixels earlier as there are disparities.
@@ -45,8 +52,8 @@ struct Features {
   Four census[RIGHT_FOURS], gradients[RIGHT_FOURS];
   uint32_t intensities[RIGHT_FOURS];
 
-  // Of four left pixels, against the right ones from the four `before` on.
-  __device__ __forceinline__ Four costs(int four, int before) const {
+  // The sums of four left pixels, against the right ones from the four `before` on.
+  __device__ __forceinline__ Four sums(int four, int before) const {
     const Vector<CfSgmFeature, 4> own = left[four];
     const Four right_census[] = {census[before], census[before + 1]};
     const Four right_gradients[] = {gradients[before], gradients[before + 1]};
@@ -92,22 +99,22 @@ __global__ void __launch_bounds__(THREADS)
   const int together = THREADS / words; // fours
   const int word = int(threadIdx.x) % words;
   const int end = int(threadIdx.x) < together * words ? min(stretch, pair.width - origin) : 0;
-  const uint32_t padding = cells_from(pair.disparities - 4 * word);
-  uint32_t *const row = volumes.costs + (size_t(y) * pair.width + origin) * words + word;
+  uint16_t *const row = volumes.costs + (size_t(y) * pair.width + origin) * words + word;
   for (int four = int(threadIdx.x) / words; 4 * four < end; four += together) {
-    const Four cells = features.costs(four, four + words - word - 1);
+    const Four cells = features.sums(four, four + words - word - 1);
     const int right_x = origin + 4 * four - pair.min_disparity - 4 * word;
-    uint32_t *out = row + 4 * four * words;
+    uint16_t *out = row + 4 * four * words;
     if (right_x >= 3 && right_x + 3 < pair.width && 4 * four + 3 < end) {
 #pragma unroll
       for (int p = 0; p < 4; p++)
-        out[p * words] = cells[p] | padding;
+        out[p * words] = packed_costs(cells[p], features.left[four][p].is_faint);
     } else {
       // As a loop, which keeps the compiler from running it for all.
       Four rest = cells;
 #pragma unroll 1
       for (int p = 0; p < min(4, end - 4 * four); p++, rest = {rest[1], rest[2], rest[3]})
-        out[p * words] = mark_unseen(pair, right_x + p, rest[0]) | padding;
+        out[p * words] =
+            packed_costs(mark_unseen(pair, right_x + p, rest[0]), features.left[four][p].is_faint);
     }
   }
 }

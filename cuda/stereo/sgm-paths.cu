@@ -19,8 +19,10 @@ __global__ void __launch_bounds__(THREADS << IN_STEP,
     paths_kernel(const __grid_constant__ CfSgmViews views, CfSgm sgm,
                  const __grid_constant__ Volumes volumes, int last_path) {
   using Cells = LaneCells<WORDS, LANES>;
+  using Costs = LaneCosts<WORDS, LANES>;
   struct Loaded {
-    Cells costs, rises;
+    typename Costs::Stored costs;
+    Cells rises;
   };
   __shared__ PenaltyTable table;
   const CfStereoPair &pair = views.pair;
@@ -35,28 +37,26 @@ __global__ void __launch_bounds__(THREADS << IN_STEP,
 
   uint32_t *const volume = volumes.rises[direction.dy == 0 ? 0 : 1 + path % 2];
   const int stored_steps = number < count && Cells::exist(volumes) ? length : 0;
-  const int spare_pixel =
-      pair.width * pair.height + min(number, pair.width - 1); // which saves a branch in each step
+  const Costs costs(volumes, pair.disparities);
   Recurrence<WORDS, LANES> recurrence;
   // As many loads in flight as the registers hold. Parts of warps are fewer, and so have more.
   constexpr int LOADED_WORDS = WORDS * (DIAGONAL ? 2 : 1);
   constexpr int BATCH = LOADED_WORDS > 2 ? 4 : LANES < WARP ? 16 / LOADED_WORDS : 8;
   walk<BATCH, LANES>(
       views, table, Cursor<DIAGONAL>(pair, direction, min(number, count - 1)), length,
-      [&](unsigned pixel) {
-        return Loaded{Cells::at(volumes.costs, volumes, pixel),
-                      DIAGONAL ? Cells::at(volume, volumes, pixel) : Cells{}};
+      [&](int pixel) {
+        return Loaded{costs.load(pixel), DIAGONAL ? Cells::at(volume, volumes, pixel) : Cells{}};
       },
       [&](Loaded loaded, int pixel, uint2 penalties, int step) {
         uint32_t rises[2 * WORDS];
-        recurrence.advance(loaded.costs.as_costs(volumes), penalties, rises);
+        recurrence.advance(costs.unpack(loaded.costs), penalties, rises);
 #pragma unroll
         for (int i = 0; i < WORDS; i++)
           loaded.rises.words[i] += rises[2 * i] + rises[2 * i + 1] * 0x100;
-        Cells &stored = Cells::at(volume, volumes, step < stored_steps ? pixel : spare_pixel);
-        if constexpr (IN_STEP)
+        Cells &stored = Cells::at(volume, volumes, pixel);
+        if (IN_STEP && step < stored_steps)
           stored = loaded.rises;
-        else
+        else if (step < stored_steps)
           stored.write_once(loaded.rises);
       },
       [](int /*steps*/) {

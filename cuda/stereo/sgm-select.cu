@@ -43,24 +43,24 @@ struct BlockShape {
   }
 };
 
-// As the first half left it at `pixel`. L is the cost and the rise, and a fresh path adds no rise.
+// As the first half left it at `pixel`.
 template <int WORDS, int LANES>
-__device__ Recurrence<WORDS, LANES> resume(const Volumes &volumes, unsigned pixel) {
-  using Cells = LaneCells<WORDS, LANES>;
-  Cells levels = Cells::at(volumes.costs, volumes, pixel).as_costs(volumes);
-#pragma unroll
-  for (int i = 0; i < WORDS; i++)
-    levels.words[i] =
-        __vaddus4(levels.words[i], Cells::at(volumes.rises[0], volumes, pixel).words[i]);
+__device__ Recurrence<WORDS, LANES> resume(const Volumes &volumes,
+                                           const LaneCosts<WORDS, LANES> &costs, int pixel) {
+  const auto rises = LaneCells<WORDS, LANES>::at(volumes.rises[0], volumes, pixel);
+  const auto halves = costs.unpack(costs.load(pixel));
   Recurrence<WORDS, LANES> recurrence;
-  uint32_t rises[2 * WORDS];
-  recurrence.advance(levels, {}, rises);
+#pragma unroll
+  for (int i = 0; i < 2 * WORDS; i++)
+    recurrence.previous[i] = 2 * halves[i] + rises.pair(i);
+  recurrence.find_least();
   return recurrence;
 }
 
-template <class Cells>
+template <int WORDS, int LANES>
 struct StoredCells {
-  Cells costs, rises[RISE_VOLUMES];
+  typename LaneCosts<WORDS, LANES>::Stored costs;
+  LaneCells<WORDS, LANES> rises[RISE_VOLUMES];
 
   // Of the three other paths, whose sum still fits a byte, or of seven.
   template <int PATHS>
@@ -75,7 +75,7 @@ template <int WORDS, int LANES, int PATHS, class Finish>
 __device__ void sum_rows(const CfSgmViews &views, const Volumes &volumes, const PenaltyTable &table,
                          Half half, Finish finish) {
   using Cells = LaneCells<WORDS, LANES>;
-  using Loaded = StoredCells<Cells>;
+  using Loaded = StoredCells<WORDS, LANES>;
   __shared__ uint32_t unused[WARP][2 * WORDS]; // for idle lanes, which saves a branch in each step
   const CfStereoPair &pair = views.pair;
   const int lane = Cells::lane();
@@ -100,26 +100,27 @@ __device__ void sum_rows(const CfSgmViews &views, const Volumes &volumes, const 
   const int y = min(int(blockIdx.x) * BlockShape<LANES>::ROWS + row, pair.height - 1);
   Cursor<false> place(pair, half.way, y);
   place.advance(half.skipped);
-  const unsigned before = place.pixel - half.way.dx;
-  auto recurrence =
-      half.skipped > 0 ? resume<WORDS, LANES>(volumes, before) : Recurrence<WORDS, LANES>{};
+  const int before = place.pixel - half.way.dx;
+  const LaneCosts<WORDS, LANES> lane_costs(volumes, pair.disparities);
+  auto recurrence = half.skipped > 0 ? resume<WORDS, LANES>(volumes, lane_costs, before)
+                                     : Recurrence<WORDS, LANES>{};
   constexpr int BATCH = PATHS > 4 && LANES < WARP ? 4 : 8 / WORDS; // as the registers allow
   walk<BATCH, LANES>(
       views, table, place, cf_round_up(half.length, WARP),
-      [&](unsigned pixel) {
-        Loaded loaded = {Cells::at(volumes.costs, volumes, pixel)};
+      [&](int pixel) {
+        Loaded loaded = {lane_costs.load(pixel)};
 #pragma unroll
         for (int v = 0; v < RISE_VOLUMES; v++)
           loaded.rises[v] = Cells::at(volumes.rises[v], volumes, pixel).read_once();
         return loaded;
       },
       [&](const Loaded &loaded, int /*pixel*/, uint2 penalties, int /*step*/) {
-        const Cells costs = loaded.costs.as_costs(volumes);
+        const auto costs = lane_costs.unpack(loaded.costs);
         uint32_t sums[2 * WORDS];
         recurrence.advance(costs, penalties, sums);
 #pragma unroll
         for (int i = 0; i < 2 * WORDS; i++) {
-          sums[i] += PATHS * costs.pair(i) + loaded.template summed_rises<PATHS>(i);
+          sums[i] += 2 * PATHS * costs[i] + loaded.template summed_rises<PATHS>(i);
           keys[i] = sums[i] * CHUNK | places[i];
         }
         keys += pitch;

@@ -22,7 +22,7 @@ __device__ inline uint32_t cell_pair(uint32_t word, bool odd) {
   return odd ? pick_bytes(word, 0, A1, B0, A3, B0) : pick_bytes(word, 0, A0, B0, A2, B0);
 }
 
-// The words of one pixel that a lane holds, where LANES of them share a path.
+// The words of one pixel's rises that a lane holds, where LANES of them share a path.
 template <int WORDS, int LANES>
 struct LaneCells {
   Vector<uint32_t, WORDS> words;
@@ -30,9 +30,9 @@ struct LaneCells {
   __device__ static int lane() { return int(threadIdx.x % LANES); }
   __device__ static bool exist(const Volumes &volumes) { return lane() * WORDS < volumes.words; }
   // A lane that holds nothing reads what the first one does, which saves a branch for each load.
-  __device__ static LaneCells &at(uint32_t *volume, const Volumes &volumes, unsigned pixel) {
+  __device__ static LaneCells &at(uint32_t *volume, const Volumes &volumes, int pixel) {
     auto *own = reinterpret_cast<uint8_t *>(volume + (exist(volumes) ? lane() * WORDS : 0));
-    return *reinterpret_cast<LaneCells *>(own + size_t(pixel) * unsigned(4 * volumes.words));
+    return *reinterpret_cast<LaneCells *>(own + ptrdiff_t(pixel) * int(4 * volumes.words));
   }
   // These two leave the cache to the costs, which are read again sooner.
   using Bits =
@@ -45,15 +45,50 @@ struct LaneCells {
     __stcs(reinterpret_cast<Bits *>(this), reinterpret_cast<const Bits &>(cells));
   }
 
-  __device__ LaneCells as_costs(const Volumes &volumes) const {
-    LaneCells costs;
+  __device__ uint32_t pair(int i) const { return cell_pair(words[i / 2], i % 2); }
+};
+
+// Of the lower half of pair i. The upper half has the second after it.
+__device__ constexpr int first_index(int i) {
+  return i / 2 * 4 + i % 2;
+}
+
+// A lane's costs, as they are stored and as pairs. They are still halved.
+template <int WORDS, int LANES>
+struct LaneCosts {
+  using Cells = LaneCells<WORDS, LANES>;
+  using Stored =
+      std::conditional_t<WORDS == 1, uint16_t, std::conditional_t<WORDS == 2, uint32_t, uint64_t>>;
+  using Unpacked = Vector<uint32_t, 2 * WORDS>;
+  const Stored *own;
+  int pitch;
+  uint32_t padding[2 * WORDS]; // Cells past the last disparity cost 254, which no path prefers.
+
+  __device__ LaneCosts(const Volumes &volumes, int disparities)
+      : own(reinterpret_cast<const Stored *>(volumes.costs) +
+            (Cells::exist(volumes) ? Cells::lane() : 0)),
+        pitch(int(sizeof(uint16_t)) * volumes.words) {
 #pragma unroll
-    for (int i = 0; i < WORDS; i++)
-      costs.words[i] = exist(volumes) ? words[i] : 0xffffffffU;
-    return costs;
+    for (int i = 0; i < 2 * WORDS; i++) {
+      const int index = 4 * WORDS * Cells::lane() + first_index(i);
+      padding[i] = (index < disparities ? 0 : INT8_MAX) | (index + 2 < disparities ? 0 : INT8_MAX)
+                                                              << 16;
+    }
   }
-  __device__ uint32_t pair(int i) const {
-    return cell_pair(words[i / 2], i % 2);
+
+  __device__ Stored load(int pixel) const {
+    return *reinterpret_cast<const Stored *>(reinterpret_cast<const uint8_t *>(own) +
+                                             ptrdiff_t(pixel) * pitch);
+  }
+
+  __device__ Unpacked unpack(Stored stored) const {
+    Unpacked pairs;
+#pragma unroll
+    for (int i = 0; i < 2 * WORDS; i++) {
+      const uint32_t bytes = widen_bytes(uint32_t(uint64_t(stored) >> i / 4 * 32), i / 2 % 2);
+      pairs[i] = (bytes >> i % 2 * 4 & 15 * 0x10001) | padding[i];
+    }
+    return pairs;
   }
 };
 
@@ -111,7 +146,7 @@ struct Recurrence {
   uint32_t least = 0;            // its minimum, in both halves
 
   // Without penalties, every rise is 0.
-  __device__ void advance(const LaneCells<WORDS, LANES> &costs, uint2 penalties,
+  __device__ void advance(const Vector<uint32_t, PAIRS> &costs, uint2 penalties,
                           uint32_t (&rises)[PAIRS]) {
     uint32_t stepped[PAIRS];
 #pragma unroll
@@ -120,21 +155,27 @@ struct Recurrence {
     const uint32_t from_below = __shfl_up_sync(ALL_LANES, stepped[PAIRS - 1], 1, LANES);
     const uint32_t from_above = __shfl_down_sync(ALL_LANES, stepped[0], 1, LANES);
     // The first and the last disparity take their one neighbour twice.
-    const int lane = costs.lane();
+    const int lane = LaneCells<WORDS, LANES>::lane();
     const uint32_t lowest =
         pick_bytes(from_below, stepped[1], lane > 0 ? A2 : B0, lane > 0 ? A3 : B1, B0, B1);
     const uint32_t highest = pick_bytes(stepped[PAIRS - 2], from_above, A2, A3,
                                         lane < LANES - 1 ? B0 : A2, lane < LANES - 1 ? B1 : A3);
-    uint32_t own_least = UINT32_MAX;
 #pragma unroll
     for (int i = 0; i < PAIRS; i++) {
       const uint32_t beyond = i == 0           ? lowest
                               : i == PAIRS - 1 ? highest
                                                : straddle(stepped[i - 1], stepped[i + 1]);
       rises[i] = Levels::min(Levels::min(previous[i], stepped[i ^ 1], beyond) - least, penalties.y);
-      previous[i] = costs.pair(i) + rises[i];
-      own_least = i == 0 ? previous[i] : Levels::min(own_least, previous[i]);
+      previous[i] = 2 * costs[i] + rises[i];
     }
+    find_least();
+  }
+
+  __device__ void find_least() {
+    uint32_t own_least = previous[0];
+#pragma unroll
+    for (int i = 1; i < PAIRS; i++)
+      own_least = Levels::min(own_least, previous[i]);
     // With the minimum in both halves, whole words order as their halves do.
     least = Levels::min(own_least, straddle(own_least, own_least));
     if constexpr (LANES == WARP)
@@ -166,6 +207,7 @@ struct Recurrence {
 template <int BATCH, int LANES, class Place, class Load, class Visit, class Finish>
 __device__ void walk(const CfSgmViews &views, const PenaltyTable &table, Place place, int length,
                      Load load, Visit visit, Finish finish) {
+  static_assert(BATCH <= MAX_BATCH);
   constexpr int SHARE = (BATCH + LANES - 1) / LANES;
   struct Batch {
     decltype(load(0)) loaded[BATCH];
@@ -189,7 +231,7 @@ __device__ void walk(const CfSgmViews &views, const PenaltyTable &table, Place p
                            own.has_wrapped()};
 #pragma unroll
     for (int i = 0; i < BATCH; i++, ahead.advance())
-      upcoming.loaded[i] = load(min(unsigned(ahead.pixel), last_pixel));
+      upcoming.loaded[i] = load(ahead.pixel);
   };
   load_batch();
   for (int first = 0; first < length; first += BATCH) {

@@ -15,24 +15,27 @@ void match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm, const Cf
     cf_device_chose(device, "%d lanes a path", lanes.value);
   });
 
-  CfPlane volume = cf_plane_describe(4 * volumes.words * pair->width, pair->height + 1, 1, CF_U8);
+  // A column runs on by up to a batch of rows, and a row to the end of a stretch of 32 pixels.
+  const size_t spare =
+      sizeof(uint32_t) * volumes.words * cf_round_up(MAX_BATCH * (pair->width + 1) + WARP, WARP);
+  const size_t cells =
+      sizeof(uint32_t) * volumes.words * cf_round_up(pair->width * pair->height, WARP);
   volumes.right_margin = cf_round_up(pair->disparities, WARP) + WARP;
   volumes.right_pitch = volumes.right_margin + cf_round_up(pair->width, WARP) + WARP;
-  const size_t volume_bytes = cf_plane_bytes(&volume);
-  uint8_t *next =
-      cf_device_scratch(device, (1 + RISE_VOLUMES) * volume_bytes +
-                                    sizeof(uint32_t) * volumes.right_pitch * pair->height);
-  if (!next)
+  const size_t all = spare + RISE_VOLUMES * (cells + spare) + cells / 2 + spare;
+  uint8_t *memory =
+      cf_device_scratch(device, all + sizeof(uint32_t) * volumes.right_pitch * pair->height);
+  if (!memory)
     return;
-  volumes.costs = reinterpret_cast<uint32_t *>(next);
-  for (uint32_t *&rises : volumes.rises)
-    rises = reinterpret_cast<uint32_t *>(next += volume_bytes);
-  volumes.right_keys = reinterpret_cast<uint32_t *>(next + volume_bytes);
+  for (int i = 0; i < RISE_VOLUMES; i++)
+    volumes.rises[i] = reinterpret_cast<uint32_t *>(memory + spare + i * (cells + spare));
+  volumes.costs = reinterpret_cast<uint16_t *>(memory + spare + RISE_VOLUMES * (cells + spare));
+  volumes.right_keys = reinterpret_cast<uint32_t *>(memory + all);
 
   sgm_costs(device, *views, volumes);
   sgm_paths(device, *views, *sgm, volumes);
   sgm_select(device, *views, *sgm, volumes, *disparity, *margins);
-  sgm_confirm(device, *pair, volumes, *disparity, *margins);
+  sgm_confirm(device, *views, volumes, *disparity, *margins);
 }
 
 } // namespace cf

@@ -1,9 +1,8 @@
 // Prepares the views for the matcher.
 //
-// A thread takes a few rows of one column. One more block compares the views' brightness,
-// adding up in shared memory. Bound by the launch.
+// A thread takes a few rows of one column. To smooth the corrected views it asks the lanes beside
+// it, so warps overlap by two columns. Bound by the launch, and by integer instructions.
 #include "cuda/stereo/operations.cuh"
-#include "cuda/warp.cuh"
 
 namespace cf {
 namespace {
@@ -20,24 +19,11 @@ __device__ CfStereoPair pair_of(const CfSgmViews &views, int view = CF_LEFT) {
   return pair;
 }
 
-__device__ void measure_gain(const CfSgmViews &views) {
-  __shared__ uint32_t totals[2];
-  if (threadIdx.x < 2)
-    totals[threadIdx.x] = 0;
-  __syncthreads();
-#pragma unroll
-  for (int view = CF_LEFT; view <= CF_RIGHT; view++) {
-    uint32_t sum = 0;
-#pragma unroll
-    for (int i = 0; i < CF_GAIN_GRID * CF_GAIN_GRID; i += THREADS)
-      sum += cf_gain_sample(&views.pair, view, i + int(threadIdx.x));
-    sum = warp_sum(sum);
-    if (lane_index() == 0)
-      atomicAdd(&totals[view], sum);
-  }
-  __syncthreads();
-  if (threadIdx.x == 0)
-    views.facts->gain = cf_gain(totals[CF_LEFT], totals[CF_RIGHT]);
+__global__ void spare_bits_kernel(DependentLaunch dependency,
+                                  const __grid_constant__ CfSgmViews views) {
+  __shared__ int brightest;
+  const DependencyGuard guard(dependency);
+  cf_count_spare_bits(&views, &brightest);
 }
 
 template <CfSampleType TYPE>
@@ -47,11 +33,10 @@ __global__ void smooth_kernel(DependentLaunch dependency,
   const int view = int(blockIdx.z);
   const CfStereoPair pair = pair_of<TYPE>(views, view);
   const int x = thread_x();
-  const int top = (thread_y() - 1) * ROWS;
-  if (blockIdx.x + blockIdx.y + blockIdx.z == 0)
-    measure_gain(views);
-  if (x >= pair.width || top < 0)
+  const int top = thread_y() * ROWS;
+  if (x >= pair.width)
     return;
+  const int spare_bits = cf_spare_bits(&views);
   int across[ROWS + 2];
 #pragma unroll
   for (int i = 0; i < ROWS + 2; i++)
@@ -62,47 +47,70 @@ __global__ void smooth_kernel(DependentLaunch dependency,
   for (int i = 0; i < ROWS; i++)
     if (top + i < pair.height)
       views.guides[view][(top + i) * pair.width + x] =
-          cf_guide_level(&pair, across[i] + 2 * across[i + 1] + across[i + 2]);
+          cf_guide_level(&pair, spare_bits, across[i] + 2 * across[i + 1] + across[i + 2]);
 }
 
+constexpr int OWN_COLUMNS = WARP - 2;
+
 template <CfSampleType TYPE>
-__global__ void copy_kernel(DependentLaunch dependency, const __grid_constant__ CfSgmViews views) {
-  __shared__ int drifts[ROWS][CF_ZONES_ALONG];
+__global__ void correct_kernel(DependentLaunch dependency,
+                               const __grid_constant__ CfSgmViews views) {
+  __shared__ CfRowCorrections corrections[ROWS + 2];
   const DependencyGuard guard(dependency);
   const CfStereoPair pair = pair_of<TYPE>(views);
-  const int x = thread_x() - CF_VIEW_MARGIN;
+  const int lane = lane_index();
+  const int x = thread_x() / WARP * OWN_COLUMNS + lane - 1 - CF_VIEW_MARGIN;
   const int top = thread_y() * ROWS - CF_VIEW_MARGIN;
-  if (threadIdx.x < ROWS)
-    cf_row_drifts(&views, cf_clamp(top + int(threadIdx.x), 0, pair.height - 1),
-                  drifts[threadIdx.x]);
+  const auto row = [&](int i) { return cf_clamp(top + i - 1, 0, pair.height - 1); };
+  if (threadIdx.x < ROWS + 2)
+    corrections[threadIdx.x] = cf_row_corrections(&views, row(int(threadIdx.x)));
+  const int shift = cf_correction_shift(&views);
+  const int position = cf_zone_position(cf_clamp(x, 0, pair.width - 1), pair.width);
+  const auto sample = [&](int view, int y) {
+    return cf_widened(shift, cf_intensity(&pair, view, x, y));
+  };
   __syncthreads();
-  uint16_t values[ROWS][2];
+  int values[2][ROWS + 2];
 #pragma unroll
-  for (int i = 0; i < ROWS; i++) {
-    const int y = cf_clamp(top + i, 0, pair.height - 1);
-    values[i][CF_LEFT] = uint16_t(cf_intensity(&pair, CF_LEFT, x, y));
-    values[i][CF_RIGHT] = cf_aligned_intensity(
-        &pair, x, y, cf_drift_at(&pair, drifts[i], cf_clamp(x, 0, pair.width - 1)));
+  for (int i = 0; i < ROWS + 2; i++) {
+    const int drift = cf_drift_at(&corrections[i], position);
+    const int y = cf_drifted_row(row(i), drift);
+    values[CF_LEFT][i] = sample(CF_LEFT, row(i));
+    values[CF_RIGHT][i] =
+        cf_amplified(cf_gain_at(&corrections[i], position),
+                     cf_between_rows(sample(CF_RIGHT, y), sample(CF_RIGHT, y + 1), drift));
   }
+  const bool is_own = lane > 0 && lane <= OWN_COLUMNS && x < pair.width + CF_VIEW_MARGIN;
 #pragma unroll
-  for (int i = 0; i < 2 * ROWS; i++)
-    if (x < pair.width + CF_VIEW_MARGIN && top + i / 2 < pair.height + CF_VIEW_MARGIN)
-      *cf_view_pixel(&views, i % 2, x, top + i / 2) = values[i / 2][i % 2];
+  for (int n = 0; n < 2 * ROWS; n++) {
+    const int view = n % 2, i = n / 2;
+    const int down = values[view][i] + 2 * values[view][i + 1] + values[view][i + 2];
+    const int sum =
+        __shfl_up_sync(ALL_LANES, down, 1) + 2 * down + __shfl_down_sync(ALL_LANES, down, 1);
+    if (is_own && top + i < pair.height + CF_VIEW_MARGIN) {
+      views.intensities[view][(top + i) * views.pitch + x] = uint16_t(values[view][i + 1]);
+      views.smoothed[view][(top + i) * views.pitch + x] = uint16_t(sum / 16);
+    }
+  }
 }
 
 } // namespace
 
+void count_spare_bits(CfDevice *device, const CfSgmViews *views) {
+  launch(device, spare_bits_kernel, {1, 4 * THREADS}, DependentLaunch{}, *views);
+}
+
 void smooth_views(CfDevice *device, const CfSgmViews *views) {
-  Grid grid = cover(views->pair.width, 1 + cf_ceil_div(views->pair.height, ROWS), THREADS);
+  Grid grid = cover(views->pair.width, cf_ceil_div(views->pair.height, ROWS), THREADS);
   grid.blocks.z = 2;
   launch(device, views->pair.coding.type == CF_U8 ? smooth_kernel<CF_U8> : smooth_kernel<CF_U16>,
          grid, DependentLaunch{}, *views);
 }
 
-void copy_views(CfDevice *device, const CfSgmViews *views) {
-  launch(device, views->pair.coding.type == CF_U8 ? copy_kernel<CF_U8> : copy_kernel<CF_U16>,
-         cover(views->pair.width + 2 * CF_VIEW_MARGIN,
-               cf_ceil_div(views->pair.height + 2 * CF_VIEW_MARGIN, ROWS), THREADS),
+void correct_views(CfDevice *device, const CfSgmViews *views) {
+  launch(device, views->pair.coding.type == CF_U8 ? correct_kernel<CF_U8> : correct_kernel<CF_U16>,
+         cover(cf_ceil_div(views->pair.width + 2 * CF_VIEW_MARGIN, OWN_COLUMNS) * WARP,
+               cf_ceil_div(views->pair.height + 2 * CF_VIEW_MARGIN, ROWS), THREADS / 2),
          DependentLaunch{}, *views);
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/format.h"
-#include "filters/stereo/holes.h"
-#include "filters/stereo/rows.h"
+#include "filters/stereo/horizon.h"
+#include "filters/stereo/patches.h"
 
 typedef enum {
   CF_OUTPUT_DISPARITY,
@@ -15,6 +15,7 @@ typedef enum {
 
 typedef struct {
   CfMatches matches;
+  CfStereoPair given; /* before it was steadied */
   CfStereoOutput output;
   int scale;
   float depth_at_one_subpixel; /* in codes */
@@ -26,19 +27,26 @@ typedef struct {
 } CfRendering;
 
 /* A pixel's support is multiplied by the share of its 5x5 neighbours that lie on the same surface.
- * A saturating curve then maps CF_SUPPORT_SURE to a half. */
+ * Those that look different are no evidence against it, so a thin object keeps its confidence. A
+ * saturating curve then maps CF_SUPPORT_SURE to a half. */
 CF_FORMULA int cf_confidence(const CfMatches *matches, int x, int y) {
-  enum { SPACING = 2, MOST = 25 * UINT8_MAX, HALF = 25 * CF_SUPPORT_SURE };
+  enum { SPACING = 2, ALIKE = 8, FEWEST = 12, MOST = 25 * UINT8_MAX, HALF = 25 * CF_SUPPORT_SURE };
   enum { BEND = HALF * MOST / (MOST - 2 * HALF) };
+  enum { SLANT = 3 * CF_SUBPIXELS / 2 }; /* of a road, from the middle row to the last */
   const CfPlane *map = &matches->map;
-  int agreeing = 0;
+  const int own = cf_u16_row(map, y)[x];
+  const int level = cf_guide(&matches->views, x, y);
+  int agreeing = 0, telling = 0;
   CF_UNROLL
   for (int i = 0; i < 25; i++) {
-    const uint16_t *row = (const uint16_t *)cf_nearest_row(map, y + (i / 5 - 2) * SPACING);
-    agreeing += cf_disparities_join(cf_u16_row(map, y)[x],
-                                    row[cf_clamp(x + (i % 5 - 2) * SPACING, 0, map->width - 1)]);
+    const int column = cf_clamp(x + (i % 5 - 2) * SPACING, 0, map->width - 1);
+    const int row = cf_clamp(y + (i / 5 - 2) * SPACING, 0, map->height - 1);
+    const int other = cf_u16_row(map, row)[column];
+    const bool agrees = own != 0 && other != 0 && cf_abs(own - other) <= SLANT;
+    agreeing += agrees;
+    telling += agrees | (cf_abs(cf_guide(&matches->views, column, row) - level) <= ALIKE);
   }
-  const int trust = agreeing * cf_row(&matches->support, y)[x];
+  const int trust = 25 * agreeing * cf_row(&matches->support, y)[x] / cf_max(telling, FEWEST);
   return (int)((uint32_t)(UINT16_MAX * trust / (trust + BEND)) * (MOST + BEND) / MOST);
 }
 
@@ -112,8 +120,8 @@ CF_FORMULA void cf_render_pixel(const CfRendering *rendering, int x, int y, int 
   if (apart || output == CF_OUTPUT_CONFIDENCE)
     row[at + 2 * apart] = (uint16_t)(is_kept ? confidence : 0);
   if (apart)
-    row[at + 3] = (uint16_t)((uint32_t)*cf_view_pixel(&matches->views, CF_LEFT, x, y) * UINT16_MAX /
-                             (uint32_t)cf_max_code(&matches->views.pair.coding));
+    row[at + 3] = (uint16_t)((uint32_t)cf_intensity(&rendering->given, CF_LEFT, x, y) * UINT16_MAX /
+                             (uint32_t)cf_max_code(&rendering->given.coding));
 }
 
 CF_FORMULA void cf_report_matches(const CfSgmViews *views) {

@@ -1,45 +1,45 @@
-/* What the matcher reads off the two views: features, their costs, and the subpixel fit.
+/* The two views as the matcher reads them: row on row, equally bright, and using all their bits.
  *
- * All of it is in integers, so that the back ends agree bit for bit. The thresholds and caps here
- * and in sgm.h were tuned on the pairs of docs/quality.md. */
+ * All of the matcher is in integers, so that the back ends agree bit for bit. Its thresholds are in
+ * 8-bit code values, and were tuned as docs/quality.md tells. */
 #pragma once
 
+#include "core/thread-block.h"
 #include "filters/stereo/pair.h"
 
 #include <assert.h>
 
 enum {
-  CF_VIEW_MARGIN = 4, /* pixels of continued picture around each view */
-  CF_GAIN_GRID = 64,  /* the views' brightness is compared at this many points each way */
-  CF_GAIN_ONE = 1024,
-  CF_MAX_GAIN = 4 * CF_GAIN_ONE, /* two stops */
-  CF_SAME_SURFACE = 12, /* 8-bit codes by which a neighbour may differ and still be trusted */
-  /* Capped terms keep one odd pixel from outweighing the census (as in AD-Census, Mei et al. 2011).
-   */
-  CF_CENSUS_BITS = 5 * 5 - 1,
-  CF_MAX_GRADIENT_COST = 12,
-  CF_MAX_INTENSITY_COST = 8,
-  CF_SGM_MAX_COST = CF_CENSUS_BITS + CF_MAX_GRADIENT_COST + CF_MAX_INTENSITY_COST,
-  CF_SGM_COST_UNSEEN = CF_SGM_MAX_COST / 2, /* outside the right view: neither good nor bad */
+  CF_VIEW_MARGIN = 7, /* pixels of continued picture around each view */
   /* A disparity map holds 1 + (d - min-disparity) * CF_SUBPIXELS, or 0 where it has none. */
   CF_SUBPIXELS = 128,
   CF_SUBROWS = 32,
-  CF_ZONES_ALONG = 4, /* each with a drift of its own */
+  CF_AS_BRIGHT = 128,
+  CF_CODE_BITS = 8, /* of a corrected sample, below its 8-bit code value */
+  CF_ZONES_ALONG = 4,
   CF_ZONES = CF_ZONES_ALONG * CF_ZONES_ALONG,
 };
 
+/* How the right view differs from the left: by how many CF_SUBROWS it lies lower, and by how many
+ * parts in CF_AS_BRIGHT it is brighter. */
+enum { CF_DRIFT, CF_SHADING, CF_MISMATCHES };
+
 /* What is learnt of the views as a whole. */
 typedef struct {
-  int gain;             /* makes the right view as bright as the left */
-  int drifts[CF_ZONES]; /* by how many CF_SUBROWS the right view lies lower; see rows.h */
-  int matched;          /* pixels */
+  int spare_bits;                           /* that no sample uses, from the top */
+  int corrections[CF_MISMATCHES][CF_ZONES]; /* see cf_correction() */
+  int farthest;                             /* see horizon.h */
+  int matched;                              /* pixels */
 } CfViewFacts;
 
-/* The views, copied so that a neighbourhood needs no checks. All pointers are the device's. */
+/* All pointers are the device's. */
 typedef struct {
   CfStereoPair pair;
-  bool aligns_rows;
-  uint16_t *intensities[2]; /* pixel (0, 0) of each, at full depth */
+  bool is_deep; /* the input has more than 8 bits, of which some may be spare */
+  bool corrects[CF_MISMATCHES];
+  /* Pixel (0, 0) of each corrected view, at 16 bits, and after a 3x3 binomial. Their margins
+   * spare a neighbourhood all checks. */
+  uint16_t *intensities[2], *smoothed[2];
   int pitch;
   uint8_t *guides[2]; /* as given but smoothed, `pair.width` bytes a row */
   CfViewFacts *facts;
@@ -55,9 +55,41 @@ CF_FORMULA int cf_guide(const CfSgmViews *views, int x, int y) {
                                 cf_clamp(x, 0, views->pair.width - 1)];
 }
 
+/* Whether values[i] is the median of the `known` smallest values. */
+CF_FORMULA bool cf_is_median(const int *values, int count, int known, int i) {
+  int rank = 0;
+  for (int other = 0; other < count; other++)
+    rank += values[other] - (other < i) < values[i];
+  return rank == known / 2 && known > 0;
+}
+
+/* Cameras often put 10 or 12 bits at the bottom of 16. A grid of samples shows how many they use.
+ */
+CF_COOPERATIVE void cf_count_spare_bits(const CfSgmViews *views, int *brightest) {
+  enum { GRID = 64 };
+  const CfStereoPair *pair = &views->pair;
+  CF_FIRST_THREAD ()
+    *brightest = UINT8_MAX;
+  cf_sync_threads();
+  int own = 0;
+  CF_BLOCK_STRIDE_FOR (i, GRID * GRID) {
+    const int x = i % GRID * pair->width / GRID, y = i / GRID * pair->height / GRID;
+    own =
+        cf_max(own, cf_max(cf_intensity(pair, CF_LEFT, x, y), cf_intensity(pair, CF_RIGHT, x, y)));
+  }
+  cf_atomic_max(brightest, own);
+  cf_sync_threads();
+  CF_FIRST_THREAD ()
+    views->facts->spare_bits = pair->coding.depth - cf_bit_width((uint32_t)*brightest);
+}
+
+CF_FORMULA int cf_spare_bits(const CfSgmViews *views) {
+  return views->is_deep ? views->facts->spare_bits : 0;
+}
+
 /* From the sum of a 3x3 binomial. */
-CF_FORMULA uint8_t cf_guide_level(const CfStereoPair *pair, int sum) {
-  return (uint8_t)(sum >> (pair->coding.depth - 4));
+CF_FORMULA uint8_t cf_guide_level(const CfStereoPair *pair, int spare_bits, int sum) {
+  return (uint8_t)cf_min(sum >> (pair->coding.depth - spare_bits - 4), UINT8_MAX);
 }
 
 enum { CF_ZONE_STEPS = 64 };
@@ -75,110 +107,60 @@ CF_FORMULA int cf_between_zones(const int *values, int apart, int position) {
          (position - before * CF_ZONE_STEPS) * (values[(before + 1) * apart] - first);
 }
 
-/* For a row: the drift under each column of zones. */
-CF_FORMULA void cf_row_drifts(const CfSgmViews *views, int y, int drifts[CF_ZONES_ALONG]) {
-  for (int i = 0; i < CF_ZONES_ALONG; i++)
-    drifts[i] = cf_between_zones(views->facts->drifts + i, CF_ZONES_ALONG,
-                                 cf_zone_position(y, views->pair.height));
-}
-
-CF_FORMULA int cf_drift_at_position(const int row_drifts[CF_ZONES_ALONG], int position) {
-  enum { SHIFT = 12 };
-  static_assert(1 << SHIFT == CF_ZONE_STEPS * CF_ZONE_STEPS, "two interpolations");
-  return (cf_between_zones(row_drifts, 1, position) + (1 << (SHIFT - 1))) >> SHIFT;
-}
-
-CF_FORMULA int cf_drift_at(const CfStereoPair *pair, const int row_drifts[CF_ZONES_ALONG], int x) {
-  return cf_drift_at_position(row_drifts, cf_zone_position(x, pair->width));
-}
-
-/* The right view without its drift. */
-CF_FORMULA uint16_t cf_aligned_intensity(const CfStereoPair *pair, int x, int y, int drift) {
-  const int lower = drift & (CF_SUBROWS - 1);
-  const int row = y + (drift - lower) / CF_SUBROWS;
-  return (uint16_t)(((CF_SUBROWS - lower) * cf_intensity(pair, CF_RIGHT, x, row) +
-                     lower * cf_intensity(pair, CF_RIGHT, x, row + 1) + CF_SUBROWS / 2) /
-                    CF_SUBROWS);
-}
-
-CF_FORMULA int cf_gain_sample(const CfStereoPair *pair, int view, int index) {
-  return cf_intensity(pair, view, index % CF_GAIN_GRID * pair->width / CF_GAIN_GRID,
-                      index / CF_GAIN_GRID * pair->height / CF_GAIN_GRID);
-}
-
-CF_FORMULA int cf_gain(uint32_t left_sum, uint32_t right_sum) {
-  const uint64_t gain = (uint64_t)(left_sum + 1) * CF_GAIN_ONE / (right_sum + 1);
-  return gain < CF_MAX_GAIN ? (int)gain : CF_MAX_GAIN;
-}
-
-/* The cost of a match is the count of trusted census bits that differ, plus the capped sum of the
- * gradients' differences, plus a capped quarter of the intensities' difference. */
+/* For a row: each correction under each column of zones. */
 typedef struct {
-  uint32_t census;    /* 5x5 in the low 24 bits, and the intensity in the top 8 */
-  uint32_t gradients; /* four bytes, all horizontal */
-  /* The census bits that count when this is the left pixel: those of the nearest neighbours, and of
-   * others only if they look like the same surface. That keeps objects from spreading. */
-  uint32_t trusted;
-} CfSgmFeature;
+  int at[CF_MISMATCHES][CF_ZONES_ALONG];
+} CfRowCorrections;
 
-CF_FORMULA uint32_t cf_gradient_byte(int gradient, int shift) {
-  return (uint32_t)(cf_clamp(gradient >> shift, -127, 127) + 128);
+CF_FORMULA CfRowCorrections cf_row_corrections(const CfSgmViews *views, int y) {
+  CfRowCorrections row;
+  for (int kind = 0; kind < CF_MISMATCHES; kind++)
+    for (int i = 0; i < CF_ZONES_ALONG; i++)
+      row.at[kind][i] = cf_between_zones(views->facts->corrections[kind] + i, CF_ZONES_ALONG,
+                                         cf_zone_position(y, views->pair.height));
+  return row;
 }
 
-CF_FORMULA int cf_sobel(const uint16_t *pixel, int pitch) {
-  return pixel[1 - pitch] - pixel[-1 - pitch] + 2 * (pixel[1] - pixel[-1]) + pixel[1 + pitch] -
-         pixel[-1 + pitch];
+enum { CF_ZONE_BITS = 12, CF_GAIN_BITS = 12 };
+static_assert(1 << CF_ZONE_BITS == CF_ZONE_STEPS * CF_ZONE_STEPS, "two interpolations");
+
+CF_FORMULA int cf_drift_at(const CfRowCorrections *row, int position) {
+  return (cf_between_zones(row->at[CF_DRIFT], 1, position) + (1 << (CF_ZONE_BITS - 1))) >>
+         CF_ZONE_BITS;
 }
 
-CF_FORMULA CfSgmFeature cf_sgm_feature(const CfSgmViews *views, int view, int x, int y) {
-  const int pitch = views->pitch;
-  const int shift = views->pair.coding.depth - 8;
-  const int similar = CF_SAME_SURFACE << shift;
-  const uint16_t *pixel = cf_view_pixel(views, view, x, y);
-  CfSgmFeature feature = {0, 0, 0};
-  CF_UNROLL
-  for (int i = 0; i < 25; i++) {
-    const int dx = i % 5 - 2;
-    const int dy = i / 5 - 2;
-    const int step = pixel[dy * pitch + dx] - pixel[0];
-    if (dx == 0 && dy == 0)
-      continue;
-    feature.census = cf_append_sign(feature.census, step, false);
-    feature.trusted = cf_append_sign(feature.trusted,
-                                     dx * dx + dy * dy <= 2 ? -1 : cf_abs(step) - similar, false);
-  }
-  const int gain = view == CF_RIGHT ? views->facts->gain : CF_GAIN_ONE;
-  feature.census |=
-      (uint32_t)cf_min((pixel[0] * gain + CF_GAIN_ONE / 2) / CF_GAIN_ONE >> shift, 255) << 24;
-  feature.gradients = cf_gradient_byte(cf_sobel(pixel - 1, pitch), shift + 2) |
-                      cf_gradient_byte(cf_sobel(pixel, pitch), shift + 1) << 8 |
-                      cf_gradient_byte(cf_sobel(pixel + 1, pitch), shift + 2) << 16 |
-                      cf_gradient_byte(2 * (pixel[1] - pixel[-1]), shift) << 24;
-  return feature;
+/* A zone's drift as it is, or the gain that undoes a shading of up to two stops. */
+CF_FORMULA int cf_correction(int kind, int mismatch) {
+  const int brightness = cf_clamp(CF_AS_BRIGHT + mismatch, CF_AS_BRIGHT / 4, 4 * CF_AS_BRIGHT);
+  return kind == CF_DRIFT ? mismatch : (CF_AS_BRIGHT << CF_GAIN_BITS) / brightness;
 }
 
-/* Over the 5x5 neighbourhoods of a match, each cut to 8 bits: their difference e, and the slope g
- * of their sum. */
-typedef struct {
-  int e, g, ee, eg, gg;
-} CfFitSums;
+/* Its steps are too small to pass for edges. */
+CF_FORMULA int cf_gain_at(const CfRowCorrections *row, int position) {
+  const int gain = cf_between_zones(row->at[CF_SHADING], 1, position) >> CF_ZONE_BITS;
+  return cf_clamp(gain, 0, 4 << CF_GAIN_BITS);
+}
 
-/* Refines the fraction of a disparity, in CF_SUBPIXELS. The `first_guess` from the summed costs
- * clings to whole pixels, because the paths penalise every step. So it is weighed against one
- * least-squares step that moves the right view's neighbourhood onto the left's, which counts as
- * far as it explains their difference.
- *
- * The doubles hold whole numbers below 2^53, so they are exact, and divide quicker. */
-CF_FORMULA int cf_subpixel_fit(CfFitSums sums, int first_guess) {
-  enum { COUNT = 25, LARGEST = CF_SUBPIXELS / 2 - 1 };
-  enum { SLOPE_UNIT = 4 };     /* two central differences, each across two pixels */
-  enum { GUESS_WEIGHT = 100 }; /* against the fit, for each unit of unexplained error */
-  const double covariance = COUNT * sums.eg - sums.e * sums.g;
-  const double steepness = COUNT * sums.gg - sums.g * sums.g;
-  const int unexplained =
-      COUNT * sums.ee - sums.e * sums.e - (int)(covariance * covariance / (steepness + 1));
-  const double doubt = GUESS_WEIGHT * (unexplained + 1.0);
-  const double fit =
-      (doubt * first_guess - covariance * (SLOPE_UNIT * CF_SUBPIXELS)) / (doubt + steepness);
-  return cf_clamp((int)fit, -LARGEST, LARGEST);
+/* The shift from a code of the input to a corrected sample. */
+CF_FORMULA int cf_correction_shift(const CfSgmViews *views) {
+  return 16 - views->pair.coding.depth + cf_spare_bits(views);
+}
+
+/* To the middle of what the code stands for, so that a small correction leaves its top byte. */
+CF_FORMULA uint16_t cf_widened(int shift, int code) {
+  return (uint16_t)cf_min((code << shift) + (1 << shift) / 2, UINT16_MAX);
+}
+
+CF_FORMULA uint16_t cf_amplified(int gain, int sample) {
+  return (uint16_t)cf_min(sample * gain >> CF_GAIN_BITS, UINT16_MAX);
+}
+
+/* A drift takes the right view from this row and the next. */
+CF_FORMULA int cf_drifted_row(int y, int drift) {
+  return y + (drift - (drift & (CF_SUBROWS - 1))) / CF_SUBROWS;
+}
+
+CF_FORMULA int cf_between_rows(int upper, int lower, int drift) {
+  const int share = drift & (CF_SUBROWS - 1);
+  return ((CF_SUBROWS - share) * upper + share * lower + CF_SUBROWS / 2) / CF_SUBROWS;
 }

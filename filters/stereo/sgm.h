@@ -5,7 +5,7 @@
  * three. */
 #pragma once
 
-#include "filters/stereo/sgm-views.h"
+#include "filters/stereo/sgm-features.h"
 
 enum { CF_MAX_P2 = 255 / 3 };
 
@@ -83,15 +83,17 @@ CF_FORMULA uint16_t cf_sgm_choose(const CfSgm *sgm, int disparities, uint32_t be
 
 /* By how much the best beats its rival, for four paths. The paths can carry a wide lead into a
  * blank wall or a fence, so it is capped by how the pixel's own costs for the two disparities
- * compare. */
-CF_FORMULA uint8_t cf_sgm_margin(const CfSgm *sgm, uint32_t best, uint32_t rival,
-                                 const uint8_t *costs) {
-  enum { LEAD_FOR_COST = 8 };
-  if (rival == CF_NO_KEY)
-    return UINT8_MAX;
-  const int lead = (cf_key_sum(rival) - cf_key_sum(best)) >> (sgm->paths / 8);
-  const int cap = LEAD_FOR_COST * (2 * costs[cf_key_index(rival)] - costs[cf_key_index(best)]);
-  return (uint8_t)cf_clamp(cf_min(lead, cap), 0, UINT8_MAX);
+ * compare. Amid strong contrast the rival must cost clearly more, or the pattern repeats. */
+CF_FORMULA uint8_t cf_sgm_margin(const CfSgmViews *views, const CfSgm *sgm, int x, int y, int lead,
+                                 int own_cost, int rival_cost) {
+  enum { LEAD_FOR_COST = 8, REACH = 4, STRONG = 40, CLEARLY = 6 };
+  const int level = cf_guide(views, x, y);
+  const int contrast = cf_max(cf_abs(cf_guide(views, x - REACH, y) - level),
+                              cf_abs(cf_guide(views, x + REACH, y) - level));
+  if (contrast + own_cost == 0) /* A flat area beats nothing but what is out of sight. */
+    return 0;
+  const int cap = LEAD_FOR_COST * (2 * rival_cost - own_cost - (contrast > STRONG ? CLEARLY : 0));
+  return (uint8_t)cf_clamp(cf_min(lead >> (sgm->paths / 8), cap), 0, UINT8_MAX);
 }
 
 CF_FORMULA int cf_chosen_index(int choice) {

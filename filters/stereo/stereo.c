@@ -1,6 +1,7 @@
 /* The stereo matcher: semi-global matching, and the stages that clean its result. */
 #include "filters/blur/operations.h"
 #include "filters/median/operations.h"
+#include "filters/stereo/history.h"
 #include "filters/stereo/operations.h"
 #include "filters/stereo/views.h"
 
@@ -12,11 +13,13 @@ typedef struct {
   CfSgm sgm;
   int speckle_size;
   double min_confidence, disparity_offset, depth_unit;
-  int aligns_rows;
+  int aligns_rows, matches_brightness, finds_sky;
+  double stability;
 } Settings;
 
 typedef struct {
   CfBuffer planes;
+  CfViewHistory history;
 } State;
 
 enum { MEDIAN_RADIUS = 2 };
@@ -45,7 +48,7 @@ static const CfParam params[] = {
     {"paths", CF_PARAM_INT, offsetof(Settings, sgm.paths), 4, 8, 4,
      "Count of the directions along which costs are summed: 4 or 8", NULL, false},
     {"p1", CF_PARAM_INT, offsetof(Settings, sgm.p1), 0, CF_MAX_P2, 28,
-     "Penalty for a step of one disparity between neighbours, on the scale of costs, 0 to 44", NULL,
+     "Penalty for a step of one disparity between neighbours, on the scale of costs, 0 to 30", NULL,
      false},
     {"p2", CF_PARAM_INT, offsetof(Settings, sgm.p2), 0, CF_MAX_P2, 85,
      "Penalty for a larger step, on the same scale and at least p1; both fall at edges", NULL,
@@ -63,6 +66,12 @@ static const CfParam params[] = {
      "Millimetres for one code of depth", NULL, false},
     {"align-rows", CF_PARAM_BOOL, offsetof(Settings, aligns_rows), 0, 1, true,
      "Remove up to 2 pixels of vertical drift between the views", NULL, false},
+    {"match-brightness", CF_PARAM_BOOL, offsetof(Settings, matches_brightness), 0, 1, true,
+     "Remove differences of exposure and shading between the views", NULL, false},
+    {"sky", CF_PARAM_BOOL, offsetof(Settings, finds_sky), 0, 1, true,
+     "Take blank areas at the top for sky, if the scene reaches to about infinity", NULL, false},
+    {"stability", CF_PARAM_DOUBLE, offsetof(Settings, stability), 0, 1, 0,
+     "How far earlier frames steady the result, against flicker", NULL, false},
     {0},
 };
 
@@ -146,27 +155,28 @@ static bool lay_out(const CfTask *task, Planes *out) {
   CfSgmViews *views = &out->matches.views;
   const int width = views->pair.width;
   const int height = views->pair.height;
-  CfPlane left =
-      cf_plane_describe(width + 2 * CF_VIEW_MARGIN, height + 2 * CF_VIEW_MARGIN, 1, CF_U16);
-  CfPlane right = left;
+  CfPlane padded[4];
+  for (int i = 0; i < 4; i++)
+    padded[i] =
+        cf_plane_describe(width + 2 * CF_VIEW_MARGIN, height + 2 * CF_VIEW_MARGIN, 1, CF_U16);
   CfPlane guides = cf_plane_describe(width, 2 * height, 1, CF_U8);
   CfPlane facts = cf_plane_describe(sizeof(CfViewFacts), 1, 1, CF_U8);
   CfPlane horizon = cf_plane_describe(width, 1, 1, CF_U16);
   out->matches.map = out->spare_map = cf_plane_describe(width, height, 1, CF_U16);
   out->matches.support = out->margins = cf_plane_describe(width, height, 1, CF_U8);
-  CfPlane *planes[] = {&left,           &right,
-                       &guides,         &facts,
-                       &horizon,        &out->matches.map,
-                       &out->spare_map, &out->matches.support,
-                       &out->margins};
+  CfPlane *planes[] = {
+      &padded[0],   &padded[1], &padded[2],        &padded[3],      &guides,
+      &facts,       &horizon,   &out->matches.map, &out->spare_map, &out->matches.support,
+      &out->margins};
   if (!cf_buffer_hold_planes(task->device, &((State *)task->state)->planes, planes,
                              G_N_ELEMENTS(planes), "the views"))
     return false;
-  views->intensities[CF_LEFT] = cf_u16_row(&left, CF_VIEW_MARGIN) + CF_VIEW_MARGIN;
-  views->intensities[CF_RIGHT] = cf_u16_row(&right, CF_VIEW_MARGIN) + CF_VIEW_MARGIN;
-  views->pitch = (int)(left.stride / sizeof(uint16_t));
-  views->guides[CF_LEFT] = guides.data;
-  views->guides[CF_RIGHT] = cf_row(&guides, height);
+  for (int view = CF_LEFT; view <= CF_RIGHT; view++) {
+    views->intensities[view] = cf_u16_row(&padded[view], CF_VIEW_MARGIN) + CF_VIEW_MARGIN;
+    views->smoothed[view] = cf_u16_row(&padded[2 + view], CF_VIEW_MARGIN) + CF_VIEW_MARGIN;
+    views->guides[view] = cf_row(&guides, view * height);
+  }
+  views->pitch = (int)(padded[0].stride / sizeof(uint16_t));
   views->facts = (CfViewFacts *)facts.data;
   out->matches.horizon = (uint16_t *)horizon.data;
   return true;
@@ -178,13 +188,40 @@ static void swap_maps(Planes *planes) {
   planes->spare_map = map;
 }
 
+/* The index of the disparity of what is infinitely far. It may lie outside the range. */
+static int infinity_of(const Settings *settings, const CfCamera *camera) {
+  return (int)lround(-camera->disparity_offset) - settings->views.min_disparity;
+}
+
+/* A range that stops short of infinity cannot show more than that the scene reaches its end. */
+static int sky_within(const Settings *settings, const CfCamera *camera) {
+  const int within = MAX(infinity_of(settings, camera), 0) + CF_ABOUT_INFINITY;
+  return settings->finds_sky ? MIN(within, settings->views.disparities) : 0;
+}
+
+static void prepare_views(const CfTask *task, CfSgmViews *views) {
+  const Settings *settings = task->settings;
+  const CfStereoOperations *stereo = cf_stereo_operations(task->device);
+  if (views->is_deep)
+    stereo->count_spare_bits(task->device, views);
+  if (settings->stability > 0) {
+    const CfPlane steadied =
+        cf_history_add(&((State *)task->state)->history, task, views, settings->stability);
+    views->pair = cf_split_plane(&settings->views, task, &steadied);
+  }
+  stereo->smooth_views(task->device, views);
+  stereo->measure_mismatches(task->device, views);
+  stereo->correct_views(task->device, views);
+}
+
 static void render(const CfTask *task, const CfMatches *matches, const CfCamera *camera) {
   const Settings *settings = task->settings;
-  const int infinity = (int)lround(-camera->disparity_offset) - settings->views.min_disparity;
+  const int infinity = infinity_of(settings, camera);
   const bool shows_sky =
       settings->fill_holes && infinity >= 0 && infinity < settings->views.disparities;
   CfRendering rendering = {
       .matches = *matches,
+      .given = cf_split_views(&settings->views, task),
       .output = settings->output,
       .scale = scale_of(settings),
       .depth_at_one_subpixel =
@@ -207,23 +244,28 @@ static void run(const CfTask *task) {
     cf_device_fail(device, CF_ERROR_SETTINGS,
                    "output=depth needs both focal-length, in pixels, and baseline, in millimetres. "
                    "Set what no calibration gives: OpenCV's files have no unit for the baseline.");
-  Planes planes = {.matches.views = {cf_split_views(&settings->views, task), settings->aligns_rows,
-                                     .readings = device->readings}};
+  const CfStereoPair pair = cf_split_views(&settings->views, task);
+  Planes planes = {
+      .matches = {
+          {pair,
+           pair.coding.depth > 8,
+           {[CF_DRIFT] = settings->aligns_rows, [CF_SHADING] = settings->matches_brightness},
+           .readings = device->readings},
+          .sky_within = sky_within(settings, &camera)}};
   CfMatches *matches = &planes.matches;
   if (!lay_out(task, &planes))
     return;
 
-  stereo->smooth_views(device, &matches->views);
-  stereo->measure_rows(device, &matches->views);
-  stereo->copy_views(device, &matches->views);
+  prepare_views(task, &matches->views);
   stereo->match(device, &matches->views, &settings->sgm, &matches->map, &planes.margins);
   cf_blur_box(device, &planes.margins, &matches->support,
               (CfRadius){CF_SUPPORT_RADIUS, CF_SUPPORT_RADIUS}, CF_AFTER_PREVIOUS);
+  stereo->find_horizon(device, matches);
   if (settings->speckle_size > 0)
     stereo->remove_speckles(device, &matches->map, settings->speckle_size, CF_BESIDE_PREVIOUS);
-  stereo->find_horizon(device, matches);
+  stereo->remove_too_far(device, matches);
   if (settings->fill_holes) {
-    stereo->fill_holes(device, matches, &planes.spare_map, CF_BESIDE_PREVIOUS);
+    stereo->fill_holes(device, matches, &planes.spare_map);
     swap_maps(&planes);
   }
   const CfRadius radius = {MEDIAN_RADIUS, MEDIAN_RADIUS};
@@ -254,6 +296,11 @@ static const CfReport report = {
 
 static void release(CfDevice *device, void *state) {
   cf_buffer_release(device, &((State *)state)->planes);
+  cf_history_release(&((State *)state)->history, device);
+}
+
+static bool remembers(const void *settings) {
+  return ((const Settings *)settings)->stability > 0;
 }
 
 const CfFilterClass cf_stereo = {
@@ -266,6 +313,7 @@ const CfFilterClass cf_stereo = {
     .run = run,
     .release = release,
     .check = check,
+    .remembers = remembers,
     .output_formats = output_formats,
     .output_size = output_size,
     .output_is_left_view = true,

@@ -49,9 +49,13 @@ CfPlane cf_half_of(const CfFrame *frame, int plane, bool top_bottom, bool is_sec
 }
 
 CfStereoPair cf_split_views(const CfViewSettings *settings, const CfTask *task) {
-  const CfPacking packing = cf_packing_of(settings->layout, task->video);
   const CfPlane intensity = cf_frame_component(&task->in, cf_format_intensity(task->in.format));
-  const CfPlane *plane = &intensity;
+  return cf_split_plane(settings, task, &intensity);
+}
+
+CfStereoPair cf_split_plane(const CfViewSettings *settings, const CfTask *task,
+                            const CfPlane *plane) {
+  const CfPacking packing = cf_packing_of(settings->layout, task->video);
   const int sample_bytes = cf_sample_bytes(plane->type);
   CfVideo size = {0};
   cf_view_size(settings->layout, task->video, &size, NULL);

@@ -36,3 +36,7 @@ bool cf_view_size(CfLayout layout, const CfVideo *video, CfVideo *view, GError *
 CfPlane cf_half_of(const CfFrame *frame, int plane, bool top_bottom, bool is_second);
 
 CfStereoPair cf_split_views(const CfViewSettings *settings, const CfTask *task);
+
+/* The same for a plane that stands in for the frame's intensities. */
+CfStereoPair cf_split_plane(const CfViewSettings *settings, const CfTask *task,
+                            const CfPlane *plane);

@@ -8,5 +8,5 @@ typedef struct {
   bool fills_holes;
 } Matcher;
 
-/* At a disparity-scale of 128, and with align-rows=false. */
+/* At a disparity-scale of 128, and with align-rows=false and match-brightness=false. */
 Picture *match_by_definition(const Views *views, const Matcher *matcher, Picture **confidence);

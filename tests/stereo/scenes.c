@@ -3,19 +3,6 @@
 
 enum { WIDTH = 320, HEIGHT = 200 };
 
-/* Smooth noise that never repeats, and can be sampled anywhere. */
-static double gravel(double x, double y, int seed) {
-  double sum = 0;
-  for (int i = 0; i < 4; i++) {
-    const int u = (int)floor(x / 2.3) + i % 2;
-    const int v = (int)floor(y / 2.3) + i / 2;
-    guint32 hash = (guint32)(u * 7919 + v * 104729 + seed * 31) * 2654435761U;
-    hash = (hash ^ hash >> 15) * 2246822519U;
-    sum += (1 - fabs(x / 2.3 - u)) * (1 - fabs(y / 2.3 - v)) * (hash >> 24);
-  }
-  return 40 + 0.6 * sum;
-}
-
 typedef double (*Scene)(int view, int x, int y);
 
 static Picture *film(Scene scene, double noise) {
@@ -24,16 +11,6 @@ static Picture *film(Scene scene, double noise) {
   FOR_EACH_PIXEL (frame, 0, x, y)
     *picture_at(frame, 0, x, y) = (int)lround(scene(x / WIDTH, x % WIDTH, y));
   return picture_with_noise(frame, noise, random);
-}
-
-/* The share of a rectangle whose disparity is valid, and from `least` to `most`. */
-static double share_within(const Picture *map, const int box[4], double least, double most) {
-  int count = 0;
-  for (int i = 0; i < box[2] * box[3]; i++) {
-    const int code = *picture_at(map, 0, box[0] + i % box[2], box[1] + i / box[2]);
-    count += code > 0 && code >= 256 * least && code <= 256 * most;
-  }
-  return (double)count / (box[2] * box[3]);
 }
 
 static const int MIDDLE[] = {70, 10, WIDTH - 80, HEIGHT - 20};
@@ -118,6 +95,100 @@ static void sky_is_no_obstacle(void) {
         "cudastereo disparities=40 min-disparity=9 output=depth focal-length=9 baseline=99", in);
     expect(share_within(depth, between, 0, 256) < 0.05, "the sky has a depth");
   }
+}
+
+static void sky_can_be_ruled_out(void) {
+  static const int between[] = {132, 0, 112, 94};
+  g_autoptr(Picture) in = film(poles_under_sky, 2);
+  g_autoptr(Picture) out = filter_once("cudastereo disparities=64 sky=false", in);
+  expect(share_within(out, between, 0, 0.1) < 0.05, "there is sky");
+}
+
+/* A plain panel at a disparity of 30 before a wall. */
+static struct { int left, right, top, level, wall; } panel;
+
+static double panel_before_wall(int view, int x, int y) {
+  const int u = x + 30 * view;
+  return u >= panel.left && u < panel.right && y >= panel.top && y < 150
+             ? panel.level
+             : gravel(x + panel.wall * view, y, 3);
+}
+
+/* Also where the wall is so far that there could be sky, and where the panel leaves the picture. */
+static void a_blank_surface_is_never_free_space(void) {
+  for (int i = 0; i < 16; i++) {
+    panel.left = 100;
+    panel.right = i & 1 ? 2 * WIDTH : 260;
+    panel.top = i & 2 ? 30 : 0;
+    panel.level = i & 4 ? 20 : 225;
+    panel.wall = i & 8 ? 1 : 10;
+    g_autoptr(Picture) in = film(panel_before_wall, 2);
+    g_autoptr(Picture) out = filter_once("cudastereo disparities=64", in);
+    const int box[] = {100, panel.top, MIN(panel.right, WIDTH) - 100, 150 - panel.top};
+    expect(share_within(out, box, 0, 28) < 0.1, "case %d: %g is too far", i,
+           share_within(out, box, 0, 28));
+  }
+}
+
+static void a_plain_pole_keeps_half_confidence(void) {
+  for (int width = 8; width <= 16; width += 4) {
+    panel.left = 150;
+    panel.right = 150 + width;
+    panel.top = 20;
+    panel.level = 30;
+    panel.wall = 10;
+    g_autoptr(Picture) in = film(panel_before_wall, 2);
+    g_autoptr(Picture) out = filter_once("cudastereo disparities=64 min-confidence=0.5", in);
+    const double found = share_within(out, (int[]){150, 20, width, 130}, 28, 32);
+    expect(found > 0.8, "%g of a pole %d wide is found", found, width);
+  }
+}
+
+static double nothing(int view G_GNUC_UNUSED, int x G_GNUC_UNUSED, int y G_GNUC_UNUSED) {
+  return 120;
+}
+
+static void a_blank_picture_has_no_depth(void) {
+  for (int noise = 0; noise <= 4; noise += 2) {
+    g_autoptr(Picture) in = film(nothing, noise);
+    g_autoptr(Picture) out = filter_once("cudastereo disparities=64", in);
+    expect(share_within(out, MIDDLE, 0, 64) < 0.01, "with noise of %d, %g is valid", noise,
+           share_within(out, MIDDLE, 0, 64));
+  }
+}
+
+static double shaded_wall(int view, int x, int y) {
+  return wall(view, x, y) * (view ? 0.4 + 0.6 * x / WIDTH : 1);
+}
+
+static double mean_confidence(const char *more, const Picture *in) {
+  g_autofree char *description =
+      g_strconcat("cudastereo disparities=48 output=confidence ", more, NULL);
+  g_autoptr(Picture) out = filter_once(description, in);
+  double sum = 0;
+  FOR_EACH_PIXEL (out, 0, x, y)
+    sum += *picture_at(out, 0, x, y) / 65535.0;
+  return sum / (WIDTH * HEIGHT);
+}
+
+static void shading_and_spare_bits_do_no_harm(void) {
+  g_autoptr(Picture) even = film(wall, 1);
+  g_autoptr(Picture) shaded = film(shaded_wall, 1);
+  const double usual = mean_confidence("", even), matched = mean_confidence("", shaded),
+               unmatched = mean_confidence("match-brightness=false", shaded);
+  expect(matched > usual - 0.05 && unmatched < usual - 0.2, "%g, shaded %g and %g", usual, matched,
+         unmatched);
+  if (on_gpu())
+    expect_same_on_cpu("cudastereo disparities=48", shaded, 0);
+  g_autoptr(Picture) low = picture_new("GRAY16_LE", 2 * WIDTH, HEIGHT);
+  g_autoptr(Picture) high = picture_like(low);
+  FOR_EACH_PIXEL (low, 0, x, y) {
+    *picture_at(low, 0, x, y) = 16 * *picture_at(even, 0, x, y);
+    *picture_at(high, 0, x, y) = 256 * *picture_at(even, 0, x, y);
+  }
+  g_autoptr(Picture) from_low = filter_once("cudastereo disparities=48", low);
+  g_autoptr(Picture) from_high = filter_once("cudastereo disparities=48", high);
+  expect_close(from_low, from_high, 64, "twelve bits in sixteen");
 }
 
 static int period, fence_disparity;
@@ -210,6 +281,11 @@ static const Test tests[] = {
     TEST(drift_is_measured_and_removed, ON_BOTH),
     TEST(wrong_wiring_gets_one_warning, ON_BOTH),
     TEST(sky_is_no_obstacle, ON_BOTH),
+    TEST(sky_can_be_ruled_out, ON_BOTH),
+    TEST(a_blank_surface_is_never_free_space, ON_BOTH),
+    TEST(a_plain_pole_keeps_half_confidence, ON_BOTH),
+    TEST(a_blank_picture_has_no_depth, ON_BOTH),
+    TEST(shading_and_spare_bits_do_no_harm, ON_BOTH),
     TEST(a_fence_is_right_or_invalid_at_half_confidence, ON_BOTH),
     TEST(what_is_too_near_is_invalid, ON_BOTH),
     TEST(depth_follows_the_caps_unless_told_otherwise, ON_BOTH),

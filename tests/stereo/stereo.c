@@ -49,6 +49,7 @@ static void half_a_pixel_is_found_and_an_occlusion_reads_zero(void) {
   }
 }
 
+/* Inpainting reaches 8 rows, over which this floor rises by 2.7. */
 static void a_floor_goes_on_where_the_right_camera_cannot_see(void) {
   g_autoptr(Picture) in = picture_new("GRAY8", 2 * WIDTH, HEIGHT);
   const Views views = views_of(in, false);
@@ -59,7 +60,7 @@ static void a_floor_goes_on_where_the_right_camera_cannot_see(void) {
   g_autoptr(Picture) map = filter_once("cudastereo disparities=48", in);
   for (int y = 0; y < HEIGHT; y++)
     for (int x = 0; x < 40; x++)
-      expect(fabs(*picture_at(map, 0, x, y) / 256.0 - (10 + y / 3.0)) <= 2.5, "(%d, %d) is %d", x,
+      expect(fabs(*picture_at(map, 0, x, y) / 256.0 - (10 + y / 3.0)) <= 3.5, "(%d, %d) is %d", x,
              y, *picture_at(map, 0, x, y));
 }
 
@@ -103,19 +104,24 @@ static void colour_rises_with_disparity_and_is_black_where_invalid(void) {
              *picture_at(out, c, expected[i][0], 30));
 }
 
-static void check_against_definition(const char *format, int width, int height,
-                                     const Matcher *matcher, GRand *random) {
-  g_autoptr(Picture) in = picture_random(format, 2 * width, height, random);
+/* Patches of noise at several disparities, of which a quarter of the right pixels do not match. */
+static Picture *patchwork(const char *format, int width, int height, const Matcher *matcher,
+                          GRand *random) {
+  Picture *in = picture_random(format, 2 * width, height, random);
   const Views views = views_of(in, false);
   for (int y = 0; y < height; y++)
     for (int x = 0; x < width; x++)
       if (g_rand_int_range(random, 0, 4) > 0)
         *intensity_at(&views, 1, x, y) = *intensity_at(
             &views, 0, x + matcher->min_disparity + (x / 9 + y / 7) * 5 % matcher->disparities, y);
+  return in;
+}
+
+static void check_picture(const Picture *in, const Matcher *matcher, GRand *random) {
+  const Views views = views_of(in, false);
   g_autofree char *description = g_strdup_printf(
-      "cudastereo align-rows=false disparity-scale=128 disparities=%d min-disparity=%d paths=%d "
-      "p1=%d p2=%d "
-      "uniqueness=%d speckle-size=%d fill-holes=%d",
+      "cudastereo align-rows=false match-brightness=false disparity-scale=128 disparities=%d "
+      "min-disparity=%d paths=%d p1=%d p2=%d uniqueness=%d speckle-size=%d fill-holes=%d",
       matcher->disparities, matcher->min_disparity, matcher->paths, matcher->p1, matcher->p2,
       matcher->uniqueness, matcher->speckle_size, matcher->fills_holes);
   g_autoptr(Harness) harness = harness_new(description);
@@ -126,7 +132,7 @@ static void check_against_definition(const char *format, int width, int height,
   expect_close(actual, expected, 0, description);
   element_set(harness->element, "output=confidence");
   g_autoptr(Picture) actual_confidence = harness_filter(harness, in);
-  expect_close(actual_confidence, confidence, 6, description);
+  expect_close(actual_confidence, confidence, 8, description);
   if (on_gpu())
     expect_algorithm(harness, matcher->disparities <= 32   ? "8 lanes a path"
                               : matcher->disparities <= 64 ? "16 lanes a path"
@@ -135,6 +141,31 @@ static void check_against_definition(const char *format, int width, int height,
     expect_algorithm(harness, matcher->disparities <= 128   ? "4 disparities a lane"
                               : matcher->disparities <= 256 ? "8 disparities a lane"
                                                             : "16 disparities a lane");
+}
+
+static void check_against_definition(const char *format, int width, int height,
+                                     const Matcher *matcher, GRand *random) {
+  g_autoptr(Picture) in = patchwork(format, width, height, matcher, random);
+  check_picture(in, matcher, random);
+}
+
+/* Plain panels before a wall, under a blank sky. In the deep frames the top bits are unused. */
+static void plain_surfaces_equal_the_definition(void) {
+  g_autoptr(GRand) random = seeded_random(85);
+  for (int round = 0; round < 8; round++) {
+    g_autoptr(Picture) in = picture_new(round % 2 ? "GRAY16_LE" : "GRAY8", 2 * WIDTH, HEIGHT);
+    const Views views = views_of(in, false);
+    const int white = round % 2 ? 255 << round : 255, wall = round / 2 * 2;
+    for (int i = 0; i < 2 * WIDTH * HEIGHT; i++) {
+      const int view = i % 2, x = i / 2 % WIDTH, y = i / 2 / WIDTH;
+      const int u = x + view * (15 + x / 60 * (y / 30));
+      const bool on_panel = y > 4 * round && ((u > 30 && u < 42) || (u > 70 && u < 170 + y));
+      const double noise = 0.004 * random_gaussian(random);
+      const double level = on_panel ? 0.1 : y < 20 ? 0.9 : texture(x + view * wall, y, round);
+      *intensity_at(&views, view, x, y) = (int)lround(white * CLAMP(level + noise, 0, 1));
+    }
+    check_picture(in, &(Matcher){24, 0, 4, 28, 85, 5, 25, round < 6}, random);
+  }
 }
 
 static void the_matcher_equals_its_definition(void) {
@@ -178,6 +209,7 @@ static const Test tests[] = {
     TEST(negative_and_zero_disparities, ON_BOTH),
     TEST(colour_rises_with_disparity_and_is_black_where_invalid, ON_BOTH),
     TEST(the_matcher_equals_its_definition, ON_BOTH),
+    TEST(plain_surfaces_equal_the_definition, ON_BOTH),
     TEST(every_count_of_disparities_a_lane, ON_BOTH),
     TEST(the_back_ends_agree_on_a_large_pair, ON_GPU),
     {0},

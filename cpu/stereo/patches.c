@@ -1,9 +1,9 @@
-/* Measures the drift of the rows; see filters/stereo/rows.h. */
+/* Measures how the views differ; see filters/stereo/patches.h. */
 #include "cpu/stereo/operations.h"
 
 typedef struct {
   CfSgmViews views;
-  int *drifts;
+  CfPatchResults *results;
 } Job;
 
 /* Column after column, so that the patch at any place along a strip is one run of samples. */
@@ -42,21 +42,22 @@ CF_VECTORISED static void measure_patches(const void *data, const CfCpuPart *par
   const Job *job = data;
   for (int index = part->begin; cf_cpu_has(part, index); index++) {
     const CfPatch patch = cf_patch(&job->views.pair, index);
-    job->drifts[index] = CF_PATCH_BLANK;
+    job->results->at[CF_DRIFT][index] = job->results->at[CF_SHADING][index] = CF_PATCH_BLANK;
     if (patch.count == 0)
       continue;
     const uint64_t key = find_match(&job->views, patch);
     CfPatchSums sums = {0};
     for (int pixel = 0; pixel < CF_PATCH_AREA; pixel++)
       cf_patch_add(&job->views, patch, key, pixel, &sums);
-    job->drifts[index] = cf_patch_drift(&sums, key);
+    job->results->at[CF_DRIFT][index] = cf_patch_drift(&sums, key);
+    job->results->at[CF_SHADING][index] = cf_patch_shading(&sums);
   }
 }
 
-void cf_cpu_measure_rows(CfDevice *device, const CfSgmViews *views) {
-  int drifts[CF_PATCHES];
-  CfRowsWork work;
-  cf_cpu_run(device, CF_PATCHES, 0, measure_patches, &(Job){*views, drifts});
-  if (cf_device_goes_on(device))
-    cf_fit_rows(views, drifts, &work);
+void cf_cpu_measure_mismatches(CfDevice *device, const CfSgmViews *views) {
+  CfPatchResults results;
+  CfZonesWork work;
+  cf_cpu_run(device, CF_PATCHES, 0, measure_patches, &(Job){*views, &results});
+  for (int kind = 0; kind < CF_MISMATCHES && cf_device_goes_on(device); kind++)
+    cf_fit_zones(views, &results, kind, &work);
 }

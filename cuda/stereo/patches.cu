@@ -1,7 +1,8 @@
-// Measures the drift of the rows; see filters/stereo/rows.h.
+// Measures how the views differ; see filters/stereo/patches.h.
 //
 // A warp takes a patch, with it and its strip of the right view in shared memory, and each lane
-// tries every 32nd column in all rows. One block then fits the zones. Bound by latency.
+// tries every 32nd column in all rows. A block then fits the zones of each mismatch. Bound by
+// latency.
 #include "cuda/bytes.cuh"
 #include "cuda/stereo/operations.cuh"
 #include "cuda/warp.cuh"
@@ -51,7 +52,7 @@ __device__ uint64_t best_row(const uint32_t (&left)[CF_PATCH_HEIGHT][WORDS], Mom
 }
 
 __global__ void patch_kernel(DependentLaunch dependency, const __grid_constant__ CfSgmViews views,
-                             int *drifts) {
+                             CfPatchResults *results) {
   __shared__ uint32_t left[CF_PATCH_HEIGHT][WORDS];
   __shared__ uint32_t strip[STRIP_ROWS][STRIP_WORDS];
   const DependencyGuard guard(dependency);
@@ -59,8 +60,8 @@ __global__ void patch_kernel(DependentLaunch dependency, const __grid_constant__
   const int pitch = views.pair.width;
   const int lane = lane_index();
   if (patch.count == 0) {
-    if (lane == 0)
-      drifts[blockIdx.x] = CF_PATCH_BLANK;
+    if (lane < CF_MISMATCHES)
+      results->at[lane][blockIdx.x] = CF_PATCH_BLANK;
     return;
   }
 #pragma unroll
@@ -93,23 +94,26 @@ __global__ void patch_kernel(DependentLaunch dependency, const __grid_constant__
   for (int i = 0; i < CF_TERMS; i++)
     total(sums.sums[i]), total(sums.squares[i]);
   total(sums.xy), total(sums.x_error), total(sums.y_error);
-  if (lane == 0)
-    drifts[blockIdx.x] = cf_patch_drift(&sums, key);
+  if (lane == 0) {
+    results->at[CF_DRIFT][blockIdx.x] = cf_patch_drift(&sums, key);
+    results->at[CF_SHADING][blockIdx.x] = cf_patch_shading(&sums);
+  }
 }
 
 __global__ void fit_kernel(DependentLaunch dependency, const __grid_constant__ CfSgmViews views,
-                           const int *drifts) {
-  __shared__ CfRowsWork work;
+                           const CfPatchResults *results) {
+  __shared__ CfZonesWork work;
   const DependencyGuard guard(dependency);
-  cf_fit_rows(&views, drifts, &work);
+  cf_fit_zones(&views, results, int(blockIdx.x), &work);
 }
 
 } // namespace
 
-void measure_rows(CfDevice *device, const CfSgmViews *views) {
-  auto *drifts = reinterpret_cast<int *>(cf_device_scratch(device, CF_PATCHES * sizeof(int)));
-  launch(device, patch_kernel, {CF_PATCHES, WARP}, DependentLaunch{}, *views, drifts);
-  launch(device, fit_kernel, {1, FIT_THREADS}, DependentLaunch{}, *views, drifts);
+void measure_mismatches(CfDevice *device, const CfSgmViews *views) {
+  auto *results =
+      reinterpret_cast<CfPatchResults *>(cf_device_scratch(device, sizeof(CfPatchResults)));
+  launch(device, patch_kernel, {CF_PATCHES, WARP}, DependentLaunch{}, *views, results);
+  launch(device, fit_kernel, {CF_MISMATCHES, FIT_THREADS}, DependentLaunch{}, *views, results);
 }
 
 } // namespace cf

@@ -1,12 +1,11 @@
-/* How far the right view's rows have drifted from the left's, and whether the views are a rectified
- * pair at all.
+/* How far the right view's rows have drifted from the left's, how its brightness differs, and
+ * whether the views are a rectified pair at all.
  *
  * Patches on a grid are sought over all disparities and a few rows, and each match is refined by
  * one step of Lucas and Kanade's method. A zone of the picture takes the median of its patches.
  * Some more are sought at the opposite disparities, where they match if the views are swapped. */
 #pragma once
 
-#include "core/thread-block.h"
 #include "filters/stereo/sgm-views.h"
 
 enum {
@@ -19,7 +18,10 @@ enum {
   CF_ZONE_PATCHES = CF_ZONE_SIDE * CF_ZONE_SIDE,
   CF_ALL_ZONES = CF_ZONES + 2 * 2, /* with those that are searched the opposite way */
   CF_PATCHES = CF_ALL_ZONES * CF_ZONE_PATCHES,
-  /* The results of a patch that has no drift to report. */
+  /* A third and a half of a row. Of the brightness, 8% and 12%. */
+  CF_MISMATCH_AGREES = CF_SUBROWS / 3,
+  CF_MISMATCH_NEAR = CF_SUBROWS / 2,
+  /* The results of a patch that has nothing to report. */
   CF_PATCH_UNMATCHED = 1 << 20,
   CF_PATCH_BLANK,
 };
@@ -117,26 +119,33 @@ CF_FORMULA int cf_patch_drift(const CfPatchSums *sums, uint64_t key) {
   return yy > VISIBLE ? CF_PATCH_UNMATCHED : CF_PATCH_BLANK;
 }
 
+/* Even a wrong match mostly looks like the patch, so all of them tell of the shading. */
+CF_FORMULA int cf_patch_shading(const CfPatchSums *sums) {
+  const int left = sums->sums[CF_TERM_LEVEL];
+  const int right = left - sums->sums[CF_TERM_ERROR];
+  return left == 0 ? CF_PATCH_BLANK : (right * CF_AS_BRIGHT + left / 2) / left - CF_AS_BRIGHT;
+}
+
 typedef struct {
-  int drifts[CF_PATCHES];
+  int at[CF_MISMATCHES][CF_PATCHES];
+} CfPatchResults;
+
+typedef struct {
+  int results[CF_PATCHES];
   /* Of each zone: its patches that are not blank, those that match, and those near its median. */
   int telling[CF_ALL_ZONES], matches[CF_ALL_ZONES], agreeing[CF_ALL_ZONES];
   int medians[CF_ALL_ZONES];
   int slopes[2][CF_ZONES], slope_count[2], slope[2]; /* between neighbours across and down */
   int levels[CF_ZONES], level, zones;                /* of the zones that count, less the slopes */
   int sizes[CF_ZONES], error;
-} CfRowsWork;
+} CfZonesWork;
 
-/* Sets `median` if values[i] is the median of the `known` smallest values. */
 CF_COOPERATIVE void cf_offer_median(const int *values, int count, int known, int i, int *median) {
-  int rank = 0;
-  for (int other = 0; other < count; other++)
-    rank += values[other] - (other < i) < values[i];
-  if (rank == known / 2 && known > 0)
+  if (cf_is_median(values, count, known, i))
     *median = values[i];
 }
 
-CF_COOPERATIVE CfViewsVerdict cf_views_verdict(const CfRowsWork *work) {
+CF_COOPERATIVE CfViewsVerdict cf_views_verdict(const CfZonesWork *work) {
   enum { ENOUGH = 32, MOST_DRIFT = 5 * CF_SUBROWS / 2 };
   int telling[2] = {0, 0}; /* searched the usual and the opposite way */
   int agreeing[2] = {0, 0};
@@ -153,7 +162,7 @@ CF_COOPERATIVE CfViewsVerdict cf_views_verdict(const CfRowsWork *work) {
                                                                               : CF_VIEWS_FIT;
 }
 
-CF_COOPERATIVE void cf_find_zones(const int *drifts, CfRowsWork *work) {
+CF_COOPERATIVE void cf_find_zones(const int *results, CfZonesWork *work) {
   CF_BLOCK_STRIDE_FOR (zone, CF_ALL_ZONES)
     work->telling[zone] = work->matches[zone] = work->agreeing[zone] = work->medians[zone] = 0;
   CF_FIRST_THREAD ()
@@ -161,34 +170,35 @@ CF_COOPERATIVE void cf_find_zones(const int *drifts, CfRowsWork *work) {
         work->slope_count[1] = 0;
   cf_sync_threads();
   CF_BLOCK_STRIDE_FOR (i, CF_PATCHES) {
-    work->drifts[i] = drifts[i];
-    cf_atomic_add(&work->telling[i / CF_ZONE_PATCHES], drifts[i] != CF_PATCH_BLANK);
-    cf_atomic_add(&work->matches[i / CF_ZONE_PATCHES], drifts[i] < CF_PATCH_UNMATCHED);
+    work->results[i] = results[i];
+    cf_atomic_add(&work->telling[i / CF_ZONE_PATCHES], results[i] != CF_PATCH_BLANK);
+    cf_atomic_add(&work->matches[i / CF_ZONE_PATCHES], results[i] < CF_PATCH_UNMATCHED);
   }
   cf_sync_threads();
   CF_BLOCK_STRIDE_FOR (i, CF_PATCHES) {
     const int zone = i / CF_ZONE_PATCHES;
-    cf_offer_median(&work->drifts[zone * CF_ZONE_PATCHES], CF_ZONE_PATCHES, work->matches[zone],
+    cf_offer_median(&work->results[zone * CF_ZONE_PATCHES], CF_ZONE_PATCHES, work->matches[zone],
                     i % CF_ZONE_PATCHES, &work->medians[zone]);
   }
   cf_sync_threads();
   CF_BLOCK_STRIDE_FOR (i, CF_PATCHES)
     cf_atomic_add(&work->agreeing[i / CF_ZONE_PATCHES],
-                  cf_abs(work->drifts[i] - work->medians[i / CF_ZONE_PATCHES]) <= CF_SUBROWS / 3);
+                  cf_abs(work->results[i] - work->medians[i / CF_ZONE_PATCHES]) <=
+                      CF_MISMATCH_AGREES);
   cf_sync_threads();
 }
 
 /* A zone counts if most of its patches agree. */
-CF_COOPERATIVE bool cf_zone_counts(const CfRowsWork *work, int zone) {
+CF_COOPERATIVE bool cf_zone_counts(const CfZonesWork *work, int zone) {
   return work->agreeing[zone] >= cf_max(CF_ZONE_PATCHES / 10, work->telling[zone] / 2);
 }
 
-CF_COOPERATIVE int cf_zone_rise(const CfRowsWork *work, int zone) {
+CF_COOPERATIVE int cf_zone_rise(const CfZonesWork *work, int zone) {
   return zone % CF_ZONES_ALONG * work->slope[0] + zone / CF_ZONES_ALONG * work->slope[1];
 }
 
 /* By medians, after Theil and Sen. */
-CF_COOPERATIVE void cf_fit_plane(CfRowsWork *work) {
+CF_COOPERATIVE void cf_fit_plane(CfZonesWork *work) {
   CF_BLOCK_STRIDE_FOR (i, 2 * CF_ZONES) {
     const int axis = i / CF_ZONES;
     const int zone = i % CF_ZONES;
@@ -216,18 +226,22 @@ CF_COOPERATIVE void cf_fit_plane(CfRowsWork *work) {
   cf_sync_threads();
 }
 
-/* The drift of a camera that has moved is nearly linear across the picture. A zone that is far from
- * the fitted plane has matched a repeating pattern. It takes the plane's value, as does a zone with
- * too few matches. */
-CF_COOPERATIVE void cf_fit_rows(const CfSgmViews *views, const int *drifts, CfRowsWork *work) {
-  cf_find_zones(drifts, work);
+/* The drift of a camera that has moved is nearly linear across the picture, as is shading. A zone
+ * that is far from the fitted plane has matched a repeating pattern. It takes the plane's value, as
+ * does a zone with too few matches. */
+CF_COOPERATIVE void cf_fit_zones(const CfSgmViews *views, const CfPatchResults *results, int kind,
+                                 CfZonesWork *work) {
+  cf_find_zones(results->at[kind], work);
   cf_fit_plane(work);
   CF_BLOCK_STRIDE_FOR (zone, CF_ZONES) {
-    const bool is_near = cf_abs(work->levels[zone] - work->level) <= CF_SUBROWS / 2;
-    const int drift = (is_near ? work->levels[zone] : work->level) + cf_zone_rise(work, zone);
-    views->facts->drifts[zone] = views->aligns_rows ? drift : 0;
-    work->sizes[zone] = cf_abs(drift);
+    const bool is_near = cf_abs(work->levels[zone] - work->level) <= CF_MISMATCH_NEAR;
+    const int mismatch = (is_near ? work->levels[zone] : work->level) + cf_zone_rise(work, zone);
+    views->facts->corrections[kind][zone] =
+        cf_correction(kind, views->corrects[kind] ? mismatch : 0);
+    work->sizes[zone] = cf_abs(mismatch);
   }
+  if (kind != CF_DRIFT)
+    return;
   cf_sync_threads();
   CF_BLOCK_STRIDE_FOR (zone, CF_ZONES)
     cf_offer_median(work->sizes, CF_ZONES, CF_ZONES, zone, &work->error);
