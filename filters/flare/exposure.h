@@ -37,6 +37,8 @@ typedef struct {
   float stops;
 } CfSceneCell;
 
+typedef enum { CF_NIGHT_NEVER, CF_NIGHT_ALWAYS, CF_NIGHT_AUTO } CfNight;
+
 typedef struct {
   CfLightCodec codec;
   CfPlane components[3];
@@ -44,6 +46,8 @@ typedef struct {
   CfPlane cells, weights;
   float amount;
   float haze; /* the share of a few lamps' flare that the kernel spreads over the whole frame */
+  CfNight night;
+  float seconds; /* since the frame before */
   bool is_first;
 } CfAdaptation;
 
@@ -111,12 +115,19 @@ CF_FORMULA float cf_take_mean(const CfAdaptation *job, int which) {
   return mean;
 }
 
-/* A slow average, which jumps at a cut. */
-CF_FORMULA float cf_moving_average(const CfExposure *scene, float before, float now, float rate) {
-  return scene->cut >= 1.0F ? now : before + cf_maxf(rate, scene->cut) * (now - before);
+/* What is left since the frame before, of something that decays with this time constant. */
+CF_FORMULA float cf_decay(const CfAdaptation *job, float seconds) {
+  return expf(-job->seconds / seconds);
 }
 
-#define CF_SLOW_RATE 0.04F /* a second's worth of frames */
+/* An average over about so many seconds, which jumps at a cut. */
+CF_FORMULA float cf_moving_average(const CfAdaptation *job, float before, float now,
+                                   float seconds) {
+  const float cut = job->scene->cut;
+  return cut >= 1.0F ? now : before + cf_maxf(1.0F - cf_decay(job, seconds), cut) * (now - before);
+}
+
+#define CF_SLOW_SECONDS 0.98F
 
 CF_FORMULA void cf_update_key(const CfAdaptation *job) {
   const float motion_stops = 0.4F, cut_stops = 0.8F;     /* the cells' mean change */
@@ -127,10 +138,11 @@ CF_FORMULA void cf_update_key(const CfAdaptation *job) {
   const float weight = cf_take_mean(job, CF_SUM_WEIGHT);
   const float stops = cf_take_mean(job, CF_SUM_STOPS) / weight;
   scene->cut = job->is_first ? 1.0F : cf_ramp(change, motion_stops, cut_stops);
-  scene->key = cf_moving_average(scene, scene->key, stops + CF_DARKEST_STOPS, CF_SLOW_RATE);
+  scene->key = cf_moving_average(job, scene->key, stops + CF_DARKEST_STOPS, CF_SLOW_SECONDS);
   const float dark =
       cf_take_mean(job, CF_SUM_DARK) * (float)job->cells.height / (float)cf_sky_rows(job);
-  scene->night = cf_ramp(dark, dark_by_day, dark_at_night);
+  scene->night = job->night == CF_NIGHT_AUTO ? cf_ramp(dark, dark_by_day, dark_at_night)
+                                             : (float)(job->night == CF_NIGHT_ALWAYS);
   scene->floor = cf_minf(floor_over_key * exp2f(scene->key), highest_floor * job->codec.brightest);
 }
 
@@ -138,7 +150,7 @@ CF_FORMULA CfCellSums cf_weigh_cell(const CfAdaptation *job, int x, int y) {
   const float light_over_key = 10.0F; /* for a threshold of 1; at twice that a light counts fully */
   const float darkest_key = 0.02F;    /* keeps noise in a dark scene from passing for lights */
   const float near_white = 0.8F, white = 0.97F, clipped_boost = 40.0F;
-  const float kept = 0.98F; /* a weight's decay per frame, slow enough to bridge flicker */
+  const float kept = cf_decay(job, 2.0F); /* of a weight: slow enough to bridge flicker */
   const float most_prominence = 16.0F;
   const float most_energy = 1e6F;
   const CfExposure *scene = job->scene;
@@ -168,7 +180,7 @@ CF_FORMULA void cf_update_gain(const CfAdaptation *job) {
   const float at_night = 0.02F, over_key_at_night = 0.6F; /* where a haze does no harm */
   const float few_lit = 0.01F,
               many_lit = 0.15F; /* shares of the cells; many make a haze by themselves */
-  const float quick_rate = 0.2F;
+  const float quick_seconds = 0.18F;
   CfExposure *scene = job->scene;
   const float key = exp2f(scene->key);
   const float energy = cf_take_mean(job, CF_SUM_ENERGY);
@@ -178,8 +190,8 @@ CF_FORMULA void cf_update_gain(const CfAdaptation *job) {
   const float budget = by_day * key / haze +
                        scene->night * (at_night + over_key_at_night * key * (1.0F - job->haze));
   const float gain = job->amount * budget / sqrtf(budget * budget + energy * energy);
-  scene->gain =
-      cf_moving_average(scene, scene->gain, gain, gain < scene->gain ? quick_rate : CF_SLOW_RATE);
+  scene->gain = cf_moving_average(job, scene->gain, gain,
+                                  gain < scene->gain ? quick_seconds : CF_SLOW_SECONDS);
 }
 
 CF_FORMULA CfEmphasis cf_emphasis_at(const CfLightCodec *codec, int x, int y) {

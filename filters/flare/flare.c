@@ -15,6 +15,7 @@ typedef struct {
   double ghost_intensity;
   int flare_only;
   double adapt;
+  int night;
 } Settings;
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
   CfGlow glow;
   CfBuffer scene;
   int64_t next_adapted; /* the frame that follows the last adapted one */
+  double adapted_time;
 } State;
 
 enum {
@@ -38,6 +40,13 @@ static const CfChoice kernels[] = {
     {"star", "An aperture's diffraction spikes"},
     {"streak", "The blue line of an anamorphic lens"},
     {"tent", "A haze that falls off linearly across the whole frame"},
+    {0},
+};
+
+static const CfChoice nights[] = {
+    [CF_NIGHT_NEVER] = {"false", "It is day, even under a dark ceiling"},
+    [CF_NIGHT_ALWAYS] = {"true", "It is night, even under a bright sky"},
+    [CF_NIGHT_AUTO] = {"auto", "It is night if the top third of the picture is dark"},
     {0},
 };
 
@@ -72,6 +81,8 @@ static const CfParam params[] = {
     {"adapt", CF_PARAM_DOUBLE, offsetof(Settings, adapt), 0, 1, 0,
      "How far the flare follows the scene, so that lamps flare at night and daylight is not fogged",
      NULL, false},
+    {"night", CF_PARAM_CHOICE, offsetof(Settings, night), 0, 0, CF_NIGHT_AUTO,
+     "Whether 'adapt' takes the scene for night, where lamps get more flare", nights, false},
     {0},
 };
 
@@ -210,6 +221,12 @@ static float haze_of(const Settings *settings) {
   return hazes[settings->psf_location ? CF_KERNEL_GLOW : settings->kernel];
 }
 
+/* Frames without times of their own are taken to come at 25 a second. */
+static float seconds_since(const CfTask *task, double before) {
+  const double seconds = fabs(task->in.time - before);
+  return seconds > 0 ? (float)seconds : 1.0F / 25;
+}
+
 /* Leaves the scene's state, and the weight of each cell, where the codec finds them. */
 static void adapt(const CfTask *task, CfLightCodec *codec) {
   State *state = task->state;
@@ -222,6 +239,8 @@ static void adapt(const CfTask *task, CfLightCodec *codec) {
       .weights = cf_plane_describe(across, down, 1, CF_F32),
       .amount = (float)((const Settings *)task->settings)->adapt,
       .haze = haze_of(task->settings),
+      .night = ((const Settings *)task->settings)->night,
+      .seconds = seconds_since(task, state->adapted_time),
       .is_first = task->number == 0 || task->number != state->next_adapted};
   CfPlane scene = cf_plane_describe(sizeof(CfExposure), 1, 1, CF_U8);
   if (!cf_buffer_hold_planes(device, &state->scene, (CfPlane *[]){&scene, &job.cells, &job.weights},
@@ -236,6 +255,7 @@ static void adapt(const CfTask *task, CfLightCodec *codec) {
   codec->plain_share = 1.0F - job.amount;
   cf_flare_operations(device)->adapt(device, &job);
   state->next_adapted = task->number + 1;
+  state->adapted_time = task->in.time;
 }
 
 static CfLightCodec codec_for(const CfTask *task) {

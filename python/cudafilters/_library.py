@@ -13,6 +13,8 @@ from ctypes import POINTER, byref, c_char_p, c_double, c_int, c_size_t, c_ssize_
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 Value = bool | int | float | str | os.PathLike[str] | None
 
 WAIT = -1
@@ -145,6 +147,8 @@ class Handle:
         takes_text = parameter.kind in (CHOICE, TEXT)
         if value is None:
             return
+        if parameter.kind == CHOICE and isinstance(value, bool | np.bool_):
+            value = str(value).lower()
         if takes_text and isinstance(value, str | os.PathLike) and b"\0" not in os.fsencode(value):
             status = lib.cudafilters_set_text(
                 self.pointer, parameter.name.encode(), os.fsencode(value)

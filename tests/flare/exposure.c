@@ -103,6 +103,43 @@ static void a_slow_change_of_the_scene_is_followed_smoothly(void) {
          totals[0], totals[1]);
 }
 
+/* The flare 0.4 s after the scene has become a fifth brighter. */
+static double flare_after_a_change(int frames) {
+  g_autoptr(Harness) harness = harness_new("cudaflare adapt=1 flare-only=true");
+  g_autoptr(Picture) black = dark_picture(WIDTH, HEIGHT);
+  double total = 0;
+  for (int frame = 0; frame <= frames; frame++) {
+    g_autoptr(Picture) in = scene_with_lamp(frame ? 0.3 : 0.25, 1, 100, 30);
+    harness_set_caps(harness, in);
+    GstBuffer *buffer = harness_buffer(harness, in);
+    GST_BUFFER_PTS(buffer) = 400 * GST_MSECOND * frame / frames;
+    harness_push_buffer(harness, buffer);
+    g_autoptr(Picture) out = harness_pull(harness);
+    total = added_light(black, out);
+  }
+  return total;
+}
+
+static void it_adapts_as_quickly_at_any_frame_rate(void) {
+  const double slow = flare_after_a_change(4), fast = flare_after_a_change(48);
+  expect(fabs(slow / fast - 1) < 0.015, "%g at 10 frames a second, and %g at 120", slow, fast);
+}
+
+static void night_can_be_told(void) {
+  static const char *const descriptions[] = {"cudaflare adapt=1 night=false",
+                                             "cudaflare adapt=1 night=true", "cudaflare adapt=1"};
+  for (int is_dark = 0; is_dark <= 1; is_dark++) {
+    g_autoptr(Picture) in = scene_with_lamp(is_dark ? 0.01 : 0.2, 1, 100, 12);
+    double added[3];
+    for (int i = 0; i < 3; i++) {
+      g_autoptr(Picture) out = filter_once(descriptions[i], in);
+      added[i] = added_light(in, out);
+    }
+    expect(added[1] > 2 * added[0] && added[2] == added[is_dark],
+           "by day %g, at night %g, and left alone %g", added[0], added[1], added[2]);
+  }
+}
+
 static void the_back_ends_adapt_alike(void) {
   g_autoptr(GRand) random = seeded_random(191);
   for (int i = 0; all_formats[i]; i++) {
@@ -160,6 +197,8 @@ static const Test tests[] = {
     TEST(a_small_light_does_not_blink, ON_BOTH),
     TEST(after_a_cut_it_settles_at_once, ON_BOTH),
     TEST(a_slow_change_of_the_scene_is_followed_smoothly, ON_BOTH),
+    TEST(it_adapts_as_quickly_at_any_frame_rate, ON_BOTH),
+    TEST(night_can_be_told, ON_BOTH),
     TEST(the_back_ends_adapt_alike, ON_GPU),
     TEST(light_counts_by_its_alpha, ON_BOTH),
     TEST(kernels_follow_the_pixel_aspect_ratio, ON_BOTH),
