@@ -55,8 +55,7 @@ static GstClockTime running_time(GstAggregatorPad *pad, GstBuffer *buffer) {
     return GST_BUFFER_PTS(buffer);
   /* A frame that a seek cut into begins before its segment. */
   const GstClockTime time = GST_BUFFER_PTS(buffer);
-  return gst_segment_to_running_time(&pad->segment, GST_FORMAT_TIME,
-                                     time < pad->segment.start ? pad->segment.start : time);
+  return gst_segment_to_running_time(&pad->segment, GST_FORMAT_TIME, MAX(time, pad->segment.start));
 }
 
 static GstBuffer *clip(GstAggregator *aggregator G_GNUC_UNUSED, GstAggregatorPad *pad,
@@ -203,8 +202,10 @@ static int stale_side(Pairing *self, GstBuffer *const frames[2]) {
   GST_OBJECT_LOCK(self);
   const gint64 tolerance = self->tolerance >= 0 ? self->tolerance : (gint64)(frame / 100 * 49);
   GST_OBJECT_UNLOCK(self);
+  /* Running time is squeezed by the rate of playback, but the cameras' time is not. */
+  const double rate = fabs(self->pads[LEFT]->segment.rate);
   if (!GST_CLOCK_TIME_IS_VALID(left) || !GST_CLOCK_TIME_IS_VALID(right) ||
-      ABS(GST_CLOCK_DIFF(left, right)) <= tolerance)
+      (double)ABS(GST_CLOCK_DIFF(left, right)) * rate <= (double)tolerance)
     return -1;
   return left < right ? LEFT : RIGHT;
 }
@@ -356,8 +357,8 @@ static void class_init(void *klass, void *unused G_GNUC_UNUSED) {
   g_object_class_install_property(
       klass, PROP_TOLERANCE,
       g_param_spec_int64("tolerance", NULL,
-                         "How many nanoseconds a pair's running times may differ by (-1 = just "
-                         "under half a frame)",
+                         "How many nanoseconds a pair's running times may differ by, at normal "
+                         "speed (-1 = just under half a frame)",
                          -1, G_MAXINT64, -1,
                          G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING));
   g_object_class_install_property(

@@ -10,13 +10,18 @@ static Pipeline *fed_pipeline(const char *settings, bool is_live, const char *be
                       settings, behind, is_live, is_live);
 }
 
-static void feed(Pipeline *pipeline, int side, const Picture *picture, GstClockTime time,
-                 GRand *strides) {
+static void feed_in(Pipeline *pipeline, int side, const Picture *picture, GstClockTime time,
+                    GRand *strides, const GstSegment *segment) {
   g_autoptr(GstCaps) caps = gst_video_info_to_caps(&picture->info);
   g_autoptr(GstBuffer) buffer = picture_to_buffer(picture, strides);
   GST_BUFFER_PTS(buffer) = time;
-  g_autoptr(GstSample) sample = gst_sample_new(buffer, caps, NULL, NULL);
+  g_autoptr(GstSample) sample = gst_sample_new(buffer, caps, segment, NULL);
   gst_app_src_push_sample(GST_APP_SRC(pipeline_child(pipeline, sides[side])), sample);
+}
+
+static void feed(Pipeline *pipeline, int side, const Picture *picture, GstClockTime time,
+                 GRand *strides) {
+  feed_in(pipeline, side, picture, time, strides, NULL);
 }
 
 static void end(Pipeline *pipeline, int side) {
@@ -142,12 +147,41 @@ static void seeks_keep_the_pairs_and_their_times(void) {
   }
 }
 
+/* The right camera is a quarter of a frame late, and loses every third frame. */
+static void the_tolerance_holds_at_any_rate(void) {
+  static const double rates[] = {0.25, 1, 4};
+  for (size_t r = 0; r < G_N_ELEMENTS(rates); r++) {
+    g_autoptr(Pipeline) pipeline = fed_pipeline("", false, "");
+    GstSegment segment;
+    gst_segment_init(&segment, GST_FORMAT_TIME);
+    segment.rate = rates[r];
+    for (int side = 0; side < 2; side++)
+      g_object_set(pipeline_child(pipeline, sides[side]), "handle-segment-change", TRUE, NULL);
+    gst_element_set_state(pipeline, GST_STATE_PAUSED);
+    for (int n = 0; n < 2 * 9; n++) {
+      const int side = n % 2, i = n / 2;
+      g_autoptr(Picture) numbered = picture_flat("GRAY8", 4, 2, i / 255.0);
+      if (side == 0 || i % 3 != 1)
+        feed_in(pipeline, side, numbered, (GstClockTime)(4 * i + side) * FRAME_NS / 4, NULL,
+                &segment);
+    }
+    end(pipeline, 0);
+    end(pipeline, 1);
+    g_autoptr(GPtrArray) clip = pipeline_collect(pipeline, "sink");
+    expect(clip->len == 6, "%u pairs at a rate of %g", clip->len, rates[r]);
+    for (guint i = 0; i < clip->len; i++)
+      expect(*picture_at(clip->pdata[i], 0, 0, 0) == *picture_at(clip->pdata[i], 0, 7, 1),
+             "pair %u is mixed at a rate of %g", i, rates[r]);
+  }
+}
+
 static const Test tests[] = {
     TEST(views_of_every_format_lie_side_by_side, ON_BOTH),
     TEST(losses_offsets_and_jitter_never_give_a_wrong_partner, ON_BOTH),
     TEST(the_tolerance_can_be_set_and_one_end_ends_all, ON_BOTH),
     TEST(views_of_two_sizes_are_an_error, ON_BOTH),
     TEST(seeks_keep_the_pairs_and_their_times, ON_BOTH),
+    TEST(the_tolerance_holds_at_any_rate, ON_BOTH),
     {0},
 };
 SUITE("stereopack", tests)
