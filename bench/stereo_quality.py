@@ -99,10 +99,29 @@ def percent(errors: Iterable[Image]) -> str:
     return f"{100 * np.mean([error.mean() for error in errors]):.2f}"
 
 
+def free_space(pair: Pair) -> Image:
+    """Valid, and more than twice as far as it is."""
+    too_far = match_ours(pair) < np.minimum(pair.truth / 2, pair.truth - 3)
+    return np.asarray(too_far[pair.counts])
+
+
+def at_half_confidence(pair: Pair) -> tuple[Image, Image]:
+    """Which pixels are valid, and which of those are wrong."""
+    valid = run_ours(pair, min_confidence=0.5)[pair.counts] > 0
+    return valid, wrong(match_ours, pair)[valid]
+
+
 def main() -> None:
-    print("| % wrong | cudastereo | its most confident 80% | StereoSGBM |\n|---|---|---|---|")
-    for name in ("stereo", "stereo-more"):
-        pairs = [load_pair(folder) for folder in sorted((data_folder() / name).iterdir())]
+    sets = {
+        name: [load_pair(folder) for folder in sorted((data_folder() / name).iterdir())]
+        for name in ("stereo", "stereo-more", "stereo-blank")
+    }
+    print("| % | free space | valid at 0.5 | wrong of those |\n|---|---|---|---|")
+    for name, pairs in sets.items():
+        valid, errors = map(percent, zip(*map(at_half_confidence, pairs), strict=True))
+        print(f"| `{name}` | {percent(map(free_space, pairs))} | {valid} | {errors} |")
+    print("\n| % wrong | cudastereo | its most confident 80% | StereoSGBM |\n|---|---|---|---|")
+    for name, pairs in sets.items():
         for label, changed in (
             (f"`{name}`", pairs),
             ("one row off", list(map(one_row_off, pairs))),

@@ -31,7 +31,7 @@ typedef struct {
 
 /* The figures that a filter leaves in its device's readings, once a pulled frame is finished. */
 typedef struct {
-  const char *message;
+  const char *message; /* its name; NULL if there is only a warning */
   const char *fields[CF_READINGS];
   const char *property, *meaning;                /* of the first, if it has one */
   const char *(*warning)(const float *readings); /* optional; NULL while all is well */

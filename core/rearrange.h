@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
   CfStrided from, to;
   int width, height, channels;
+  float *clipped; /* on the host: set to 1 if such a float is far outside that range */
 } CfRearrangement;
 
 CF_FORMULA CfStrided cf_strided_plane(const CfPlane *plane) {
@@ -27,13 +28,17 @@ CF_FORMULA void cf_rearrange_sample(const CfRearrangement *job, int x, int y, in
   const uint8_t *from =
       job->from.data + y * job->from.row + x * job->from.pixel + channel * job->from.channel;
   uint8_t *to = job->to.data + y * job->to.row + x * job->to.pixel + channel * job->to.channel;
-  if (job->from.type == CF_U8)
+  if (job->from.type == CF_U8) {
     *to = *from;
-  else if (job->from.type == CF_U16)
+  } else if (job->from.type == CF_U16) {
     *(uint16_t *)to = *(const uint16_t *)from;
-  else if (job->to.type == CF_F32)
+  } else if (job->to.type == CF_F32) {
     *(uint32_t *)to = *(const uint32_t *)from;
-  else
-    *(uint16_t *)to =
-        (uint16_t)rintf(cf_clampf(cf_finite(*(const float *)from), 0, 1) * UINT16_MAX);
+  } else {
+    const float value = cf_finite(*(const float *)from);
+    *(uint16_t *)to = (uint16_t)rintf(cf_clampf(value, 0, 1) * UINT16_MAX);
+    /* Writing to the host is slow, so only a grid of samples does. */
+    if (fabsf(value - 0.5F) > 1 && (x | y) % 8 == 0)
+      *job->clipped = 1;
+  }
 }

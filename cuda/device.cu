@@ -190,6 +190,8 @@ CfDevice *cf_cuda_device_new(GError **error) {
   cf::succeeded(self,
                 cudaHostAlloc(&self->readings, CF_READINGS * sizeof(float), cudaHostAllocMapped),
                 "pin memory");
+  if (!self->error)
+    memset(self->readings, 0, CF_READINGS * sizeof(float));
   if (cf_device_check(self, error))
     return self;
   cf_device_free(self);

@@ -182,6 +182,22 @@ CUDAFILTERS_API CudaFiltersStatus cudafilters_feed(CudaFilters *handle, const Cu
 CUDAFILTERS_API CudaFiltersStatus cudafilters_reading(CudaFilters *handle, const char *name,
                                                       double *value);
 
+/* What an element would warn of, such as swapped views, or NULL. The text lives for ever. It is
+ * about the latest frame that is finished; with `waits`, all are first. */
+CUDAFILTERS_API const char *cudafilters_warning(CudaFilters *handle, int waits);
+
+/* The left camera after rectification, in pixels. */
+typedef struct {
+  size_t size;
+  double focal_x, focal_y, center_x, center_y;
+  double disparity_offset; /* the right camera's center_x less this one's */
+  double baseline;         /* in millimetres; 0 if unknown */
+} CudaFiltersCamera;
+
+/* For a handle of "rectify", with its parameters, and views of this size. */
+CUDAFILTERS_API CudaFiltersStatus cudafilters_camera(CudaFilters *handle, int width, int height,
+                                                     CudaFiltersCamera *camera);
+
 /* The short way for one image of floats. Returns when `out` is written. The images must be of one
  * size and must share no pixel. Work queued on CUDA's default stream is waited for; other streams
  * are the caller's to wait for. */

@@ -7,6 +7,9 @@
 
 enum { CF_CURRENT_CARD = -1 };
 
+/* No filter uses the last reading. It tells that floats were clipped on their way in. */
+enum { CF_READING_CLIPPED = CF_READINGS - 1 };
+
 /* A caller's frames, once they are checked. */
 typedef struct CfFrames {
   CudaFiltersFrames given; /* at the size of this release's struct */

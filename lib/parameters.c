@@ -1,5 +1,6 @@
-/* The filters' parameters and readings, by name. */
+/* The filters' parameters, and what they tell of their work. */
 #include "core/names.h"
+#include "filters/stereo/operations.h"
 #include "lib/handle.h"
 
 CudaFiltersStatus cudafilters_set(CudaFilters *handle, const char *name, double value) {
@@ -96,4 +97,37 @@ CudaFiltersStatus cudafilters_reading(CudaFilters *handle, const char *name, dou
       cf_handle_leave(handle, cf_handle_enter(handle, CUDAFILTERS_WAIT), true);
   *value = handle->filter ? handle->device->readings[index] : NAN;
   return status;
+}
+
+const char *cudafilters_warning(CudaFilters *handle, int waits) {
+  if (!handle || !handle->filter)
+    return NULL;
+  const CfReport *report = handle->klass->report;
+  const bool can_warn = report && report->warning;
+  if (waits && (can_warn || !handle->klass->takes_floats))
+    cf_handle_leave(handle, cf_handle_enter(handle, CUDAFILTERS_WAIT), true);
+  float *readings = handle->device->readings;
+  if (readings[CF_READING_CLIPPED] == 0)
+    return can_warn ? report->warning(readings) : NULL;
+  readings[CF_READING_CLIPPED] = 0;
+  return "The views have floats far outside 0 to 1, which are clipped. Scale them to that range.";
+}
+
+CudaFiltersStatus cudafilters_camera(CudaFilters *handle, int width, int height,
+                                     CudaFiltersCamera *camera) {
+  if (!handle || handle->klass != &cf_rectify || !camera)
+    return cf_refuse("The handle must be one of \"rectify\", and the camera not NULL.");
+  if (MIN(width, height) < 1 || MAX(width, height) > CF_MAX_SIZE)
+    return cf_refuse("A view must be 1 to 16384 pixels a side.");
+  GError *error = NULL;
+  CfCamera found;
+  double focal_y = 0;
+  if (!cf_rectified_camera(handle->settings, &(CfVideo){.width = width, .height = height}, &found,
+                           &focal_y, &error))
+    return cf_report(error);
+  const CudaFiltersCamera all = {camera->size,   found.focal_length, focal_y,
+                                 found.center_x, found.center_y,     found.disparity_offset,
+                                 found.baseline};
+  memcpy(camera, &all, MIN(all.size, sizeof all));
+  return CUDAFILTERS_OK;
 }

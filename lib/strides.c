@@ -69,7 +69,8 @@ static void rearrange(CudaFilters *self, CudaFiltersMemory memory, CfStrided giv
   CfDevice *device = device_for(self, memory);
   device->backend->rearrange(device,
                              &(CfRearrangement){is_input ? given : own, is_input ? own : given,
-                                                plane->width, plane->height, plane->channels});
+                                                plane->width, plane->height, plane->channels,
+                                                &self->device->readings[CF_READING_CLIPPED]});
   pass_error_on(self);
 }
 

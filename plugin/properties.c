@@ -152,7 +152,7 @@ void cf_engine_describe(GstElementClass *element, const CfFilterClass *filter) {
   for (int i = 0; filter->params[i].name; i++)
     g_object_class_install_property(klass, FIRST_PARAM + i, spec_of(&filter->params[i]));
   const CfReport *report = filter->report;
-  if (report)
+  if (report && report->message)
     g_object_class_install_property(
         klass, PROP_POST_MESSAGES,
         g_param_spec_boolean("post-messages", NULL,

@@ -1,17 +1,20 @@
 #!/usr/bin/python3
 """cudarectify against OpenCV, and on calibration files as people save them."""
 
+import itertools
 import os
 import re
 import sys
 import tempfile
 import unittest
+import warnings
 from pathlib import Path
 
-from scripted import ROOT, main
+from scripted import ROOT, SEED, main
 
 sys.path.insert(0, str(ROOT / "pipelines"))
 
+import cudafilters as cf
 import cv2
 import numpy as np
 from frames import run
@@ -37,12 +40,12 @@ def saved(text, name="file"):
     return path
 
 
-def by_opencv(name, **matrices):
-    storage = cv2.FileStorage(f"{folder.name}/{name}.yml", cv2.FILE_STORAGE_WRITE)
+def by_opencv(name, suffix="yml", **matrices):
+    storage = cv2.FileStorage(f"{folder.name}/{name}.{suffix}", cv2.FILE_STORAGE_WRITE)
     for key, value in matrices.items():
         storage.write(key, value)
     storage.release()
-    return Path(folder.name) / f"{name}.yml"
+    return Path(folder.name) / f"{name}.{suffix}"
 
 
 def rectify(frame, files, **properties):
@@ -85,6 +88,24 @@ def kalibr(terms=PLAIN):
     return f"cam0:\n{cameras[0]}cam1:\n{cameras[1]}  T_cn_cnm1: {pose(ROTATION, SHIFT).tolist()}\n"
 
 
+def section(name, **values):
+    return f"[{name}]\n" + "".join(f"{key}={value}\n" for key, value in values.items())
+
+
+def zed(terms, true_terms=None):
+    """Two parallel cameras of 672x376."""
+    text = section("STEREO", Baseline=120, CV_VGA=0, RX_VGA=0, RZ_VGA=0)
+    for side in "LEFT", "RIGHT":
+        text += section(f"{side}_CAM_VGA", fx=350, fy=350, cx=336, cy=188, **terms)
+        text += section(f"{side}_DISTO", **true_terms) if true_terms else ""
+    return text
+
+
+def opencv_xml():
+    lenses = {"M1": MATRICES[0], "M2": MATRICES[1], "D1": PLAIN, "D2": PLAIN}
+    return by_opencv("both", "xml", **lenses, R=ROTATION, T=SHIFT).read_text()
+
+
 def stereo_rectify(terms, **options):
     size = (WIDTH, HEIGHT)
     return cv2.stereoRectify(
@@ -105,11 +126,11 @@ class Geometry(unittest.TestCase):
 
     def test_a_files_own_rectification_gives_opencvs_maps(self):
         r1, r2, p1, p2 = stereo_rectify(PLAIN, flags=0, alpha=0.5)[:4]
-        for terms in (PLAIN, FULL, FISHEYE):
+        for terms, suffix in itertools.product((PLAIN, FULL, FISHEYE), ("yml", "xml")):
             lenses = {"M1": MATRICES[0], "M2": MATRICES[1], "D1": terms, "D2": terms}
             files = (
-                by_opencv("extrinsics", R=ROTATION, T=SHIFT, R1=r1, R2=r2, P1=p1, P2=p2),
-                by_opencv("intrinsics", **lenses, fisheye_model=int(terms is FISHEYE)),
+                by_opencv("extrinsics", suffix, R=ROTATION, T=SHIFT, R1=r1, R2=r2, P1=p1, P2=p2),
+                by_opencv("intrinsics", suffix, **lenses, fisheye_model=int(terms is FISHEYE)),
             )
             maps, caps = maps_of(files)
             self.assert_maps(maps, terms, (r1, r2), (p1, p2))
@@ -140,6 +161,35 @@ class Geometry(unittest.TestCase):
             self.assert_maps(
                 maps, terms, (r1, r2), [np.array([[focal, 0, x], [0, focal, y], [0, 0, 1]])] * 2
             )
+
+    def test_a_zeds_true_lens_is_used(self):
+        rational = np.array([-1.2, 2.4, 0.001, 0, 0.09, -1.11, 2.26, 0.25])
+        names = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
+        near = {"k1": -0.06, "k2": 0.02, "p1": 0, "p2": 0, "k3": 0}
+        k = np.array([[350, 0, 336], [0, 350, 188], [0, 0, 1.0]])
+        for text, model, terms in (
+            (zed({f"k{i + 1}": term for i, term in enumerate(FISHEYE)}), cv2.fisheye, FISHEYE),
+            (zed(near, dict(zip(names, rational, strict=True))), cv2, rational),
+            (zed(near, dict.fromkeys(names, 0)), cv2, np.array(list(near.values()))),
+        ):
+            file = saved(text)
+            camera = cf.camera(file, size=(672, 376))
+            theirs = model.initUndistortRectifyMap(
+                k, terms, np.eye(3), camera.K, (672, 376), cv2.CV_32FC1
+            )
+            for ours in maps_of([file], size=(672, 376))[0]:
+                self.assertLess(np.abs(ours - np.dstack(theirs))[1:-1, 1:-1].max(), 0.06)
+
+    def test_a_first_camera_on_the_right_is_told_and_can_be_swapped(self):
+        views = np.random.default_rng(SEED).integers(0, 256, (2, HEIGHT, WIDTH), np.uint8)
+        expected = cf.rectify(*views, calibration_location=saved(opencv_xml()))
+        lenses = {"M2": MATRICES[0], "M1": MATRICES[1], "D1": PLAIN, "D2": PLAIN}
+        file = by_opencv("swapped", **lenses, R=ROTATION.T, T=-ROTATION.T @ SHIFT)
+        with self.assertWarnsRegex(UserWarning, "cameras=1,0"):
+            cf.rectify(*views, calibration_location=file)
+        with warnings.catch_warnings(action="error"):
+            swapped = cf.rectify(*views, calibration_location=file, cameras="1,0")
+        np.testing.assert_allclose(swapped, expected, atol=1)
 
     def test_a_crop_of_0_shows_every_source_pixel(self):
         for terms in (PLAIN, FISHEYE):
@@ -186,10 +236,18 @@ class Files(unittest.TestCase):
                 self.assertTrue(rectify(frame, [saved(variant)])[1] == expected, variant)
 
     def test_a_wrong_file_is_named_with_its_fault(self):
+        matrix = f"K: {listed(MATRICES[0])}\n"
         faults = {
             "": "empty",
             b"\x89PNG\0\0": "not text",
-            "<?xml version='1.0'?>": "XML",
+            opencv_xml()[:-30]: "cut short or is no XML",
+            opencv_xml().replace("430.", "430,0"): '"430,0", which is no number',
+            "<a>" * 100_000: "too many",
+            kalibr().replace(
+                "-0.28, 0.07", "-0,28, 0,07"
+            ): "6 numbers, but radtan has 4 or 5.*comma",
+            f"{matrix}D: {{rows: 1, cols: 5, data: [-0,28, 0.07, 0, 0, 0]}}": "say 5.*comma",
+            f"{matrix}D: [-0,28, 0,07, 0, 0]": "tangential.*comma",
             "Dear diary": "camera matrix is missing",
             "a: " + "[" * 3_000_000: "too many",
             "#" * 5_000_000: "too large",
@@ -207,6 +265,23 @@ class Files(unittest.TestCase):
             rectify(self.frame, ["/dev/zero"])
         with self.assertRaisesRegex(SystemExit, "cam2/"):
             rectify(self.frame, [saved(kalibr())], cameras="1,2")
+
+    def test_a_damaged_file_is_read_or_refused(self):
+        chance = np.random.default_rng(5 + SEED)
+        lens = {"k1": -0.1, "k2": 0.01, "k3": 0, "k4": 0}
+        refused = 0
+        for text in [opencv_xml(), kalibr(), zed(lens, lens)] * 300:
+            words = re.findall(r"[\w.]+|.", text, re.DOTALL)
+            for place in chance.integers(len(words), size=chance.integers(1, 4)):
+                words[place] = chance.choice([*words[place - 9 : place], "", "1e308", "<_>", ","])
+            try:
+                camera = cf.camera(
+                    saved("".join(words)), size=(672, 376) if text[0] == "[" else (WIDTH, HEIGHT)
+                )
+                self.assertTrue(np.isfinite(camera.K).all())
+            except (ValueError, OSError):
+                refused += 1
+        self.assertTrue(200 < refused < 850, refused)
 
 
 @unittest.skipUnless(DATA.is_dir(), "needs CUDAFILTERS_DATA")

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -249,6 +250,57 @@ class Arrays(unittest.TestCase):
             self.assertRaisesRegex(error, words, call)
 
 
+def wall_views(shape=(96, 160)):
+    wall = ndimage.gaussian_filter(chance.random((shape[0], shape[1] + SHIFT)), 1).astype("f4")
+    wall = (wall - wall.min()) / np.ptp(wall)
+    return wall[:, : shape[1]], wall[:, SHIFT:]
+
+
+class Metres(unittest.TestCase):
+    camera = cf.Camera((160, 96), 200, 190, 70, 50, 1, 80)
+
+    def test_a_calibration_gives_the_camera_of_the_rectified_views(self):
+        camera = cf.camera(RIG, size=(320, 180), baseline=75)
+        twice = cf.camera(RIG, size=(640, 360))
+        assert_allclose(twice.K[0, 0], 2 * camera.K[0, 0], rtol=0.01)
+        self.assertEqual(camera.baseline, 75)
+        with self.assertRaisesRegex(ValueError, "aspect ratio"):
+            cf.camera(RIG, size=(320, 320))
+
+    def test_points_are_where_q_puts_the_disparity(self):
+        left, right = wall_views()
+        options = {"disparities": 16, "camera": self.camera, "fill_holes": False}
+        disparity = cf.stereo(left, right, **options)
+        y, x = np.indices(left.shape)
+        homogeneous = np.dstack([x, y, disparity, np.ones_like(x)]) @ self.camera.Q.T
+        points = cf.stereo(left, right, output="points", **options)
+        self.assertEqual((points.dtype, np.isnan(points[:, 0]).all()), (np.float32, True))
+        assert_allclose(points, homogeneous[..., :3] / homogeneous[..., 3:], atol=1e-5)
+        assert_allclose(points[50, 90], (0.2, 0, 200 * 0.08 / (SHIFT + 1)), atol=0.02)
+        assert_array_equal(cf.stereo(left, right, output="depth", **options), points[..., 2])
+        assert_array_equal(cf.Filter("stereo", output="points", **options)(left, right), points)
+
+    def test_what_metres_lack_is_named(self):
+        for camera, words in (
+            (None, "needs camera="),
+            (self.camera._replace(baseline=None), "baseline="),
+            (self.camera._replace(size=(80, 48)), "size of .80, 48."),
+        ):
+            with self.assertRaisesRegex(ValueError, words):
+                cf.stereo(*wall_views(), camera=camera, output="points")
+
+    def test_swapped_views_and_large_floats_are_warned_of(self):
+        left, right = wall_views((200, 320))
+        with self.assertWarnsRegex(UserWarning, "swapped") as caught:
+            cf.stereo(right, left, disparities=16)
+        self.assertEqual(caught.filename, __file__)
+        for function in cf.stereo, cf.cost_volume:
+            with self.assertWarnsRegex(UserWarning, "outside 0 to 1"):
+                function(255 * left, 255 * right, disparities=16)
+            with warnings.catch_warnings(action="error"):
+                function(left, right, disparities=16)
+
+
 class Load(unittest.TestCase):
     def test_many_calls_leave_memory_flat_and_results_equal(self):
         image = noise((4, 16))
@@ -370,6 +422,22 @@ class OnTheGpu(unittest.TestCase):
             self.assertRaisesRegex(ValueError, "window in time", stream, image)
             self.assertRaisesRegex(ValueError, "Run it once", cf.flare, image, kernel="streak")
             image + 1
+
+    def test_points_and_warnings_on_the_gpu(self):
+        torch, cupy = on_gpu("torch"), on_gpu("cupy")
+        left, right = wall_views((200, 320))
+        options = {"camera": Metres.camera._replace(size=(320, 200)), "output": "points"}
+        expected = cf.stereo(left, right, **options)
+        for upload, download in (
+            (lambda a: torch.tensor(a).cuda(), lambda a: a.cpu().numpy()),
+            (cupy.asarray, cupy.asnumpy),
+        ):
+            assert_allclose(
+                download(cf.stereo(upload(left), upload(right), **options)), expected, atol=1e-5
+            )
+            cf.release_memory()
+            with self.assertWarnsRegex(UserWarning, "swapped"):
+                cf.stereo(upload(right), upload(left), disparities=16)
 
     def test_jax_by_dlpack(self):
         os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"

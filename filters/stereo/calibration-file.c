@@ -116,8 +116,7 @@ static bool next_event(Yaml *yaml, yaml_event_t *event, GError **error) {
 }
 
 /* A matrix's `data` stands for the matrix. */
-static char *key_below(const char *parent, const yaml_event_t *event) {
-  const char *key = event->type == YAML_SCALAR_EVENT ? (const char *)event->data.scalar.value : "";
+static char *key_below(const char *parent, const char *key) {
   if (*parent && g_str_equal(key, "data"))
     return g_strdup(parent);
   return g_strdup_printf("%s%s%.*s", parent, *parent ? "/" : "", MAX_KEY, key);
@@ -165,7 +164,8 @@ static bool read_node(Yaml *yaml, const yaml_event_t *first, const char *key, Cf
     const bool is_key = is_mapping && !list && i % 2 == 0;
     if (is_key) {
       g_free(member);
-      member = key_below(key, &event);
+      member = key_below(
+          key, event.type == YAML_SCALAR_EVENT ? (const char *)event.data.scalar.value : "");
     }
     if (!(is_key && event.type == YAML_SCALAR_EVENT) &&
         !read_node(yaml, &event, member ? member : key, list, depth + 1, error))
@@ -190,6 +190,63 @@ static bool read_yaml(const char *text, GHashTable *table, GError **error) {
   return goes_on;
 }
 
+/* OpenCV's XML has an element for each key, whose text is its scalars. */
+typedef struct {
+  GHashTable *table;
+  GPtrArray *keys; /* of the open elements; the root's is empty */
+} Xml;
+
+static void open_element(GMarkupParseContext *context G_GNUC_UNUSED, const char *name,
+                         const char **attributes G_GNUC_UNUSED, const char **values G_GNUC_UNUSED,
+                         void *data, GError **error) {
+  Xml *xml = data;
+  const char *parent = xml->keys->len > 0 ? xml->keys->pdata[xml->keys->len - 1] : NULL;
+  if (xml->keys->len > MAX_DEPTH || g_hash_table_size(xml->table) > MAX_ENTRIES) {
+    refuse(error, "it has too many keys or levels");
+    return;
+  }
+  const bool is_item = parent && g_str_equal(name, "_");
+  char *key = !parent ? g_strdup("") : is_item ? g_strdup(parent) : key_below(parent, name);
+  g_ptr_array_add(xml->keys, key);
+  if (!is_item)
+    add_entry(xml->table, key);
+}
+
+static void close_element(GMarkupParseContext *context G_GNUC_UNUSED,
+                          const char *name G_GNUC_UNUSED, void *data,
+                          GError **error G_GNUC_UNUSED) {
+  Xml *xml = data;
+  g_ptr_array_remove_index(xml->keys, xml->keys->len - 1);
+}
+
+static void read_scalars(GMarkupParseContext *context G_GNUC_UNUSED, const char *text, gsize length,
+                         void *data, GError **error G_GNUC_UNUSED) {
+  static const char separators[] = " \t\r\n\"";
+  const Xml *xml = data;
+  g_autofree char *key = g_ascii_strdown(xml->keys->pdata[xml->keys->len - 1], -1);
+  g_autofree char *words = g_strndup(text, length);
+  char *rest = NULL;
+  for (char *word = strtok_r(words, separators, &rest); word;
+       word = strtok_r(NULL, separators, &rest))
+    add_scalar(g_hash_table_lookup(xml->table, key), word);
+}
+
+static bool read_xml(const char *text, GHashTable *table, GError **error) {
+  static const GMarkupParser parser = {open_element, close_element, .text = read_scalars};
+  g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
+  Xml xml = {table, keys};
+  g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(&parser, 0, &xml, NULL);
+  g_autoptr(GError) reason = NULL;
+  if (g_markup_parse_context_parse(context, text, -1, &reason) &&
+      g_markup_parse_context_end_parse(context, &reason))
+    return true;
+  if (reason->domain == CF_ERROR)
+    g_propagate_error(error, g_steal_pointer(&reason));
+  else
+    refuse(error, "it is cut short or is no XML (%.200s)", reason->message);
+  return false;
+}
+
 GHashTable *cf_calibration_file_read(const char *path, GError **error) {
   g_autofree char *text = read_text(path, error);
   if (!text)
@@ -198,9 +255,7 @@ GHashTable *cf_calibration_file_read(const char *path, GError **error) {
   const char first = convert_comments(text);
   if (first == '\0')
     refuse(error, "it is empty");
-  else if (first == '<')
-    refuse(error, "it is XML; have OpenCV save it under a name that ends in .yml");
-  else if ((first == '[' ? read_ini : read_yaml)(text, table, error))
+  else if ((first == '<' ? read_xml : first == '[' ? read_ini : read_yaml)(text, table, error))
     return g_steal_pointer(&table);
   return NULL;
 }

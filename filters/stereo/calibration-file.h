@@ -1,4 +1,4 @@
-/* A calibration file, in YAML or INI, as a flat table of its values. */
+/* A calibration file, in YAML, XML or INI, as a flat table of its values. */
 #pragma once
 
 #include <glib.h>

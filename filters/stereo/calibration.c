@@ -27,17 +27,31 @@ G_GNUC_PRINTF(2, 3) static void enter(Reader *reader, const char *format, ...) {
 }
 
 /* `names` are a key's spellings, separated by spaces. */
-static const CfEntry *find(const Reader *reader, const char *names) {
+static const CfEntry *find_below(const Reader *reader, const char *names, const char *member) {
   g_auto(GStrv) spellings = g_strsplit(names, " ", -1);
   const CfEntry *entry = NULL;
   for (char **name = spellings; *name && !entry; name++) {
-    g_autofree char *path = g_strconcat(reader->section ? reader->section : "", *name, NULL);
+    g_autofree char *path =
+        g_strconcat(reader->section ? reader->section : "", *name, member, NULL);
     g_autofree char *key = g_ascii_strdown(path, -1);
     for (int i = 0; i < 2 && !entry; i++)
       entry = reader->tables[i] ? g_hash_table_lookup(reader->tables[i], key) : NULL;
   }
   return entry;
 }
+
+static const CfEntry *find(const Reader *reader, const char *names) {
+  return find_below(reader, names, "");
+}
+
+/* How many numbers a matrix says that it has, or 0. */
+static double stated_count(const Reader *reader, const char *names) {
+  const CfEntry *rows = find_below(reader, names, "/rows");
+  const CfEntry *columns = find_below(reader, names, "/cols");
+  return rows && columns ? rows->numbers[0] * columns->numbers[0] : 0;
+}
+
+static const char *const COMMA_HINT = "; a decimal comma would split a number in two";
 
 /* From `least` to `most` numbers, and zeros after them. */
 static const double *numbers(Reader *reader, const char *names, int least, int most) {
@@ -49,6 +63,10 @@ static const double *numbers(Reader *reader, const char *names, int least, int m
     complain(reader, "%s is missing", name);
   else if (entry && entry->text)
     complain(reader, "%s holds \"%s\", which is no number", name, entry->text);
+  else if (entry && stated_count(reader, names) > 0 && stated_count(reader, names) != entry->count)
+    complain(reader, "%s has %d numbers, but its rows and cols say %g%s", name, entry->count,
+             stated_count(reader, names),
+             entry->count > stated_count(reader, names) ? COMMA_HINT : "");
   else if (entry && (entry->count < least || entry->count > most))
     complain(reader, "%s has %d numbers instead of %s%d", name, entry->count,
              entry->count > most && least < most ? "at most " : "",
@@ -103,6 +121,23 @@ static bool is_one_of(const char *word, const char *const *words) {
   return g_strv_contains(words, lower);
 }
 
+/* A list that states no length must have one that its model has. Zeros at its end do no harm. */
+static void check_term_count(Reader *reader, const char *names, const char *model,
+                             const CfLens *lens) {
+  static const char *const short_models[] = {"plumb_bob", "radtan", "radial-tangential",
+                                             "radial_tangential", NULL};
+  int count = CF_LENS_TERMS;
+  while (count > 0 && lens->terms[count - 1] == 0)
+    count--;
+  if (count > 5 && is_one_of(model, short_models) && stated_count(reader, names) == 0)
+    complain(reader, "the distortion has %d numbers, but %s has 4 or 5%s", count, model,
+             COMMA_HINT);
+  /* They say how far the lens is off its axis, as a small share of the focal length. */
+  if (!lens->is_fisheye && fmax(fabs(lens->terms[2]), fabs(lens->terms[3])) >= 1)
+    complain(reader, "no lens has a tangential distortion of %g and %g%s", lens->terms[2],
+             lens->terms[3], COMMA_HINT);
+}
+
 static void read_distortion(Reader *reader, const char *names, CfLens *lens) {
   static const char *const fisheyes[] = {"equidistant", "equi", "fisheye", "kannala_brandt", NULL};
   static const char *const plain[] = {"plumb_bob",         "rational_polynomial", "radtan", "none",
@@ -118,6 +153,7 @@ static void read_distortion(Reader *reader, const char *names, CfLens *lens) {
   const int least = g_str_equal(name, "none") ? 0 : 4;
   memcpy(lens->terms, numbers(reader, names, least, lens->is_fisheye ? 4 : CF_LENS_TERMS),
          sizeof lens->terms);
+  check_term_count(reader, names, name, lens);
   read_size(reader, lens);
 }
 
@@ -174,7 +210,8 @@ static double read_single(Reader *reader, int i, CfCalibration *out) {
   return -numbers(reader, projection, 12, 12)[3] / out->projections[i].focal.x;
 }
 
-static void read_ros(Reader *reader, GHashTable *const tables[2], CfCalibration *out) {
+static void read_ros(Reader *reader, GHashTable *const tables[2], bool is_swapped,
+                     CfCalibration *out) {
   double places[2] = {0};
   for (int i = 0; i < out->cameras; i++) {
     reader->tables[0] = reader->tables[1] = tables[i];
@@ -182,13 +219,14 @@ static void read_ros(Reader *reader, GHashTable *const tables[2], CfCalibration 
   }
   if (out->cameras == 1)
     return;
-  if (!(places[1] > places[0]))
+  if (!is_swapped && !(places[1] > places[0]))
     complain(reader, "by their projection_matrix, the second camera is not to the right of the "
-                     "first; give the left camera's file first, from a stereo calibration");
+                     "first; give the left camera's file first or set cameras=1,0, and use a "
+                     "stereo calibration");
   const CfMatrix back = cf_transposed(out->rotations[1]);
   out->pose = (CfPose){cf_product(back, out->rotations[0]),
                        cf_applied(&back, (CfRay){places[0] - places[1], 0, 0})};
-  out->baseline = METRE * (places[1] - places[0]);
+  out->baseline = METRE * fabs(places[1] - places[0]);
 }
 
 static void set_metric_pose(CfCalibration *out, const CfPose into_cameras[2]) {
@@ -222,15 +260,19 @@ static CfPose kalibr_pose(Reader *reader, int index, bool is_chained) {
                                    : cf_inverted(pose_of(reader, "T_imu_cam"));
 }
 
-static void read_kalibr(Reader *reader, const char *cameras, CfCalibration *out) {
+static void read_indices(Reader *reader, const char *cameras, guint64 indices[2]) {
   g_auto(GStrv) words = g_strsplit(cameras ? cameras : "", ",", -1);
-  guint64 indices[2] = {0};
   if (g_strv_length(words) != 2 ||
       !g_ascii_string_to_unsigned(g_strstrip(words[0]), 10, 0, UINT8_MAX, &indices[0], NULL) ||
       !g_ascii_string_to_unsigned(g_strstrip(words[1]), 10, 0, UINT8_MAX, &indices[1], NULL) ||
       indices[0] == indices[1])
     complain(reader, "cameras=\"%s\" must be two different numbers, as in 0,1",
              cameras ? cameras : "");
+}
+
+static void read_kalibr(Reader *reader, const char *cameras, CfCalibration *out) {
+  guint64 indices[2] = {0};
+  read_indices(reader, cameras, indices);
   const bool is_chained =
       find(reader, "cam1/T_cn_cnm1") || !find(reader, "cam0/T_cam_imu cam0/T_imu_cam");
   const bool has_second = find(
@@ -275,8 +317,17 @@ static double zed_number(Reader *reader, const char *key, const char *size, int 
   return *numbers(reader, names, least, 1);
 }
 
+/* Four terms without p1 are those of a fisheye. */
+static void read_zed_terms(Reader *reader, CfLens *lens) {
+  static const char *const plain[] = {"k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6", NULL};
+  static const char *const fisheye[] = {"k1", "k2", "k3", "k4", NULL};
+  lens->is_fisheye = find(reader, "k4") && !find(reader, "p1 k5");
+  const char *const *terms = lens->is_fisheye ? fisheye : plain;
+  for (int i = 0; terms[i]; i++)
+    lens->terms[i] = *numbers(reader, terms[i], i < 2, 1);
+}
+
 static void read_zed(Reader *reader, int size, CfCalibration *out) {
-  static const char *const terms[] = {"k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6"};
   const char *name = zed_sizes[size].name;
   out->cameras = 2;
   for (int i = 0; i < 2; i++) {
@@ -286,8 +337,12 @@ static void read_zed(Reader *reader, int size, CfCalibration *out) {
                       {number(reader, "cx"), number(reader, "cy")}},
                      zed_sizes[size].width,
                      .height = zed_sizes[size].height};
-    for (size_t term = 0; term < G_N_ELEMENTS(terms); term++)
-      lens->terms[term] = *numbers(reader, terms[term], term < 2, 1);
+    /* Newer files have the true lens here, and under each size only five terms that come near it.
+     */
+    enter(reader, "%s_DISTO/", i ? "RIGHT" : "LEFT");
+    if (number_or_zero(reader, "k1") == 0)
+      enter(reader, "%s_CAM_%s/", i ? "RIGHT" : "LEFT", name);
+    read_zed_terms(reader, lens);
   }
   enter(reader, "STEREO/");
   out->pose.shift = (CfRay){-number(reader, "Baseline"), zed_number(reader, "TY", name, 0),
@@ -298,13 +353,27 @@ static void read_zed(Reader *reader, int size, CfCalibration *out) {
   out->baseline = cf_length(out->pose.shift);
 }
 
+static void swap_cameras(CfCalibration *calibration) {
+  const CfCalibration was = *calibration;
+  calibration->pose = cf_inverted(was.pose);
+  for (int i = 0; i < 2; i++) {
+    calibration->lenses[i] = was.lenses[1 - i];
+    calibration->rotations[i] = was.rotations[1 - i];
+    calibration->projections[i] = was.projections[1 - i];
+  }
+}
+
 static void read_any(Reader *reader, const CfCalibrationSource *source, CfCalibration *out) {
   GHashTable *const tables[] = {reader->tables[0], reader->tables[1]};
   const int zed_size = zed_size_for(reader, source);
   out->cameras = tables[1] ? 2 : 1;
+  const bool is_chain = zed_size < 0 && find(reader, "cam0/intrinsics cam0/camera_model");
+  const bool is_swapped =
+      !is_chain &&
+      g_regex_match_simple("^ *1 *, *0 *$", source->cameras ? source->cameras : "", G_REGEX_RAW, 0);
   if (zed_size >= 0)
     read_zed(reader, zed_size, out);
-  else if (find(reader, "cam0/intrinsics cam0/camera_model"))
+  else if (is_chain)
     read_kalibr(reader, source->cameras, out);
   else if (find(reader, "intrinsics T_BS"))
     read_euroc(reader, tables, out);
@@ -312,10 +381,12 @@ static void read_any(Reader *reader, const CfCalibrationSource *source, CfCalibr
            (find(reader, "R") && find(reader, "T")))
     read_opencv(reader, out);
   else if (find(reader, SINGLE_MATRIX) || find(reader, "image_width"))
-    read_ros(reader, tables, out);
+    read_ros(reader, tables, is_swapped, out);
   else
     complain(reader, "a camera matrix is missing. There is no M1 or K1 (OpenCV), camera_matrix "
                      "(ROS), intrinsics (EuRoC), cam0 (Kalibr) or [LEFT_CAM_HD] (ZED)");
+  if (is_swapped && out->cameras == 2)
+    swap_cameras(out);
 }
 
 static void check(Reader *reader, const CfCalibration *calibration) {

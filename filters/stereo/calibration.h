@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
   const char *paths[2]; /* the second may be NULL */
-  const char *cameras;  /* which two of a Kalibr chain, as in "0,1" */
+  const char *cameras;  /* the left and the right, as in "0,1" */
   int width, height;    /* of one of two views, which chooses among a ZED's sizes */
 } CfCalibrationSource;
 

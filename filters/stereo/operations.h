@@ -40,6 +40,10 @@ typedef struct {
 
 extern const CfFilterClass cf_stereo, cf_stereo_cost, cf_stereo_pack, cf_rectify;
 
+/* What cf_rectify, with these settings, makes of views of this size. */
+bool cf_rectified_camera(const void *settings, const CfVideo *view, CfCamera *camera,
+                         double *focal_y, GError **error);
+
 static inline const CfStereoOperations *cf_stereo_operations(const CfDevice *device) {
   return (const CfStereoOperations *)device->operations_of(&cf_stereo);
 }

@@ -16,6 +16,7 @@ typedef struct {
   Settings settings; /* that the maps are for */
   bool is_ready;
   int views;
+  bool is_right_first;
   CfBuffer memory;
   CfPlane maps[2][2]; /* of each view, for luma and for subsampled planes */
 } State;
@@ -29,7 +30,7 @@ static const CfParam params[] = {
     {"second-calibration-location", CF_PARAM_TEXT, offsetof(Settings, locations[1]), 0, 0, 0,
      "The right camera's file, or OpenCV's other one", NULL, false},
     {"cameras", CF_PARAM_TEXT, offsetof(Settings, cameras), 0, 0, 0,
-     "Which cameras of a Kalibr chain are the left and the right", first_cameras, false},
+     "Which of the calibration's cameras are the left and the right", first_cameras, false},
     {"baseline", CF_PARAM_DOUBLE, offsetof(Settings, baseline), 0, 1e6, 0,
      "Distance between the cameras in millimetres (0 = the file's, if that has a unit)", NULL,
      false},
@@ -40,21 +41,26 @@ static const CfParam params[] = {
     {0},
 };
 
-/* Also gives the size of a view. */
-static bool plan(const Settings *settings, const CfVideo *video, CfCalibration *calibration,
-                 CfVideo *view, GError **error) {
+static bool load(const Settings *settings, const CfVideo *view, CfCalibration *calibration,
+                 GError **error) {
   if (!settings->locations[0]) {
     g_set_error(error, CF_ERROR, CF_ERROR_SETTINGS,
                 "Set calibration-location to the cameras' calibration file.");
     return false;
   }
-  *view = *video;
-  cf_view_size(settings->layout, video, view, NULL);
   const CfCalibrationSource source = {{settings->locations[0], settings->locations[1]},
                                       settings->cameras,
                                       view->width,
                                       view->height};
-  if (!cf_calibration_load(&source, calibration, error))
+  return cf_calibration_load(&source, calibration, error);
+}
+
+/* Also gives the size of a view. */
+static bool plan(const Settings *settings, const CfVideo *video, CfCalibration *calibration,
+                 CfVideo *view, GError **error) {
+  *view = *video;
+  cf_view_size(settings->layout, video, view, NULL);
+  if (!load(settings, view, calibration, error))
     return false;
   const bool is_pair = calibration->cameras == 2;
   *view = *video;
@@ -63,20 +69,37 @@ static bool plan(const Settings *settings, const CfVideo *video, CfCalibration *
                                settings->crop, error);
 }
 
-static bool output_camera(const void *data, const CfVideo *in, CfCamera *camera, GError **error) {
-  const Settings *settings = data;
+static CfCamera camera_of(const Settings *settings, const CfCalibration *calibration,
+                          const CfVideo *view) {
+  const CfProjection *left = &calibration->projections[0];
+  return (CfCamera){left->focal.x,
+                    left->center.x,
+                    left->center.y,
+                    calibration->projections[calibration->cameras - 1].center.x - left->center.x,
+                    settings->baseline > 0 ? settings->baseline : calibration->baseline,
+                    view->width,
+                    view->height};
+}
+
+static bool output_camera(const void *settings, const CfVideo *in, CfCamera *camera,
+                          GError **error) {
   CfCalibration calibration;
   CfVideo view;
   if (!plan(settings, in, &calibration, &view, error))
     return false;
-  const CfProjection *left = &calibration.projections[0];
-  *camera = (CfCamera){left->focal.x,
-                       left->center.x,
-                       left->center.y,
-                       calibration.projections[calibration.cameras - 1].center.x - left->center.x,
-                       settings->baseline > 0 ? settings->baseline : calibration.baseline,
-                       view.width,
-                       view.height};
+  *camera = camera_of(settings, &calibration, &view);
+  return true;
+}
+
+bool cf_rectified_camera(const void *data, const CfVideo *view, CfCamera *camera, double *focal_y,
+                         GError **error) {
+  const Settings *settings = data;
+  CfCalibration calibration;
+  if (!load(settings, view, &calibration, error) ||
+      !cf_rectification_plan(&calibration, view, false, settings->crop, error))
+    return false;
+  *camera = camera_of(settings, &calibration, view);
+  *focal_y = calibration.projections[0].focal.y;
   return true;
 }
 
@@ -123,6 +146,7 @@ static void draw_maps(const CfTask *task) {
   if (!plan(task->settings, task->video, &calibration, &size, &task->device->error))
     return;
   state->views = calibration.cameras;
+  state->is_right_first = calibration.pose.shift.x > fabs(calibration.pose.shift.y);
   const CfFormat *format = task->in.format;
   const int kinds = format->chroma_shift_x + format->chroma_shift_y > 0 ? 2 : 1;
   CfPlane *maps[4];
@@ -145,6 +169,7 @@ static void run(const CfTask *task) {
   state->is_ready = !task->device->error;
   if (!state->is_ready)
     return;
+  task->device->readings[0] = state->is_right_first;
   CfRemap job = {0};
   for (int i = 0; i < state->views * task->in.n_planes; i++) {
     const int plane = i / state->views;
@@ -160,6 +185,15 @@ static void run(const CfTask *task) {
   cf_stereo_operations(task->device)->remap(task->device, &job);
   cf_device_chose(task->device, "bilinear remap");
 }
+
+static const char *warning(const float *readings) {
+  return readings[0] == 0
+             ? NULL
+             : "The calibration's first camera is the right one. If the left camera's picture "
+               "comes first, exchange the two numbers of 'cameras', as in cameras=1,0.";
+}
+
+static const CfReport report = {.warning = warning};
 
 static void release(CfDevice *device, void *data) {
   State *state = data;
@@ -178,6 +212,7 @@ const CfFilterClass cf_rectify = {
     .run = run,
     .release = release,
     .output_camera = output_camera,
+    .report = &report,
     .moves_pixels = true,
     .takes_floats = true,
 };

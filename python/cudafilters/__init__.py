@@ -8,6 +8,7 @@ GPU is filtered there, on its library's current stream. Any other is filtered on
 one, and otherwise on the CPU.
 """
 
+from ._camera import Camera, camera
 from ._filters import (
     Filter,
     blur,
@@ -23,8 +24,10 @@ from ._filters import (
 )
 
 __all__ = [
+    "Camera",
     "Filter",
     "blur",
+    "camera",
     "cost_volume",
     "denoise",
     "flare",

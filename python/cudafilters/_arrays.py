@@ -62,6 +62,10 @@ class Kind:
     def finish(self, like: Any, made: Any) -> Any:
         return made
 
+    def beside(self, made: Any, array: Any) -> Any:
+        """A NumPy array as one of the kind and device of a result."""
+        return array
+
 
 class Torch(Kind):
     def __init__(self) -> None:
@@ -82,6 +86,9 @@ class Torch(Kind):
         array = self.torch.empty_like(like)
         return array, array.data_ptr()
 
+    def beside(self, made: Any, array: Any) -> Any:
+        return made.new_tensor(array)
+
     def stream(self, gpu: int) -> int:
         """As PyTorch's own compiler does: the public way takes longer than a light filter."""
         return int(self.torch._C._cuda_getCurrentRawStream(gpu))
@@ -99,6 +106,10 @@ class CuPy(Kind):
         with like.device:
             array = self.cupy.ndarray(shape, type)
         return array, array.data.ptr
+
+    def beside(self, made: Any, array: Any) -> Any:
+        with made.device:
+            return self.cupy.asarray(array)
 
     def stream(self, gpu: int) -> int:
         return int(self.cupy.cuda.get_current_stream(gpu).ptr)
@@ -142,6 +153,9 @@ class Exported(Kind):
         if isinstance(made, np.ndarray) and hasattr(like, "__array_namespace__"):
             return like.__array_namespace__().asarray(made, device=like.device)
         return made
+
+    def beside(self, made: Any, array: Any) -> Any:
+        return self.finish(made, array) if not isinstance(made, np.ndarray) else array
 
 
 @functools.cache

@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar, overload
 
 from ._arrays import Kind, Traits, kind_of
-from ._job import Job, Options, place_of
+from ._camera import Camera
+from ._job import Job, Options, parameters_for, place_of
 from ._library import WAIT, Handle, Value, check, lib, parameters_of
 
 Array = TypeVar("Array")
@@ -58,7 +59,7 @@ def run(
     name: str,
     arrays: tuple[Any, ...],
     options: Options,
-    parameters: dict[str, Value],
+    parameters: dict[str, Any],
     boxes: Boxes = None,
 ) -> Any:
     kind, traits, addresses, _held = read(arrays)
@@ -78,7 +79,7 @@ def run(
     gpu = job.form.gpu
     addresses.append(address)
     job.apply(addresses, WAIT if gpu is None else kind.stream(gpu))
-    return kind.finish(arrays[0], result)
+    return job.finish(kind, arrays[0], result)
 
 
 def documented(name: str) -> Callable[[Function], Function]:
@@ -220,13 +221,19 @@ def stereo(
     *,
     layout: str | None = None,
     backend: str = "auto",
+    camera: Camera | None = None,
     **parameters: Value,
 ) -> Array:
     """The left view's disparity in pixels, as float32 with NaN where there is none.
 
     Depth and confidence, from 0 to 1, are float32 too. Views of floats range from 0 to 1.
+
+    camera: From camera(). With it, depth is in metres, and output="points" gives (H, W, 3):
+        x to the right, y down and z ahead of the left camera.
     """
-    result: Array = run("stereo", (left, right), (layout, backend, None), parameters)
+    result: Array = run(
+        "stereo", (left, right), (layout, backend, None), parameters | {"camera": camera}
+    )
     return result
 
 
@@ -257,22 +264,22 @@ class Filter(Generic[Array]):
         layout: str | None = None,
         backend: str = "auto",
         transfer: str | None = None,
-        **parameters: Value,
+        **parameters: Value | Camera,
     ) -> None:
         self._name = "stereocost" if name == "cost_volume" else name
         self._options = (layout, backend, transfer)
-        self._parameters: dict[str, Value] = {}
+        self._parameters: dict[str, Value | Camera] = {}
         self._job: Job | None = None
         self._traits: tuple[Traits, ...] = ()
         self._like: Any = None
         self._lock = threading.Lock()
         self.set(**parameters)
 
-    def set(self, **parameters: Value) -> None:
+    def set(self, **parameters: Value | Camera) -> None:
         """Changes parameters from the next frame on. If one is refused, none changes."""
         with self._lock:
             changed = self._parameters | parameters
-            Handle(self._name, "cpu").set_all(changed)
+            Handle(self._name, "cpu").set_all(parameters_for(self._name, changed))
             self._parameters = changed
 
     def __call__(
@@ -330,5 +337,5 @@ class Filter(Generic[Array]):
         written = ctypes.c_int()
         stream = WAIT if job.form.gpu is None else kind.stream(job.form.gpu)
         check(lib.cudafilters_feed(job.handle.pointer, frames, job.output.address, stream, written))
-        result: Array | None = kind.finish(like, made) if written else None
+        result: Array | None = job.finish(kind, like, made) if written else None
         return result

@@ -2,12 +2,14 @@
 
 import ctypes
 import itertools
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from ._arrays import Form, Shape, Traits, form_of, tight_strides
+from ._arrays import Form, Kind, Shape, Traits, form_of, tight_strides
+from ._camera import library_parameters, rays_of
 from ._library import BACKENDS, TRANSFERS, Frames, Handle, Plane, Value, check, index_of, lib
 
 SAMPLE_BYTES = {"uint8": 1, "uint16": 2, "float32": 4}
@@ -54,6 +56,10 @@ def place_of(gpu: int | None, backend: str) -> int | str:
     if gpu is not None and backend == "cpu":
         raise ValueError("backend='cpu' cannot reach an array on the GPU. Use 'auto' or 'cuda'.")
     return backend if gpu is None else gpu
+
+
+def parameters_for(name: str, parameters: Mapping[str, Any]) -> Mapping[str, Value]:
+    return library_parameters(parameters) if name == "stereo" else parameters
 
 
 class Side:
@@ -135,11 +141,19 @@ class Job:
         first.is_clip = "T" in sizes
         first.transfer = index_of("transfer", transfer, TRANSFERS)
         first.right = self.inputs[1].address if len(forms) > 1 else None
-        self.parameters: Mapping[str, Value] | None = None
+        self.parameters: Mapping[str, Any] | None = None
+        self.is_first = True
 
-    def configure(self, parameters: Mapping[str, Value]) -> None:
+    def configure(self, parameters: Mapping[str, Any]) -> None:
         self.parameters = None
-        self.handle.set_all(parameters)
+        self.handle.set_all(parameters_for(self.handle.name, parameters))
+        size = (self.sizes["W"], self.sizes["H"])
+        if (camera := parameters.get("camera")) and camera.size != size:
+            raise ValueError(
+                f"The camera is for a size of {camera.size}, but the views have {size}."
+            )
+        self.makes_points = parameters.get("output") == "points"
+        self.rays: Any = None
         self.plan_output()
         self.parameters = parameters
 
@@ -198,3 +212,18 @@ class Job:
                     self.handle.pointer, self.inputs[0].address, self.output.address, stream
                 )
             )
+
+    def finish(self, kind: Kind, like: Any, made: Any) -> Any:
+        """The caller's result. Only the first call waits to see whether there is a warning."""
+        if text := lib.cudafilters_warning(self.handle.pointer, self.is_first):
+            warnings.warn(text.decode(), stacklevel=4)
+        self.is_first = False
+        result = kind.finish(like, made)
+        if not self.makes_points or not self.parameters:
+            return result
+        if self.rays is None or type(self.rays) is not type(result):
+            columns, rows = (
+                kind.beside(result, part) for part in rays_of(self.parameters["camera"])
+            )
+            self.rays = columns + rows
+        return result[..., None] * self.rays

@@ -57,10 +57,15 @@ class Description(ctypes.Structure):
     ]
 
 
+class CameraFigures(ctypes.Structure):
+    _fields_ = [("size", c_size_t), ("values", c_double * 6)]
+
+
 HERE = Path(__file__).parent
 lib = ctypes.CDLL(str(HERE / (HERE / "library").read_text().strip()))
 for function in lib.cudafilters_last_error, lib.cudafilters_filter_name, lib.cudafilters_choice:
     function.restype = c_char_p
+lib.cudafilters_warning.restype = c_char_p
 lib.cudafilters_apply.argtypes = [c_void_p] * 4
 lib.cudafilters_feed.argtypes = [*[c_void_p] * 4, POINTER(c_int)]
 

@@ -1,5 +1,5 @@
 fs = import('fs')
-package = ['__init__.py', '_arrays.py', '_dlpack.py', '_filters.py', '_job.py', '_library.py', 'py.typed']
+package = ['__init__.py', '_arrays.py', '_camera.py', '_dlpack.py', '_filters.py', '_job.py', '_library.py', 'py.typed']
 library_name = fs.name(cudafilters_library.full_path())
 
 # The package reads where its library lies from a file. Here, PYTHONPATH=build/python finds both.
