@@ -29,7 +29,7 @@ if get_option('wheel')
   subdir_done()
 endif
 subdir('plugin')
-subdir('pipelines')
+subdir('command')
 if get_option('tests')
   subdir('tests')
   subdir('bench')

@@ -61,6 +61,7 @@ const CfFormat cf_formats[] = {
     {"GBR_12LE",  CF_RGB,  CF_U16, 12, 0, PLANAR_RGB(2, 0, 1)},
     {"RGBP",      CF_RGB,  CF_U8,   8, 0, PLANAR_RGB(0, 1, 2)},
     {"GRAY16_BE", CF_GRAY, CF_U16, 16, 0, SWAPPED("GRAY16_LE")},
+    {"A444_10LE", CF_YUV,  CF_U16, 10, 0, PLANAR_WITH_ALPHA, S444},
     /* The library's own come last. */
     {"RGBP_16",   CF_RGB,  CF_U16, 16, 0, PLANAR_RGB(0, 1, 2)},
     {"GRAY_F32",  CF_GRAY, CF_F32,  0, 0, ONE_PLANE(1, 0, 0, 0, CF_NO_ALPHA)},

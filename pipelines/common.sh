@@ -11,15 +11,12 @@ need_arguments() {
   exit 2
 }
 
-# filter_with "ELEMENT property=value..." INPUT OUTPUT [property=value...] [--OPTION[=VALUE]...]
+# filter_with "[--OPTION...] ELEMENT property=value..." INPUT OUTPUT [property=value|--OPTION...]
 filter_with() {
-  local word words options=()
+  local words
   need_arguments 3 $#
   read -ra words <<<"$1"
-  for word in "${@:4}"; do
-    if [[ $word == --* ]]; then options+=("$word"); else words+=("$word"); fi
-  done
-  exec "$here/cudafilters" "${options[@]}" -- "$2" "$3" "${words[@]}"
+  exec "$here/cudafilters" --input="$2" --output="$3" "${words[@]}" "${@:4}"
 }
 
 # stereo JOB LEAST_ARGUMENTS ARGUMENT...

@@ -1,33 +1,27 @@
 """What the Python recipes share."""
 
-import os
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
+import checkout  # noqa: F401
 import gi
-from command.elements import set_property
-from command.output import replacing, run_program
-from command.report import Failure
+from cudafilters_command.output import replacing, run_program
 
 gi.require_version("Gst", "1.0")
 gi.require_version("GstController", "1.0")
 from gi.repository import Gst, GstController
 
 __all__ = [
-    "Failure",
     "Gst",
     "GstController",
     "open_file",
     "pull_samples",
     "replacing",
     "run_program",
-    "set_property",
     "wait_for_end",
 ]
 
-os.environ.setdefault("GST_PLUGIN_PATH", str(Path(__file__).parent.parent / "build" / "plugin"))
 Gst.init(None)
 
 
@@ -40,13 +34,10 @@ def open_file(path: str, rest: str) -> Any:
 
 def _culprit(pipeline: Any, source: Any) -> str | None:
     """The file whose reading or decoding `source` is a part of."""
-    for name in ("file", "left", "right"):
-        reader = pipeline.get_by_name(name)
-        if reader and reader.find_property("location"):
-            decoder = reader.get_static_pad("src").get_peer().get_parent()
-            if source == reader or source.has_as_ancestor(decoder):
-                return str(reader.get_property("location"))
-    return None
+    reader = pipeline.get_by_name("file")
+    decoder = reader and reader.get_static_pad("src").get_peer().get_parent()
+    is_reading = reader and (source == reader or source.has_as_ancestor(decoder))
+    return str(reader.get_property("location")) if is_reading else None
 
 
 def _handle(pipeline: Any, message: Any) -> None:
@@ -62,19 +53,12 @@ def _handle(pipeline: Any, message: Any) -> None:
 
 
 def wait_for_end(pipeline: Any) -> None:
-    """Ctrl-C is how a camera's stream ends, so there it finishes the output."""
-    is_live = pipeline.set_state(Gst.State.PLAYING) == Gst.StateChangeReturn.NO_PREROLL
+    pipeline.set_state(Gst.State.PLAYING)
     while True:
-        try:
-            if message := pipeline.get_bus().timed_pop(Gst.SECOND // 10):
-                if message.type == Gst.MessageType.EOS:
-                    return
-                _handle(pipeline, message)
-        except KeyboardInterrupt:
-            if not is_live:
-                raise
-            pipeline.send_event(Gst.Event.new_eos())
-            is_live = False
+        if message := pipeline.get_bus().timed_pop(Gst.SECOND // 10):
+            if message.type == Gst.MessageType.EOS:
+                return
+            _handle(pipeline, message)
 
 
 def pull_samples(pipeline: Any) -> Iterator[Any]:

@@ -3,7 +3,8 @@
 
 /* By the GStreamer that is running, which may be later than the one that this was built with. */
 bool cf_cuda_memory_has(const CfFormat *format) {
-  static const char *const lacking[] = {"RGBA64_LE", "xRGB", "xBGR", "v210", "NV16", "A420", NULL};
+  static const char *const lacking[] = {"RGBA64_LE", "xRGB", "xBGR",      "v210",
+                                        "NV16",      "A420", "A444_10LE", NULL};
   static const char *const since_1_24[] = {"P012_LE",  "I420_12LE", "Y444_10LE", "Y444_12LE",
                                            "GBR_10LE", "GBR_12LE",  NULL};
   guint major = 0, minor = 0, micro = 0, nano = 0;

@@ -146,8 +146,8 @@ static void post_readings(CfEngine *self, GstBuffer *out) {
   GstStructure *fields =
       gst_structure_new(report->message, "timestamp", G_TYPE_UINT64, GST_BUFFER_PTS(out), NULL);
   for (int i = 0; i < CF_READINGS && report->fields[i]; i++)
-    gst_structure_set(fields, report->fields[i], G_TYPE_DOUBLE, (double)self->device->readings[i],
-                      NULL);
+    gst_structure_set(fields, report->fields[i], G_TYPE_DOUBLE,
+                      (double)filters_device(self)->readings[i], NULL);
   gst_element_post_message(self->owner, gst_message_new_element(GST_OBJECT(self->owner), fields));
 }
 
@@ -163,14 +163,14 @@ static void report_readings(CfEngine *self) {
   const CfReport *report = self->klass->report;
   if (!report)
     return;
-  const double reading = self->device->readings[0];
+  const double reading = filters_device(self)->readings[0];
   GST_OBJECT_LOCK(self->owner);
   const bool has_changed = self->reading != reading;
   self->reading = reading;
   GST_OBJECT_UNLOCK(self->owner);
   if (has_changed && report->property)
     g_object_notify(G_OBJECT(self->owner), report->property);
-  const char *warning = report->warning ? report->warning(self->device->readings) : NULL;
+  const char *warning = report->warning ? report->warning(filters_device(self)->readings) : NULL;
   if (warning && !self->has_warned)
     GST_ELEMENT_WARNING(self->owner, STREAM, FORMAT, ("%s", warning), (NULL));
   self->has_warned |= warning != NULL;

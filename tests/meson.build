@@ -93,7 +93,7 @@ endif
 
 # Python cannot load a plugin that was built with a sanitizer.
 if get_option('b_sanitize') == 'none'
-  foreach suite : ['manual', 'command', 'package', 'calibrations', 'grain', 'released', 'layout', 'toolkits']
+  foreach suite : ['manual', 'command', 'command_ways', 'package', 'calibrations', 'grain', 'released', 'layout', 'toolkits']
     test(suite, find_program(suite + '.py'), suite: suite, timeout: 900, priority: 1,
       env: {'CUDAFILTERS_BUILD': meson.project_build_root()})
   endforeach

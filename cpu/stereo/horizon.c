@@ -13,7 +13,7 @@ static void follow_columns(const void *data, const CfCpuPart *part) {
 }
 
 void cf_cpu_find_horizon(CfDevice *device, const CfMatches *matches) {
-  CfFarthestWork work;
+  CfFarthestWork work = {0};
   cf_cpu_run(device, matches->map.width, 0, follow_columns, matches);
   if (cf_device_goes_on(device))
     cf_find_farthest(matches, &work);

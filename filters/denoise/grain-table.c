@@ -78,7 +78,9 @@ static void measure(CfGrainTable *table, const CfTask *task) {
   for (int i = 0; i < 2 && !device->backend->on_host; i++) {
     const CfFrame on_device = frames[i];
     const size_t size = cf_frame_lay_out(&frames[i], NULL);
-    if (!table->frames && !(table->frames = g_try_malloc(2 * size))) {
+    if (!table->frames)
+      table->frames = g_try_malloc(2 * size);
+    if (!table->frames) {
       cf_device_fail(device, CF_ERROR_MEMORY, "Not enough memory to measure the grain.");
       return;
     }

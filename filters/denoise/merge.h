@@ -98,7 +98,7 @@ CF_FORMULA float cf_earlier_ratio(const CfMerge *job, const CfNeighbour *at) {
  * frame or a codec's skipped block holds the same noise again, and differs by under a quarter of
  * what new noise would. */
 CF_LANEWISE float cf_novelty(float energy, float variance) {
-  return cf_clampf(cf_divide(energy, 2 * CF_BLOCK_AREA / 4 * variance + FLT_MIN), 1.0F / 16, 1.0F);
+  return cf_clampf(cf_divide(energy, 0.5F * CF_BLOCK_AREA * variance + FLT_MIN), 1.0F / 16, 1.0F);
 }
 
 /* Sums over the frames, for each coefficient. */

@@ -254,8 +254,8 @@ static void denoise_field(CfDenoiser *denoiser, const CfTask *task,
                           cf_denoiser_touches(batch.settings, role_of(task, 1)) &&
                           field < cf_task_fields(task, task->in.format->components[1].plane);
   const int channels = has_chroma ? CF_NOISE_CHANNELS : 1;
-  for (; batch.first < channels; batch.first = batch.end) {
-    batch.end = MIN(batch.first + batch.planes.batch, channels);
+  for (batch.first = 0; batch.first < channels; batch.first = batch.end) {
+    batch.end = batch.planes.batch > 1 ? channels : batch.first + 1;
     map_noise(&batch);
     merge_in_time(&batch);
     filter_in_space(&batch);

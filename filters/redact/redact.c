@@ -9,6 +9,7 @@ typedef CfRedactSettings Settings;
 typedef struct {
   CfRegions regions;
   CfBuffer table, cells;
+  int64_t uncovered; /* frames */
 } State;
 
 static const CfChoice methods[] = {
@@ -160,6 +161,8 @@ static void run(const CfTask *task) {
     if (task->in.planes[i].data != task->out.planes[i].data)
       cf_task_keep_plane(task, i);
   const GArray *regions = state->regions.current;
+  state->uncovered += regions->len == 0;
+  task->device->readings[0] = (float)state->uncovered;
   if (regions->len == 0)
     return;
   CfRedaction job = job_for(task);
@@ -190,6 +193,11 @@ static void release(CfDevice *device, void *data) {
   cf_buffer_release(device, &state->cells);
 }
 
+static const CfReport report = {
+    .property = "uncovered-frames",
+    .meaning = "Count of the frames in which nothing was covered, since the caps were set",
+};
+
 const CfFilterClass cf_redact = {
     .name = "redact",
     .title = "redaction",
@@ -202,6 +210,7 @@ const CfFilterClass cf_redact = {
     .span = span,
     .reads_packed = reads_packed,
     .note_detections = note_detections,
+    .report = &report,
     .works_in_place = true,
     .takes_floats = true,
 };

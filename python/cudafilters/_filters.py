@@ -20,7 +20,7 @@ JOBS_KEPT = 8
 OPTIONS = """\
 layout: The array's axes: H, W and any of C, N for a batch and T for time, such as "NCHW".
     Without it, (H, W) or (H, W, C).
-backend: "auto", "cuda" or "cpu", for an array that is not on a GPU.
+backend: "auto", "cuda", a card such as "cuda:1", or "cpu", for an array that is not on a GPU.
 """
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import re
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -52,6 +53,10 @@ def axes_of(form: Form, layout: str | None) -> str:
 
 
 def place_of(gpu: int | None, backend: str) -> int | str:
+    if card := re.fullmatch("cuda:([0-9]{1,9})", str(backend)):
+        if gpu not in (None, int(card[1])):
+            raise ValueError(f"backend={backend!r} cannot reach an array on GPU {gpu}.")
+        return int(card[1])
     index_of("backend", backend, BACKENDS)
     if gpu is not None and backend == "cpu":
         raise ValueError("backend='cpu' cannot reach an array on the GPU. Use 'auto' or 'cuda'.")

@@ -211,7 +211,8 @@ static double merge_block(const Case *c, const Past *past, int column, int row, 
     own = frame == 0 ? novelty : own;
     double block[AREA], difference[AREA], energy = 0;
     for (int i = 0; i < AREA; i++) {
-      block[i] = moved_sample(c, past, frame, x + i % N + move.x / 8.0, y + i / N + move.y / 8.0) -
+      block[i] = moved_sample(c, past, frame, x + i % N + move.x / 8.0,
+                              y + floor((double)i / N) + move.y / 8.0) -
                  sample(c, 1, x + i % N, y + i / N);
       energy += block[i] * block[i] / AREA / variance;
     }

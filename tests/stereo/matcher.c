@@ -257,7 +257,7 @@ static End end_of(const Views *views, const Picture *map, const Picture *margins
 }
 
 static void place_in_run(End left, End right, int x, int *value, int *margin) {
-  const int length = right.x - left.x;
+  const int length = MAX(right.x - left.x, 1);
   const bool has_both = left.margin > 0 && right.margin > 0;
   const bool owns_both = left.is_owned && right.is_owned;
   if (has_both ? (!owns_both && length >= 48) ||

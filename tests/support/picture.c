@@ -1,12 +1,12 @@
 #include "tests/support/picture.h"
 
 const char *const all_formats[] = {
-    "GRAY8",     "GRAY16_LE", "I420",      "YV12",      "NV12",    "Y42B",      "Y444",
-    "I420_10LE", "P010_10LE", "Y444_16LE", "RGB",       "BGR",     "RGBx",      "BGRx",
-    "xRGB",      "xBGR",      "RGBA",      "BGRA",      "ARGB",    "ABGR",      "RGBA64_LE",
-    "YUY2",      "UYVY",      "v210",      "NV21",      "NV16",    "I422_10LE", "Y444_10LE",
-    "I420_12LE", "I422_12LE", "Y444_12LE", "P012_LE",   "P016_LE", "A420",      "GBR",
-    "GBR_10LE",  "GBR_12LE",  "RGBP",      "GRAY16_BE", NULL};
+    "GRAY8",     "GRAY16_LE", "I420",      "YV12",      "NV12",      "Y42B",      "Y444",
+    "I420_10LE", "P010_10LE", "Y444_16LE", "RGB",       "BGR",       "RGBx",      "BGRx",
+    "xRGB",      "xBGR",      "RGBA",      "BGRA",      "ARGB",      "ABGR",      "RGBA64_LE",
+    "YUY2",      "UYVY",      "v210",      "NV21",      "NV16",      "I422_10LE", "Y444_10LE",
+    "I420_12LE", "I422_12LE", "Y444_12LE", "P012_LE",   "P016_LE",   "A420",      "GBR",
+    "GBR_10LE",  "GBR_12LE",  "RGBP",      "GRAY16_BE", "A444_10LE", NULL};
 
 const char *random_format(GRand *random) {
   return all_formats[g_rand_int_range(random, 0, G_N_ELEMENTS(all_formats) - 1)];

@@ -1,5 +1,7 @@
 """From words such as `cudablur sigma=3` to elements whose properties are checked and set."""
 
+import functools
+import os
 import re
 import shutil
 import textwrap
@@ -15,7 +17,16 @@ gi.require_version("Gst", "1.0")
 gi.require_version("GstVideo", "1.0")
 from gi.repository import GObject, Gst, GstVideo
 
-__all__ = ["Gst", "GstVideo", "Step", "describe", "our_elements", "parse_steps", "set_property"]
+__all__ = [
+    "Gst",
+    "GstVideo",
+    "Step",
+    "describe",
+    "our_elements",
+    "parse_steps",
+    "set_properties",
+    "version",
+]
 
 BOOLEANS = {
     "true": True,
@@ -38,9 +49,10 @@ class Step:
 
     @property
     def is_ours(self) -> bool:
-        return self.name in our_elements()
+        return self.name in (*our_elements(), "cudastereopack")
 
 
+@functools.cache
 def our_elements() -> list[str]:
     """Those that take one stream."""
     Gst.init(None)
@@ -48,6 +60,11 @@ def our_elements() -> list[str]:
     if not factories:
         raise Failure("GStreamer does not find the plugin. In a checkout, run scripts/setup.")
     return sorted(f.get_name() for f in factories if f.get_num_pad_templates() == 2)
+
+
+def version() -> str:
+    our_elements()
+    return str(Gst.Registry.get().find_plugin("cudafilters").get_version())
 
 
 def settable(element: Any) -> dict[str, Any]:
@@ -95,40 +112,58 @@ def value_of(spec: Any, text: str) -> Any:
     return number
 
 
-def set_property(elements: Sequence[Any], word: str) -> tuple[str, Any]:
-    """Sets `name=value` on each of the elements that has it, and returns both."""
+def utf8_name(text: str) -> str:
+    """GObject only takes UTF-8, so a file of any other name is held open and named by that."""
+    if text == os.fsencode(text).decode(errors="replace"):
+        return text
+    try:
+        return f"/proc/self/fd/{os.open(text, os.O_RDONLY)}"
+    except OSError as error:
+        raise Failure(f'Cannot open "{text}": {error.strerror}.') from error
+
+
+def set_properties(steps: Sequence[Step], word: str) -> None:
+    """Sets `name=value` on each of the steps that has it."""
     name, _, text = word.partition("=")
     name = name.replace("_", "-")
-    owners = [element for element in elements if element.find_property(name)]
-    if not owners or not owners[0].find_property(name).flags & GObject.ParamFlags.WRITABLE:
-        known = dict.fromkeys(key for element in elements for key in settable(element))
+    owners = [step for step in steps if name in settable(step.element) or name in ("name", "qos")]
+    if not owners:
+        known = dict.fromkeys(key for step in steps for key in settable(step.element))
         raise Failure(f'There is no property "{name}" to set. There are {", ".join(known)}.')
-    for element in owners:
-        spec = element.find_property(name)
+    for step in owners:
+        spec = step.element.find_property(name)
         try:
             value = value_of(spec, text)
         except (LookupError, ValueError):
             raise Failure(f'"{name}" takes {allowed(spec)}, not "{text}".') from None
-        if isinstance(value, str) and spec.value_type != GObject.TYPE_STRING:
-            Gst.util_set_object_arg(element, name, value)
+        if name == "zones" and step.given.get(name):
+            value = f"{step.given[name]};{value}"
+        step.given[name] = value
+        if spec.value_type == GObject.TYPE_STRING:
+            step.element.set_property(name, utf8_name(value))
+        elif isinstance(value, str):
+            Gst.util_set_object_arg(step.element, name, value)
         else:
-            element.set_property(name, value)
-    return name, value
+            step.element.set_property(name, value)
 
 
 def parse_steps(words: Sequence[str]) -> list[Step]:
     steps: list[Step] = []
     for word in (word for word in words if word != "!"):
         if "=" in word and steps:
-            name, value = set_property([steps[-1].element], word)
-            steps[-1].given[name] = value
+            set_properties(steps[-1:], word)
             continue
         name = f"cuda{word}" if f"cuda{word}" in our_elements() else word
-        element = Gst.ElementFactory.make(name) if Gst.ElementFactory.find(name) else None
+        element = name.isascii() and Gst.ElementFactory.find(name) and Gst.ElementFactory.make(name)
         if not (element and element.get_static_pad("sink") and element.get_static_pad("src")):
             raise Failure(f'There is no filter "{word}". There are {", ".join(our_elements())}.')
         steps.append(Step(name, element))
     return steps
+
+
+def names_places(steps: Sequence[Step]) -> bool:
+    """Whether it matters which way up the picture is: with zones, a mask or a detector."""
+    return any(step.name == "cudaredact" for step in steps)
 
 
 def describe() -> str:

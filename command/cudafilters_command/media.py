@@ -1,6 +1,8 @@
 """What a file holds, as FFmpeg tells it, and what one file lacks of another."""
 
+import contextlib
 import json
+import re
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,12 +10,16 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from .ffmpeg import lines_of, url_of
+from .options import seconds
 from .report import Failure
 
 Fields = dict[str, Any]
 
-FFMPEG = ["ffmpeg", "-v", "error", "-nostdin", "-y"]
 UNKNOWN = (None, "unknown", "unspecified", "reserved", "N/A", "0:1", "0/0")
+
+# FFmpeg's own decoders do not see the alpha of a WebM.
+ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 
 # Tags that describe how a file was written, and so do not apply to the output.
 OWN_TAGS = (
@@ -27,6 +33,18 @@ OWN_TAGS = (
     "bps",
     "number_of_",
     "_statistics",
+    "alpha_mode",
+    "r_frame_rate",
+    "application_platform",
+    "company_name",
+    "generation_uid",
+    "file_package_umid",
+    "material_package_umid",
+    "modification_date",
+    "operational_pattern",
+    "product_",
+    "toolkit_version",
+    "uid",
 )
 OWN_SIDE_DATA = (
     "H.26[45] User Data Unregistered",
@@ -40,22 +58,18 @@ OWN_SIDE_DATA = (
 )
 
 
-def succeeds(arguments: Sequence[str], folder: Path) -> bool:
-    return subprocess.run([*FFMPEG, *arguments], cwd=folder, capture_output=True).returncode == 0
-
-
-def url_of(path: Path) -> str:
-    return f"file:{path.absolute()}"
-
-
 @dataclass
 class Media:
-    path: Path
     format: Fields
     streams: list[Fields]
     chapters: list[Fields]
     video: Fields
     """The stream that is filtered, with the side data of its first frame too."""
+    libraries: dict[str, tuple[int, int]]
+    """The versions of FFmpeg's."""
+    components: int
+    bits: int
+    is_rgb: bool
 
     def get(self, key: str) -> Any:
         value = self.video.get(key)
@@ -84,7 +98,23 @@ class Media:
 
     @property
     def duration(self) -> float | None:
+        """Of the video, where the file says."""
+        if tag := lower_tags(self.video).get("duration"):  # Matroska's, which is its end
+            with contextlib.suppress(ValueError):
+                return seconds(tag) - self.start
         return float(self.get("duration") or self.format.get("duration", 0)) or None
+
+    @property
+    def samples(self) -> str:
+        """The pixel format, but for what only says how the same samples are arranged."""
+        name = str(self.get("pix_fmt"))
+        if self.is_rgb and name != "pal8":
+            return f"{self.bits}-bit RGB{'A' * self.has_alpha}"
+        return re.sub("be$", "le", name)
+
+    @property
+    def has_alpha(self) -> bool:
+        return bool(re.match("yuva|ya|gbrap|ayuv|rgba|bgra|argb|abgr", self.get("pix_fmt")))
 
     @property
     def rotation(self) -> float:
@@ -109,41 +139,66 @@ def lower_tags(part: Fields) -> dict[str, str]:
     return {key.lower(): value for key, value in part.get("tags", {}).items()}
 
 
-def ask(path: Path, *options: str) -> Fields:
+def ask(name: object, arguments: Sequence[str]) -> Fields:
     done = subprocess.run(
-        ["ffprobe", "-v", "error", "-of", "json", *options, url_of(path)], capture_output=True
+        ["ffprobe", "-v", "error", "-of", "json", *arguments], capture_output=True
     )
     if done.returncode != 0:
-        reason = done.stderr.decode(errors="replace").strip().rpartition(": ")[2]
-        raise Failure(f'Cannot use "{path}" as video: {reason}.')
+        reason = "".join(lines_of(done.stderr)[-1:]).rpartition(": ")[2]
+        raise Failure(f'Cannot use "{name}" as video: {reason}.')
     answer: Fields = json.loads(done.stdout.decode(errors="replace"))
     return answer
 
 
-def probe(path: Path) -> Media:
-    found = ask(path, "-show_format", "-show_streams", "-show_chapters")
+def probe(name: object, arguments: Sequence[str]) -> Media:
+    """`arguments` name the input."""
+    shown = ("format", "streams", "chapters", "frames", "library_versions", "pixel_formats")
+    found = ask(name, [*(f"-show_{part}" for part in shown), "-read_intervals", "%+#1", *arguments])
     videos = (s for s in found["streams"] if s["codec_type"] == "video" and "pix_fmt" in s)
     video = next((s for s in videos if not s["disposition"]["attached_pic"]), None)
     if not video:
-        raise Failure(f'"{path}" holds no video that FFmpeg can decode.')
-    frames = ask(
-        path, "-select_streams", str(video["index"]), "-read_intervals", "%+#1", "-show_frames"
-    )
-    first: Fields = next(iter(frames.get("frames", [])), {})
+        raise Failure(f'"{name}" holds no video that FFmpeg can decode.')
+    frames = [f for f in found.get("frames", []) if f.get("stream_index") == video["index"]]
+    if not frames and len(found["streams"]) > 1:  # another track came first
+        only_video = ["-select_streams", str(video["index"]), "-read_intervals", "%+#1"]
+        frames = ask(name, [*only_video, "-show_frames", *arguments]).get("frames", [])
+    first: Fields = next(iter(frames), {})
     video["side_data_list"] = first.get("side_data_list", []) + video.get("side_data_list", [])
     video["first_field"] = first.get("interlaced_frame") and (
         "tff" if first["top_field_first"] else "bff"
     )
     if video["pix_fmt"].startswith("yuvj"):
         video |= {"pix_fmt": video["pix_fmt"].replace("yuvj", "yuv"), "color_range": "pc"}
-    return Media(path, found["format"], found["streams"], found["chapters"], video)
+    if lower_tags(video).get("alpha_mode") == "1" and video["codec_name"] in ALPHA_DECODERS:
+        video |= {"pix_fmt": "yuva420p", "decoder": ALPHA_DECODERS[video["codec_name"]]}
+    layout = next(f for f in found["pixel_formats"] if f["name"] == video["pix_fmt"])
+    return Media(
+        found["format"],
+        found["streams"],
+        found["chapters"],
+        video,
+        {each["name"]: (each["major"], each["minor"]) for each in found["library_versions"]},
+        components=4 if layout["flags"]["palette"] else layout["nb_components"],
+        bits=layout["components"][0]["bit_depth"],
+        is_rgb=bool(layout["flags"]["rgb"] or layout["flags"]["palette"]),
+    )
+
+
+def probe_file(path: Path) -> Media:
+    return probe(path, [url_of(path)])
+
+
+def count_frames(path: Path) -> int:
+    found = ask(path, ["-select_streams", "0", "-count_packets", "-show_streams", url_of(path)])
+    return int(found["streams"][0].get("nb_read_packets", 0))
 
 
 def picture_facts(media: Media) -> dict[str, object]:
     """By what a user calls them."""
     facts = {
         "size": f"{media.get('width')}x{media.get('height')}",
-        "pixel format": media.get("pix_fmt"),
+        "pixel format": media.samples,
+        "alpha": media.has_alpha and "present",
         "pixel aspect ratio": media.get("sample_aspect_ratio") not in (None, "1:1")
         and media.get("sample_aspect_ratio"),
         "range": media.get("color_range") == "pc"

@@ -13,9 +13,20 @@ from .report import Failure, note
 
 
 @contextlib.contextmanager
+def writing(name: object) -> Iterator[None]:
+    """Blames the output for what the system refuses. A closed pipe is no one's fault."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise Failure(f'Cannot write "{name}": {error.strerror or error}.') from error
+
+
+@contextlib.contextmanager
 def replacing(output: Path, suffix: str | None = None) -> Iterator[Path]:
     """Yields a draft with a plain name, alone in its folder. It becomes the output on success."""
-    try:
+    with writing(output):
         if output.is_dir():
             raise Failure(f'"{output}" is a folder. Name a file in it.')
         is_file = output.is_file() or not output.exists()  # not a FIFO or a device
@@ -34,8 +45,22 @@ def replacing(output: Path, suffix: str | None = None) -> Iterator[Path]:
                 else:
                     with target.open("wb") as stream:
                         shutil.copyfileobj(finished, stream)
-    except OSError as error:
-        raise Failure(f'Cannot write "{output}": {error.strerror or error}.') from error
+
+
+def is_folder(word: str) -> bool:
+    """A folder with a suffix is more likely a mistake, unless it is written with a slash."""
+    return word != "-" and (word.endswith("/") or (Path(word).is_dir() and not Path(word).suffix))
+
+
+@contextlib.contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """Yields an empty folder, whose files go into the given one on success."""
+    beside = folder if folder.is_dir() else folder.absolute().parent
+    with writing(folder), tempfile.TemporaryDirectory(prefix=".cudafilters-", dir=beside) as drafts:
+        yield Path(drafts)
+        folder.mkdir(exist_ok=True)
+        for draft in sorted(Path(drafts).iterdir()):
+            take_place_of(draft, folder / draft.name)
 
 
 def take_place_of(draft: Path, target: Path) -> None:
@@ -56,6 +81,8 @@ def run_program(main: Callable[[], None]) -> None:
     except Failure as failure:
         note(str(failure))
         sys.exit(1)
+    except BrokenPipeError:
+        os._exit(128 + signal.SIGPIPE)  # as a shell reports it, and with no last flush
     except KeyboardInterrupt:
-        note("Interrupted. Nothing was written.")
+        note("Interrupted. No file was written.")
         sys.exit(128 + signal.SIGINT)

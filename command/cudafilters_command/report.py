@@ -1,5 +1,6 @@
 """What the command says: failures, notes and progress."""
 
+import functools
 import sys
 import time
 
@@ -14,6 +15,9 @@ def note(text: str) -> None:
     print(f"{CLEAR_LINE if sys.stderr.isatty() else ''}cudafilters: {text}", file=sys.stderr)
 
 
+note_once = functools.cache(note)
+
+
 class Progress:
     """A bar, on a terminal only."""
 
@@ -21,16 +25,19 @@ class Progress:
     INTERVAL = 0.2
 
     def __init__(self, duration: float | None) -> None:
-        self.duration, self.frames = duration, 0
+        self.duration, self.is_shown = duration, False
         self.start = self.shown = time.monotonic()
 
-    def advance(self, position: float) -> None:
-        self.frames += 1
+    def show(self, frames: int, position: float) -> None:
         now = time.monotonic()
-        if not sys.stderr.isatty() or (now < self.shown + self.INTERVAL and self.frames > 1):
+        if (
+            not sys.stderr.isatty()
+            or not frames
+            or (self.is_shown and now < self.shown + self.INTERVAL)
+        ):
             return
-        self.shown, elapsed = now, now - self.start
-        line = f"{self.frames} frames, {self.frames / elapsed:.0f} a second"
+        self.is_shown, self.shown, elapsed = True, now, now - self.start
+        line = f"{frames} frames, {frames / elapsed:.0f} a second"
         if self.duration:
             share = min(max(position / self.duration, 1e-3), 1)
             minutes, seconds = divmod(round(elapsed / share - elapsed), 60)
@@ -39,5 +46,9 @@ class Progress:
         print(CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
 
     def close(self) -> None:
-        if sys.stderr.isatty() and self.frames:
+        if self.is_shown:
             print(file=sys.stderr)
+
+
+def note_uncovered(uncovered: int, frames: int) -> None:
+    note(f"{uncovered} of {frames} frames had nothing covered.")
