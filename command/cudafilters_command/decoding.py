@@ -44,7 +44,13 @@ def same_clock(source: Source, index: int) -> list[str]:
 
 class Decoder:
     def __init__(
-        self, source: Source, working: str, turns: bool, helpers: contextlib.ExitStack, folder: Path
+        self,
+        source: Source,
+        working: str,
+        turns: bool,
+        on_gpu: bool,
+        helpers: contextlib.ExitStack,
+        folder: Path,
     ) -> None:
         self.source, media = source, source.media
         arguments, pipe = source.arguments, subprocess.DEVNULL
@@ -54,14 +60,26 @@ class Decoder:
         command = [
             *FFMPEG,
             *(["-copyts"] if source.keeps_clock else []),
-            *(NVDEC if suits_nvdec(source, folder) else []),
+            *(NVDEC if on_gpu and suits_nvdec(source, folder) else []),
             *([] if turns else ["-noautorotate"]),
             *(["-c:v", media.get("decoder")] if media.get("decoder") else []),
             *arguments,
             *f"-map 0:{media.get('index')} -map_chapters -1 -fps_mode passthrough".split(),
             *("-filter:v", conversion(media, working, TELLING_WIDTH)),
             *("-enc_time_base", media.get("time_base")),
-            *("-c:v", "rawvideo", "-f", "nut", "-write_index", "0", "-"),
+            *(
+                "-c:v",
+                "rawvideo",
+                "-threads",
+                "1",
+                "-f",
+                "nut",
+                "-write_index",
+                "0",
+                "-avioflags",
+                "direct",
+                "-",
+            ),
             *same_clock(source, 0),
         ]
         self.helper = helpers.enter_context(Helper(command, stdin=pipe, stdout=subprocess.PIPE))

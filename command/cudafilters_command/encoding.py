@@ -39,7 +39,15 @@ class Plan:
             if tracks or not self.source.head
             else ["-i", url_of(self.source.head)]
         )
-        return [*clock, *frames, *source, *self.tracks.arguments(tracks), *self.container]
+        only_tags = [] if tracks else ["-nofind_stream_info"]
+        return [
+            *clock,
+            *frames,
+            *only_tags,
+            *source,
+            *self.tracks.arguments(tracks),
+            *self.container,
+        ]
 
     def encoding(self, first_time: float) -> list[str]:
         """All but the output's name, for frames that come in a pipe."""
@@ -50,7 +58,11 @@ class Plan:
             "-enc_time_base:0",
             self.source.media.get("time_base"),
         ]
-        return [*self.muxing(["-f", "nut", "-i", "-"], first_time, tracks), *self.pictures, *ticks]
+        return [
+            *self.muxing(["-probesize", "32", "-f", "nut", "-i", "-"], first_time, tracks),
+            *self.pictures,
+            *ticks,
+        ]
 
     def after_output(self) -> list[str]:
         return same_clock(self.source, 1) if self.tracks.kept and not self.source.head else []

@@ -1,6 +1,7 @@
 """Running FFmpeg, which is judged by its exit status and by what it made, not by its words."""
 
 import contextlib
+import os
 import re
 import subprocess
 import tempfile
@@ -9,6 +10,12 @@ from pathlib import Path
 from typing import Any
 
 FFMPEG = ["ffmpeg", "-v", "repeat+error", "-nostdin", "-y"]
+# glibc would give each frame's memory back to the kernel, and have it cleared again for the next.
+KEEPS_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": str(1 << 25),
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 28),
+    "MALLOC_TOP_PAD_": str(1 << 26),
+}
 
 
 def url_of(path: Path) -> str:
@@ -33,7 +40,13 @@ class Helper:
 
     def __init__(self, command: Sequence[str], **options: Any) -> None:
         self.log = tempfile.TemporaryFile()  # noqa: SIM115
-        self.process = subprocess.Popen(command, stderr=self.log, start_new_session=True, **options)
+        self.process = subprocess.Popen(
+            command,
+            stderr=self.log,
+            start_new_session=True,
+            env=KEEPS_MEMORY | os.environ,
+            **options,
+        )
 
     def __enter__(self) -> "Helper":
         return self

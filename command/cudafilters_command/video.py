@@ -69,7 +69,8 @@ def opened(
         is_rearranged = media.is_rgb and media.bits in (8, 16)
         if media.get("pix_fmt") not in (*NAMES, *REPACKED) and not is_rearranged:
             note(f"The elements do not take {media.get('pix_fmt')}, so it goes through {working}.")
-        decoders = [Decoder(source, working, turns, stack, scratch) for source in sources]
+        on_gpu = not any(step.given.get("backend") == "cpu" for step in steps)
+        decoders = [Decoder(source, working, turns, on_gpu, stack, scratch) for source in sources]
         chain = Chain(decoders, caps_of(media, working), steps, ending, options)
         stack.callback(chain.close)
         yield Job(sources, working, turns, chain, scratch)

@@ -4,6 +4,21 @@
 
 #include <fcntl.h>
 
+AVIOContext *cf_nut_pipe_new(void *element, int (*reader)(void *, uint8_t *, int),
+                             int (*writer)(void *, CfWrittenBytes, int)) {
+  enum { BUFFERED = 4096 };
+  AVIOContext *pipe = avio_alloc_context(av_malloc(BUFFERED), BUFFERED, writer != NULL, element,
+                                         reader, writer, NULL);
+  pipe->direct = writer != NULL; /* A reader goes past it anyway, and must be able to look ahead. */
+  return pipe;
+}
+
+void cf_nut_pipe_free(AVIOContext *pipe) {
+  if (pipe)
+    av_free(pipe->buffer);
+  avio_context_free(&pipe);
+}
+
 void cf_nut_widen_pipe(int fd) {
   enum { MOST_WITHOUT_PRIVILEGE = 1 << 20 };
   fcntl(fd, F_SETPIPE_SZ, MOST_WITHOUT_PRIVILEGE);

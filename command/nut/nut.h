@@ -10,6 +10,17 @@
 GType cf_nut_source_get_type(void);
 GType cf_nut_sink_get_type(void);
 
+#if LIBAVFORMAT_VERSION_MAJOR < 61
+typedef uint8_t *CfWrittenBytes;
+#else
+typedef const uint8_t *CfWrittenBytes;
+#endif
+
+/* With one of the two functions. Frames go past its buffer. */
+AVIOContext *cf_nut_pipe_new(void *element, int (*reader)(void *, uint8_t *, int),
+                             int (*writer)(void *, CfWrittenBytes, int));
+void cf_nut_pipe_free(AVIOContext *pipe);
+
 /* The default of 64 KiB would wake the other process fifty times for each frame of HD. */
 void cf_nut_widen_pipe(int fd);
 

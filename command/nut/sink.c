@@ -3,11 +3,13 @@
 #include "command/nut/nut.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <gst/base/gstbasesink.h>
 #include <libavcodec/avcodec.h>
 #include <libavutil/opt.h>
 #include <libavutil/parseutils.h>
 #include <libavutil/pixdesc.h>
+#include <unistd.h>
 
 enum {
   PROP_FD = 1,
@@ -21,6 +23,7 @@ enum {
 typedef struct {
   GstBaseSink parent;
   int fd;
+  int capacity; /* of the pipe, if its reader is known to copy what it reads */
   enum AVPixelFormat format;
   AVRational time_base;
   char *y4m_header;
@@ -49,15 +52,31 @@ static gboolean propose_allocation(GstBaseSink *sink G_GNUC_UNUSED, GstQuery *qu
   return TRUE;
 }
 
+/* The kernel can pass pages into a pipe without copying them, but they must then stay as they are
+ * until they have been read. Once a pipe's capacity has been written behind them, they have. */
+static int write_bytes(void *data, CfWrittenBytes bytes, int size) {
+  const CfNutSink *self = data;
+  for (int done = 0; done < size;) {
+    const int lent = self->capacity > 0 ? size - self->capacity - done : 0;
+    const ssize_t count =
+        lent > 0 ? vmsplice(self->fd, &(struct iovec){(void *)(bytes + done), lent}, 1, 0)
+                 : write(self->fd, bytes + done, size - done);
+    if (count < 0 && errno != EINTR)
+      return AVERROR(errno);
+    done += (int)MAX(count, 0);
+  }
+  return size;
+}
+
 /* These return one of FFmpeg's errors, or at least 0. */
 static int open_output(CfNutSink *self) {
-  g_autofree char *url = g_strdup_printf("pipe:%d", self->fd);
   g_autofree char *rate = g_strdup_printf("%d/%d", self->info.fps_n, self->info.fps_d);
   cf_nut_widen_pipe(self->fd);
-  int status = avformat_alloc_output_context2(&self->output, NULL, "nut", NULL);
-  if (status < 0 ||
-      (status = avio_open(&self->output->pb, url, AVIO_FLAG_WRITE | AVIO_FLAG_DIRECT)) < 0)
+  self->capacity = self->y4m_header ? 0 : fcntl(self->fd, F_GETPIPE_SZ);
+  const int status = avformat_alloc_output_context2(&self->output, NULL, "nut", NULL);
+  if (status < 0)
     return status;
+  self->output->pb = cf_nut_pipe_new(self, NULL, write_bytes);
   if (self->y4m_header) {
     avio_write(self->output->pb, (const uint8_t *)self->y4m_header, (int)strlen(self->y4m_header));
     return 0;
@@ -191,8 +210,7 @@ static void get_property(GObject *object, guint id G_GNUC_UNUSED, GValue *value,
 
 static void finalize(GObject *object) {
   CfNutSink *self = (CfNutSink *)object;
-  if (self->output)
-    avio_closep(&self->output->pb);
+  cf_nut_pipe_free(self->output ? self->output->pb : NULL);
   avformat_free_context(self->output);
   g_free(self->y4m_header);
   gst_clear_buffer(&self->packed);

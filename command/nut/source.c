@@ -2,6 +2,7 @@
 #include "command/nut/nut.h"
 
 #include <gst/base/gstpushsrc.h>
+#include <unistd.h>
 
 enum { PROP_FD = 1, PROP_CAPS, PROP_END, PROP_HAS_ENDED };
 
@@ -9,6 +10,7 @@ typedef struct {
   GstPushSrc parent;
   int fd;
   GstCaps *caps;
+  AVIOContext *pipe;
   AVFormatContext *input;
   GstVideoInfo info;
   GstClockTime end; /* of the latest frame */
@@ -18,11 +20,22 @@ typedef struct {
 typedef GstPushSrcClass CfNutSourceClass;
 G_DEFINE_TYPE(CfNutSource, cf_nut_source, GST_TYPE_PUSH_SRC)
 
+/* FFmpeg writes 32 KiB at a time. Waking for each costs more than copying it, so a reader that has
+ * caught up lets a few gather. */
+static int read_bytes(void *data, uint8_t *bytes, int size) {
+  enum { FEW = 256 << 10, GATHERING_MICROSECONDS = 150 };
+  const ssize_t count = TEMP_FAILURE_RETRY(read(((CfNutSource *)data)->fd, bytes, size));
+  if (count > 0 && count < MIN(size, FEW))
+    g_usleep(GATHERING_MICROSECONDS);
+  return count > 0 ? (int)count : AVERROR_EOF;
+}
+
 /* The caps get their size from the stream, which FFmpeg may have turned. */
 static bool open_input(CfNutSource *self) {
-  g_autofree char *url = g_strdup_printf("pipe:%d", self->fd);
   cf_nut_widen_pipe(self->fd);
-  if (avformat_open_input(&self->input, url, av_find_input_format("nut"), NULL) < 0)
+  self->input = avformat_alloc_context();
+  self->input->pb = self->pipe = cf_nut_pipe_new(self, read_bytes, NULL);
+  if (avformat_open_input(&self->input, NULL, av_find_input_format("nut"), NULL) < 0)
     return false;
   const AVCodecParameters *video = self->input->streams[0]->codecpar;
   g_autoptr(GstCaps) caps = gst_caps_copy(self->caps);
@@ -55,7 +68,8 @@ static GstBuffer *with_usual_rows(const GstVideoInfo *info, GstBuffer *packed) {
 static GstFlowReturn create(GstPushSrc *source, GstBuffer **out) {
   CfNutSource *self = (CfNutSource *)source;
   AVPacket *packet = av_packet_alloc();
-  if ((!self->input && !open_input(self)) || av_read_frame(self->input, packet) < 0 ||
+  if ((!self->pipe && !open_input(self)) || !self->input ||
+      av_read_frame(self->input, packet) < 0 ||
       (size_t)packet->size != cf_nut_packed(&self->info).size) {
     av_packet_free(&packet);
     self->has_ended = TRUE;
@@ -99,6 +113,7 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
 static void finalize(GObject *object) {
   CfNutSource *self = (CfNutSource *)object;
   avformat_close_input(&self->input);
+  cf_nut_pipe_free(self->pipe);
   gst_clear_caps(&self->caps);
   G_OBJECT_CLASS(cf_nut_source_parent_class)->finalize(object);
 }
