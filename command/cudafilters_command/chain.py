@@ -8,7 +8,7 @@ from typing import Any
 from .decoding import Decoder
 from .elements import Gst, Step
 from .options import Options
-from .report import Failure, note
+from .report import Failure, note, note_once
 
 FRAMES_QUEUED = 3
 POLL = Gst.SECOND // 10
@@ -86,7 +86,7 @@ class Chain:
             if message.type == kind:
                 return
             if message.type == Gst.MessageType.WARNING:
-                note(message.parse_warning()[0].message)
+                note_once(message.parse_warning()[0].message)
             elif message.type == Gst.MessageType.ERROR:
                 if message.src == self.sink and (details := message.parse_error_details()):
                     number = details.get_value("errno")
