@@ -79,9 +79,10 @@ CF_COOPERATIVE void cf_fit_begin(const CfNoiseCell *cells, int count, bool is_fl
   }
 }
 
-/* A cell looks like noise of a level as far as it is not much louder, and its axes hold no more
- * than that noise would, unless the rest is white, as texture is not. A panel's faint hiss cancels
- * in time, but in a single picture only its being far quieter tells it from the noise. */
+/* A cell looks like noise of a level as far as it is not much louder, its finest ring holds its
+ * share, and its axes hold no more than that noise would, unless the rest is white, as texture is
+ * not. A panel's faint hiss cancels in time, but in a single picture only its being far quieter
+ * tells it from the noise. */
 CF_COOPERATIVE void cf_fit_cell(const CfNoiseCell *cell, int round, bool has_time,
                                 CfFitWork *work) {
   const float coefficients[CF_NOISE_RINGS] = {1, 2, 3, 7, 6, 9, 21}; /* cf_noise_energy_of() */
@@ -102,9 +103,10 @@ CF_COOPERATIVE void cf_fit_cell(const CfNoiseCell *cell, int round, bool has_tim
   const float low = energies[0] + energies[1] + energies[2] + energies[3];
   const float flat = cf_maxf(cf_below(energies[CF_NOISE_AXES], 1.2F * level * work->axes),
                              cf_below(low / 13, 0.8F * (energies[5] + energies[6]) / 30));
-  const float support =
-      round == 0 ? 1.0F
-                 : flat * cf_below(own, 2 * level) * (has_time ? 1.0F : cf_below(level, 8 * own));
+  const float spread = cf_below(own, 3 * finest / work->spectrum[CF_NOISE_RINGS - 1]);
+  const float support = round == 0 ? 1.0F
+                                   : flat * spread * cf_below(own, 2 * level) *
+                                         (has_time ? 1.0F : cf_below(level, 8 * own));
   CfFitSums *sums = &work->rounds[round];
   cf_fit_add(&sums->support[band], support);
   cf_fit_add(&sums->excess[band], support * (log2f(own) - work->stops[round][band]));

@@ -103,6 +103,21 @@ static void detail_does_not_drift_over_a_hundred_frames(void) {
   }
 }
 
+/* A block on a corner of it has nothing on its axes, but its energy is not spread as noise is. */
+static void a_faint_chessboard_is_not_taken_for_noise(void) {
+  g_autoptr(GRand) random = seeded_random(27);
+  g_autoptr(Picture) clean = picture_new("GRAY16_LE", 256, 192);
+  FOR_EACH_PIXEL (clean, 0, x, y)
+    *picture_at(clean, 0, x, y) =
+        8000 + 20 * (x >= 64 && x < 192 && y >= 48 && (x / 8 + y / 8) % 2);
+  g_autoptr(Picture) noisy = picture_with_noise(clean, 3 / 257.0, random);
+  g_autoptr(Picture) blind = filter_once("cudanlm", noisy);
+  g_autoptr(Picture) told = filter_once("cudanlm noise=0.01167", noisy);
+  expect(picture_psnr(blind, clean, 0) > picture_psnr(told, clean, 0) - 0.5,
+         "%.1f dB, and told the level %.1f", picture_psnr(blind, clean, 0),
+         picture_psnr(told, clean, 0));
+}
+
 /* Of each block of 8x8, a starved codec keeps only the mean. */
 static void a_codecs_blocks_are_smoothed(void) {
   g_autoptr(Picture) clean = picture_new("GRAY8", WIDTH, HEIGHT);
@@ -141,6 +156,7 @@ static const Test tests[] = {
     TEST(a_repeated_frame_is_denoised_too, ON_BOTH | IS_SCORE),
     TEST(an_exact_repeat_comes_out_like_the_frame_that_it_repeats, ON_BOTH),
     TEST(detail_does_not_drift_over_a_hundred_frames, ON_BOTH | IS_SCORE),
+    TEST(a_faint_chessboard_is_not_taken_for_noise, ON_BOTH),
     TEST(a_codecs_blocks_are_smoothed, ON_BOTH),
     {0},
 };
