@@ -144,8 +144,9 @@ CF_COOPERATIVE void cf_fit_shape(CfFitWork *work, const CfFitSums *sums, bool is
     work->axes += 2 * cf_noise_shape(shape, u, 0);
 }
 
-/* A band stands alone if well over a twentieth of its cells support it. Otherwise it follows the
- * others, the nearest most. It starts a stop too high, so that a quiet panel cannot capture it. */
+/* A band stands alone if well over a twentieth of its cells support it, and half a cell counts for
+ * nothing. Otherwise it follows the others, the nearest most. It starts a stop too high, so that a
+ * quiet panel cannot capture it. */
 CF_COOPERATIVE float cf_fit_band(const CfFitWork *work, int round, int band) {
   const CfFitSums *sums = &work->rounds[round];
   const float *stops = work->stops[round];
@@ -154,8 +155,8 @@ CF_COOPERATIVE float cf_fit_band(const CfFitWork *work, int round, int band) {
   for (int other = 0; other < CF_NOISE_BANDS; other++) {
     const float support = (float)sums->support[other];
     const float wanted = stops[other] + (float)sums->excess[other] / (support + FLT_MIN);
-    const float trust =
-        support / (support + (float)work->rounds[0].support[other] / 20 + CF_FIT_UNIT);
+    const float trust = cf_maxf(support - 0.5F * CF_FIT_UNIT, 0.0F) /
+                        (support + (float)work->rounds[0].support[other] / 20 + CF_FIT_UNIT);
     const float weight = trust * trust / (float)(1 + 10 * (other - band) * (other - band));
     sum += weight * cf_clampf(wanted - stops[band], -reach, reach);
     weights += weight;
