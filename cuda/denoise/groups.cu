@@ -51,7 +51,7 @@ constexpr float basis(bool is_dct, int frequency, int position) {
 struct alignas(sizeof(float2)) Matrices {
   float of[4][CF_BLOCK_AREA] = {};
 
-  constexpr explicit Matrices(bool is_dct) {
+  constexpr explicit Matrices(bool is_dct) noexcept {
     for (int i = 0; i < CF_BLOCK_AREA; i++) {
       const int out = i / CF_BLOCK, in = i % CF_BLOCK;
       of[0][i] = basis(is_dct, out, in / 2 + in % 2 * 4);
@@ -112,13 +112,13 @@ struct Group {
 };
 
 // Both give the share of each coefficient that is removed. `noise` is for one term.
-__device__ __half2 threshold(__half2 coefficients, float2 noise, float terms) {
+__device__ __half2 threshold(const __half2 &coefficients, float2 noise, float terms) {
   return __hlt2(__habs2(coefficients),
                 __floats2half2_rn(sqrtf(noise.x * terms * CF_HARD_THRESHOLD),
                                   sqrtf(noise.y * terms * CF_HARD_THRESHOLD)));
 }
 
-__device__ __half2 wiener(__half2 pilot, float2 noise, float terms) {
+__device__ __half2 wiener(const __half2 &pilot, float2 noise, float terms) {
   const auto loss = [](float value, float variance) {
     return variance * cf_reciprocal(fmaf(value, value, variance + FLT_MIN));
   };

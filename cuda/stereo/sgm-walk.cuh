@@ -32,7 +32,7 @@ struct LaneCells {
   // A lane that holds nothing reads what the first one does, which saves a branch for each load.
   __device__ static LaneCells &at(uint32_t *volume, const Volumes &volumes, int pixel) {
     auto *own = reinterpret_cast<uint8_t *>(volume + (exist(volumes) ? lane() * WORDS : 0));
-    return *reinterpret_cast<LaneCells *>(own + ptrdiff_t(pixel) * int(4 * volumes.words));
+    return *reinterpret_cast<LaneCells *>(own + ptrdiff_t(pixel) * (4 * volumes.words));
   }
   // These two leave the cache to the costs, which are read again sooner.
   using Bits =
