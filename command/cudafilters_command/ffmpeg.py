@@ -1,7 +1,6 @@
 """Running FFmpeg, which is judged by its exit status and by what it made, not by its words."""
 
 import contextlib
-import os
 import re
 import subprocess
 import tempfile
@@ -10,12 +9,6 @@ from pathlib import Path
 from typing import Any
 
 FFMPEG = ["ffmpeg", "-v", "repeat+error", "-nostdin", "-y"]
-# glibc would give each frame's memory back to the kernel, and have it cleared again for the next.
-KEEPS_MEMORY = {
-    "MALLOC_MMAP_THRESHOLD_": str(1 << 25),
-    "MALLOC_TRIM_THRESHOLD_": str(1 << 28),
-    "MALLOC_TOP_PAD_": str(1 << 26),
-}
 
 
 def url_of(path: Path) -> str:
@@ -44,7 +37,6 @@ class Helper:
             command,
             stderr=self.log,
             start_new_session=True,
-            env=KEEPS_MEMORY | os.environ,
             **options,
         )
 
