@@ -13,21 +13,33 @@ void cf_cpu_narrow_views(CfDevice *device, const CfSteadying *job) {
   cf_cpu_run(device, job->in.height, 0, narrow_rows, job);
 }
 
-CF_FORMULA void steady_cell(const CfSteadying *job, int column, int row) {
-  const int left = column * CF_MOTION_CELL, top = row * CF_MOTION_CELL;
-  const bool has_history = job->motion.scenes != NULL;
-  const CfVector moved =
-      has_history ? *cf_motion_cell(&job->motion.vectors, 0, column, row) : (CfVector){0, 0};
-  int fresh[CF_CELL_AREA], changes[CF_CELL_AREA];
+/* Returns the sum of their squares. */
+CF_FORMULA int find_changes(const CfSteadying *job, CfVector moved, int left, int top,
+                            const int *fresh, int *changes) {
   int squares = 0;
   for (int i = 0; i < CF_CELL_AREA; i++) {
     const int x = cf_min(left + i % CF_MOTION_CELL, job->in.width - 1);
     const int y = cf_min(top + i / CF_MOTION_CELL, job->in.height - 1);
-    fresh[i] = cf_fresh_sample(job, x, y);
-    changes[i] = has_history ? cf_change_at(job, moved, x, y, fresh[i]) : 0;
+    changes[i] = cf_change_at(job, moved, x, y, fresh[i]);
     squares += changes[i] * changes[i];
   }
-  const int noise = has_history ? *job->noise : 0;
+  return squares;
+}
+
+CF_FORMULA void steady_cell(const CfSteadying *job, int column, int row) {
+  const int left = column * CF_MOTION_CELL, top = row * CF_MOTION_CELL;
+  const bool has_history = job->motion.scenes != NULL;
+  int fresh[CF_CELL_AREA], both[2][CF_CELL_AREA] = {0}, sums[2] = {0, 0};
+  for (int i = 0; i < CF_CELL_AREA; i++)
+    fresh[i] = cf_fresh_sample(job, left + i % CF_MOTION_CELL, top + i / CF_MOTION_CELL);
+  if (has_history) {
+    const CfVector own = *cf_motion_cell(&job->motion.vectors, 0, column, row);
+    sums[0] = find_changes(job, job->usual->motion, left, top, fresh, both[0]);
+    sums[1] = find_changes(job, own, left, top, fresh, both[1]);
+  }
+  const bool is_alone = cf_moves_alone(sums[1], sums[0]);
+  const int *changes = both[is_alone], squares = sums[is_alone];
+  const int noise = has_history ? job->usual->noise : 0;
   const int weight = has_history ? cf_history_weight(job, noise, squares) : 0;
   const int spare_bits = cf_spare_bits(&job->views);
   for (int y = top; y < cf_min(top + CF_MOTION_CELL, job->in.height); y++) {
@@ -48,8 +60,8 @@ CF_VECTORISED static void steady_rows(const void *data, const CfCpuPart *part) {
 }
 
 void cf_cpu_steady_views(CfDevice *device, const CfSteadying *job) {
-  int squares[CF_CHANGE_PLACES];
+  CfChangeWork work;
   if (job->motion.scenes && cf_device_goes_on(device))
-    cf_measure_change(job, squares);
+    cf_measure_change(job, &work);
   cf_cpu_run(device, cf_ceil_div(job->in.height, CF_MOTION_CELL), 0, steady_rows, job);
 }

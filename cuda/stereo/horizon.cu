@@ -65,7 +65,7 @@ __global__ void too_far_kernel(DependentLaunch dependency,
         return int2{cf_u16_row(&matches.map, y)[x], cf_row(&matches.support, y)[x]};
       },
       [&](int y, int2 own) {
-        if (cf_is_too_far(&matches.views.pair, farthest, own.x, own.y))
+        if (cf_is_too_far(&matches.views.pair, farthest, x, own.x, own.y))
           cf_u16_row(&matches.map, y)[x] = 0;
         else
           matched += own.x != 0 && y >= sky;

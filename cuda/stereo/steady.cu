@@ -20,9 +20,28 @@ __global__ void narrow_kernel(DependentLaunch dependency, const __grid_constant_
 }
 
 __global__ void change_kernel(DependentLaunch dependency, const __grid_constant__ CfSteadying job) {
-  __shared__ int squares[CF_CHANGE_PLACES];
+  __shared__ CfChangeWork work;
   const DependencyGuard guard(dependency);
-  cf_measure_change(&job, squares);
+  cf_measure_change(&job, &work);
+}
+
+// Of a lane's column, and the sum of their squares over the cell.
+struct Changes {
+  int at[CELL], squares;
+};
+
+__device__ Changes changes_of(const CfSteadying &job, CfVector moved, int x, int top,
+                              const int (&fresh)[CELL]) {
+  Changes changes = {};
+#pragma unroll
+  for (int i = 0; i < CELL; i++) {
+    changes.at[i] = cf_change_at(&job, moved, x, min(top + i, job.in.height - 1), fresh[i]);
+    changes.squares += changes.at[i] * changes.at[i];
+  }
+#pragma unroll
+  for (int distance = 1; distance < CELL; distance *= 2)
+    changes.squares += __shfl_xor_sync(ALL_LANES, changes.squares, distance);
+  return changes;
 }
 
 template <bool HAS_HISTORY>
@@ -30,27 +49,25 @@ __global__ void steady_kernel(DependentLaunch dependency, const __grid_constant_
   const DependencyGuard guard(dependency);
   const int x = min(thread_x(), job.in.width - 1);
   const int top = thread_y() * CELL;
-  const CfVector moved =
-      HAS_HISTORY ? *cf_motion_cell(&job.motion.vectors, 0, x / CELL, thread_y()) : CfVector{};
-  int fresh[CELL], changes[CELL];
-  int squares = 0;
+  int fresh[CELL];
 #pragma unroll
-  for (int i = 0; i < CELL; i++) {
-    const int y = min(top + i, job.in.height - 1);
-    fresh[i] = cf_fresh_sample(&job, x, y);
-    changes[i] = HAS_HISTORY ? cf_change_at(&job, moved, x, y, fresh[i]) : 0;
-    squares += changes[i] * changes[i];
+  for (int i = 0; i < CELL; i++)
+    fresh[i] = cf_fresh_sample(&job, x, top + i);
+  Changes changes = {};
+  if constexpr (HAS_HISTORY) {
+    const CfVector own = *cf_motion_cell(&job.motion.vectors, 0, x / CELL, thread_y());
+    const Changes alone = changes_of(job, own, x, top, fresh);
+    changes = changes_of(job, job.usual->motion, x, top, fresh);
+    if (cf_moves_alone(alone.squares, changes.squares))
+      changes = alone;
   }
-#pragma unroll
-  for (int distance = 1; distance < CELL; distance *= 2)
-    squares += __shfl_xor_sync(ALL_LANES, squares, distance);
-  const int noise = HAS_HISTORY ? *job.noise : 0;
-  const int weight = HAS_HISTORY ? cf_history_weight(&job, noise, squares) : 0;
+  const int noise = HAS_HISTORY ? job.usual->noise : 0;
+  const int weight = HAS_HISTORY ? cf_history_weight(&job, noise, changes.squares) : 0;
   const int spare_bits = cf_spare_bits(&job.views);
 #pragma unroll
   for (int i = 0; i < CELL; i++) {
     if (thread_x() < job.in.width && top + i < job.in.height) {
-      const uint16_t sample = cf_steadied_sample(noise, weight, fresh[i], changes[i]);
+      const uint16_t sample = cf_steadied_sample(noise, weight, fresh[i], changes.at[i]);
       cf_u16_row(&job.steadied, top + i)[x] = sample;
       cf_row(&job.bytes[0], top + i)[x] = cf_search_byte(spare_bits, sample);
     }

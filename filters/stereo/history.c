@@ -16,14 +16,14 @@ CfPlane cf_history_add(CfViewHistory *history, const CfTask *task, const CfSgmVi
                      .weight = (int)lround(CF_HISTORY_ONE * frames / (frames + 1))};
   job.history = job.steadied = cf_plane_describe(job.in.width, job.in.height, 1, CF_U16);
   job.bytes[0] = job.bytes[1] = cf_plane_describe(job.in.width, job.in.height, 1, CF_U8);
-  CfPlane noise = cf_plane_describe(sizeof *job.noise, 1, 1, CF_U8);
+  CfPlane usual = cf_plane_describe(sizeof *job.usual, 1, 1, CF_U8);
   CfPlane *in_turn[] = {&job.history, &job.steadied};
   CfPlane *planes[] = {in_turn[history->length % 2], in_turn[1 - history->length % 2],
-                       &job.bytes[0], &job.bytes[1], &noise};
+                       &job.bytes[0], &job.bytes[1], &usual};
   if (!cf_buffer_hold_planes(device, &history->planes, planes, G_N_ELEMENTS(planes),
                              "the earlier frames"))
     return job.in;
-  job.noise = (int *)noise.data;
+  job.usual = (CfUsualChange *)usual.data;
 
   if (history->length > 0) {
     const CfStack both = {

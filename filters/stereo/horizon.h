@@ -40,8 +40,13 @@ CF_COOPERATIVE void cf_find_farthest(const CfMatches *matches, CfFarthestWork *w
   }
 }
 
-/* Without any such edge, a match must be sure itself. */
-CF_FORMULA bool cf_is_too_far(const CfStereoPair *pair, int farthest, int value, int support) {
+/* Without any such edge, a match must be sure itself. And what only the left camera sees clings to
+ * the right view's border, which is as near as it can match. */
+CF_FORMULA bool cf_is_too_far(const CfStereoPair *pair, int farthest, int x, int value,
+                              int support) {
+  enum { BORDER = 6, CLINGING = 60 }; /* as far as the census reaches, and the most support */
+  if ((support < CLINGING) & (x - pair->min_disparity - value / CF_SUBPIXELS < BORDER))
+    return true;
   if (farthest == pair->disparities)
     return support < CF_SUPPORT_SURE;
   return (support < CF_SUPPORT_CERTAIN) & (value <= (farthest - 1) * CF_SUBPIXELS);

@@ -11,6 +11,12 @@ enum {
   CF_LARGEST_CHANGE = 16 << 8, /* of 16 bits. It is never noise, and a cell's squares fit a word. */
 };
 
+/* What is usual in a frame. */
+typedef struct {
+  int noise; /* the mean square of a change that is only noise */
+  CfVector motion;
+} CfUsualChange;
+
 /* All planes hold both views, as the input does. */
 typedef struct {
   CfSgmViews views;
@@ -18,7 +24,7 @@ typedef struct {
   CfPlane history, steadied; /* at 16 bits */
   CfPlane bytes[2];          /* of the history and of `in`, for the motion search */
   CfMotion motion;           /* empty for a first frame */
-  int *noise;                /* on the device: the mean square of a change that is only noise */
+  CfUsualChange *usual;      /* on the device */
   bool knows_noise;          /* from the frame before */
   int weight;                /* of the history, at most */
 } CfSteadying;
@@ -53,8 +59,8 @@ CF_FORMULA int cf_change_at(const CfSteadying *job, CfVector moved, int x, int y
 enum { CF_CELL_AREA = CF_MOTION_CELL * CF_MOTION_CELL };
 
 /* A row of a cell's squared changes. Cells continue past the picture with its edge pixels. */
-CF_FORMULA int cf_squared_changes(const CfSteadying *job, int column, int row, int line) {
-  const CfVector moved = *cf_motion_cell(&job->motion.vectors, 0, column, row);
+CF_FORMULA int cf_squared_changes(const CfSteadying *job, CfVector moved, int column, int row,
+                                  int line) {
   const int y = cf_min(row * CF_MOTION_CELL + line, job->in.height - 1);
   int squares = 0;
   CF_UNROLL
@@ -68,25 +74,44 @@ CF_FORMULA int cf_squared_changes(const CfSteadying *job, int column, int row, i
 
 enum { CF_CHANGE_GRID = 11, CF_CHANGE_PLACES = CF_CHANGE_GRID * CF_CHANGE_GRID };
 
-/* The noise is the change in the median cell of a grid. It may only double from frame to frame, so
- * an object that fills the view at once does not pass for noise. */
-CF_COOPERATIVE void cf_measure_change(const CfSteadying *job, int squares[CF_CHANGE_PLACES]) {
+typedef struct {
+  int squares[CF_CHANGE_PLACES], across[CF_CHANGE_PLACES], down[CF_CHANGE_PLACES];
+} CfChangeWork;
+
+/* Takes the medians of a grid of cells. The noise may only double from frame to frame, so an object
+ * that fills the view at once does not pass for it. */
+CF_COOPERATIVE void cf_measure_change(const CfSteadying *job, CfChangeWork *work) {
   const CfVectors *cells = &job->motion.vectors;
   const int one_code = 1 << 2 * (8 - cf_spare_bits(&job->views));
-  const int most = job->knows_noise ? 2 * *job->noise + one_code : INT32_MAX;
+  const int most = job->knows_noise ? 2 * job->usual->noise + one_code : INT32_MAX;
   CF_BLOCK_STRIDE_FOR (place, CF_CHANGE_PLACES)
-    squares[place] = 0;
+    work->squares[place] = 0;
   cf_sync_threads();
   CF_BLOCK_STRIDE_FOR (i, CF_CHANGE_PLACES * CF_MOTION_CELL) {
-    const int place = i / CF_MOTION_CELL;
+    const int place = i / CF_MOTION_CELL, line = i % CF_MOTION_CELL;
     const int column = (2 * (place % CF_CHANGE_GRID) + 1) * cells->across / (2 * CF_CHANGE_GRID);
     const int row = (2 * (place / CF_CHANGE_GRID) + 1) * cells->down / (2 * CF_CHANGE_GRID);
-    cf_atomic_add(&squares[place], cf_squared_changes(job, column, row, i % CF_MOTION_CELL));
+    const CfVector moved = *cf_motion_cell(cells, 0, column, row);
+    cf_atomic_add(&work->squares[place], cf_squared_changes(job, moved, column, row, line));
+    if (line == 0)
+      work->across[place] = moved.x, work->down[place] = moved.y;
   }
   cf_sync_threads();
-  CF_BLOCK_STRIDE_FOR (place, CF_CHANGE_PLACES)
-    if (cf_is_median(squares, CF_CHANGE_PLACES, CF_CHANGE_PLACES, place))
-      *job->noise = cf_min(squares[place] / CF_CELL_AREA, most);
+  CF_BLOCK_STRIDE_FOR (place, CF_CHANGE_PLACES) {
+    if (cf_is_median(work->squares, CF_CHANGE_PLACES, CF_CHANGE_PLACES, place))
+      job->usual->noise = cf_min(work->squares[place] / CF_CELL_AREA, most);
+    if (cf_is_median(work->across, CF_CHANGE_PLACES, CF_CHANGE_PLACES, place))
+      job->usual->motion.x = (int16_t)work->across[place];
+    if (cf_is_median(work->down, CF_CHANGE_PLACES, CF_CHANGE_PLACES, place))
+      job->usual->motion.y = (int16_t)work->down[place];
+  }
+}
+
+/* In faint texture the search finds no motion, or follows the noise, and the history would smear
+ * what little there is. So a cell moves with the camera, unless its own motion is clearly better.
+ */
+CF_FORMULA bool cf_moves_alone(int squares_alone, int squares_as_usual) {
+  return squares_alone < squares_as_usual - squares_as_usual / 5;
 }
 
 /* A cell whose history has only just begun changes up to twice as much as most. Past that, the

@@ -338,9 +338,11 @@ static int farthest_of(const Views *views, const Picture *support, const Picture
   return count > 0 ? indices[count / 200] : INVALID;
 }
 
-static void remove_too_far(int farthest, const Picture *support, Picture *map) {
+static void remove_too_far(int first, int farthest, const Picture *support, Picture *map) {
   FOR_EACH_PIXEL (map, 0, x, y) {
     const int own = *picture_at(support, 0, x, y);
+    if (own < 60 && x - first - (*picture_at(map, 0, x, y) + 1) / UNIT < 6)
+      *picture_at(map, 0, x, y) = INVALID;
     if (farthest == INVALID ? own < 42
                             : own < 100 && *picture_at(map, 0, x, y) < (farthest - 1) * UNIT)
       *picture_at(map, 0, x, y) = INVALID;
@@ -457,7 +459,7 @@ Picture *match_by_definition(const Views *given, const Matcher *matcher, Picture
   g_autoptr(Picture) support = support_of(margins);
   const int farthest = farthest_of(views, support, map);
   remove_speckles(map, matcher->speckle_size);
-  remove_too_far(farthest, support, map);
+  remove_too_far(matcher->min_disparity, farthest, support, map);
   if (matcher->fills_holes)
     fill_holes(views, matcher->min_disparity, support, map);
 

@@ -74,6 +74,7 @@ static void what_is_new_shows_at_once_and_leaves_no_trail(void) {
     g_autoptr(GPtrArray) clip = film(&scenes[i]);
     g_autoptr(GPtrArray) plain = match(clip, "");
     g_autoptr(GPtrArray) steady = match(clip, "stability=1");
+    double lost = 0;
     for (int frame = scenes[i].box_from; frame < FRAMES; frame++) {
       const int left = MAX(box_left(&scenes[i], frame), 80);
       const int box[] = {left, TOP, SIDE, SIDE}, behind[] = {left - 60, TOP, 40, SIDE};
@@ -81,10 +82,12 @@ static void what_is_new_shows_at_once_and_leaves_no_trail(void) {
       const double usual = share_within(plain->pdata[frame], box, BOX - 1, BOX + 1);
       const double trail = share_within(steady->pdata[frame], behind, BOX - 2, 32) -
                            share_within(plain->pdata[frame], behind, BOX - 2, 32);
-      expect(usual > 0.8 && found > usual - 0.02 && trail < 0.02,
+      expect(usual > 0.8 && found > usual - 0.03 && trail < 0.02,
              "scene %zu, frame %d: %g of %g is found, with a trail of %g", i, frame, found, usual,
              trail);
+      lost += (usual - found) / (FRAMES - scenes[i].box_from);
     }
+    expect(lost < 0.01, "scene %zu: %g less is found on average", i, lost);
   }
 }
 
