@@ -164,10 +164,10 @@ static void blur(const CfTask *task, const CfPicture *picture, const CfPlane *sr
 
 static void blur_with_alpha_plane(const CfTask *task, const CfPicture *picture, int alpha_plane) {
   CfDevice *device = task->device;
-  CfAlphaJob job = {
-      picture->src.plane, cf_task_picture(task, alpha_plane, picture->field).src.plane,
-      picture->shift,
-      cf_plane_describe(picture->dst.width, picture->dst.height, CF_JOINED_CHANNELS, CF_U8)};
+  CfAlphaJob job = {picture->src.plane,
+                    cf_task_picture(task, alpha_plane, picture->field).src.plane, picture->shift,
+                    cf_plane_describe(picture->dst.width, picture->dst.height, CF_JOINED_CHANNELS,
+                                      picture->dst.type)};
   job.joined.alpha = CF_JOINED_CHANNELS - 1;
   CfPlane blurred = job.joined;
   CfPlane *planes[] = {&job.joined, &blurred};
