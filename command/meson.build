@@ -2,15 +2,16 @@ libav = [dependency('libavformat', include_type: 'system', required: get_option(
 if not libav[0].found()
   subdir_done()
 endif
-foreach name : ['libavcodec', 'libavutil']
+foreach name : ['libavcodec', 'libavfilter', 'libavutil']
   libav += dependency(name, include_type: 'system')
 endforeach
 
 # Only the command looks here, so these elements are no part of the public interface.
 private_plugin_dir = get_option('libdir') / 'cudafilters'
-shared_module('gstcudafiltersnut', 'nut/nut.c', 'nut/sink.c', 'nut/source.c',
+shared_module('gstcudafilterscommand',
+  'plugin/clock.c', 'plugin/decoder.c', 'plugin/plugin.c', 'plugin/sink.c', 'plugin/source.c',
   include_directories: root,
-  dependencies: [gst, gst_video, libav],
+  dependencies: [gst, gst_video, libav, libm],
   gnu_symbol_visibility: 'hidden',
   install: true,
   install_dir: private_plugin_dir)

@@ -1,6 +1,7 @@
 #!/usr/bin/python3
 """The command's other ways in and out: pipes, folders, parts of a clip, and what could be lost."""
 
+import itertools
 import os
 import re
 import struct
@@ -127,7 +128,6 @@ class Folders(base.Case):
 class Times(base.Case):
     def test_a_part_has_its_frames_and_its_sound_in_step(self):
         ffmpeg(f"{flashing(6, 3)} in.mp4")
-        ffmpeg("-f lavfi -i testsrc2=s=160x96:d=3 moving.mp4")
         for name in "out.mp4", "out.mkv":
             self.succeeds("--start", "0:02.2", "--duration=2", "in.mp4", name, *NOTHING)
             flashes, beeps = flash_and_beep(name)
@@ -137,11 +137,16 @@ class Times(base.Case):
             self.assertAlmostEqual(
                 float(probe(name, "-show_format")["format"]["duration"]), 2, delta=0.1
             )
-        self.succeeds(
-            "--lossless", "--start=1.2", "--duration=0.4", "moving.mp4", "out.mkv", *NOTHING
-        )
-        assert_array_equal(gray("out.mkv"), gray("moving.mp4")[30:40])
         self.fails("no frames in that time", "--start=9", "in.mp4", "no.mp4", *NOTHING)
+
+    def test_a_part_starts_between_key_frames_in_any_container(self):
+        for name in "in.mp4", "in.mkv", "in.ts", "in.mpg", "in.avi", "in.webm", "in.h264":
+            ffmpeg(f"-f lavfi -i testsrc2=s=160x96:d=23 -s 32x32 -g 45 {name}")
+            said = self.succeeds(
+                "--lossless", "--start=22.2", "--duration=0.4", name, "out.mkv", *NOTHING
+            )
+            self.assertNotIn("damaged", said, name)
+            assert_array_equal(gray("out.mkv", 32, 32), gray(name, 32, 32)[555:565], name)
 
     def test_a_clock_that_starts_again_is_closed_up_for_sound_too(self):
         parts = (ffmpeg(f"{flashing(seconds, 1)} -c:v libx264 -f mpegts -") for seconds in (12, 3))
@@ -248,6 +253,17 @@ class Options(base.Case):
         self.assertEqual(list(gray("out.mp4")[0, 8, 8:48:16] < 20), [True, False, True])
         self.assertIn("0 of 10 frames had nothing covered", said)
         self.assertIn("10 of 10 frames", self.succeeds("in.mp4", "out.mp4", "cudaredact"))
+
+    def test_upright_shows_a_clip_as_a_player_does(self):
+        ffmpeg(f"{CLIP} -an -s 96x64 flat.mp4")
+        flat, one = Path("flat.mp4").read_bytes(), 1 << 16
+        matrix = flat.index(b"tkhd") + 44
+        for p, q in itertools.product((one, -one), repeat=2):
+            for a, b, c, d in (p, 0, 0, q), (0, p, q, 0):
+                turned = struct.pack(">5i", a, b, 0, c, d)
+                Path("in.mp4").write_bytes(flat[:matrix] + turned + flat[matrix + len(turned) :])
+                self.succeeds("--lossless", "--upright", "in.mp4", "out.mp4", *NOTHING)
+                self.assertEqual(frames("out.mp4"), frames("in.mp4"), (a, b, c, d))
 
     def test_upright_turns_a_photo_before_the_zones(self):
         exif = PIL.Image.Exif()

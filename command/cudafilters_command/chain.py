@@ -6,20 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .decoding import Decoder
-from .elements import Gst, Step
-from .options import Options
+from .elements import Gst, Step, make
 from .report import Failure, note, note_once
 
 FRAMES_QUEUED = 3
 POLL = Gst.SECOND // 10
-
-
-def make(name: str, **properties: object) -> Any:
-    if not Gst.ElementFactory.find(name):
-        raise Failure(f"GStreamer does not find {name}. In a checkout, run scripts/setup.")
-    element = Gst.ElementFactory.make(name)
-    element.set_properties(**properties)
-    return element
 
 
 def queue() -> Any:
@@ -51,22 +42,16 @@ class Chain:
     """With two decoders, the first step is the one that pairs them."""
 
     def __init__(
-        self,
-        decoders: Sequence[Decoder],
-        caps: Any,
-        steps: Sequence[Step],
-        ending: Sequence[Any],
-        options: Options,
+        self, decoders: Sequence[Decoder], steps: Sequence[Step], ending: Sequence[Any]
     ) -> None:
-        self.decoders, self.options, self.sink = decoders, options, ending[-1]
+        self.decoders, self.sink = decoders, ending[-1]
         self.pipeline = Gst.Pipeline()
-        self.sources = [make("cudafiltersnutsrc", fd=each.fd, caps=caps) for each in decoders]
         parts = [
             (step, [step.element] if step.is_ours else with_converters(step)) for step in steps
         ]
         self.foreign = [(step, elements[0]) for step, elements in parts if not step.is_ours]
         elements = [*itertools.chain(*(elements for _, elements in parts)), queue(), *ending]
-        feeds = [(source, queue()) for source in self.sources]
+        feeds = [(decoder.element, queue()) for decoder in decoders]
         for element in itertools.chain(elements, *feeds):
             self.pipeline.add(element)
         for (source, buffer), pad in zip(feeds, elements[0].sinkpads, strict=True):
@@ -101,7 +86,7 @@ class Chain:
         if not (sample := self.sink.get_property("last-sample")):
             self.check_inputs()
             lack = "The two inputs have no frames of the same time."
-            raise Failure(lack if len(self.sources) > 1 else "No frame came out of the elements.")
+            raise Failure(lack if len(self.decoders) > 1 else "No frame came out of the elements.")
         for step, converter in self.foreign:
             own, taken = (format_at(converter.get_static_pad(name)) for name in ("sink", "src"))
             if taken != own:
@@ -123,13 +108,12 @@ class Chain:
             self.wait_for(Gst.MessageType.EOS)
 
     def check_inputs(self) -> None:
-        for decoder, source in zip(self.decoders, self.sources, strict=True):
-            if source.get_property("has-ended"):
-                decoder.check(source.get_property("end") / Gst.SECOND, self.options)
+        for decoder in self.decoders:
+            decoder.check()
 
     def end_inputs(self) -> None:
         for decoder in self.decoders:
-            decoder.helper.process.kill()
+            decoder.end_relays()
 
     def close(self) -> None:
         """The encoder must have ended, so that no thread waits on a pipe."""

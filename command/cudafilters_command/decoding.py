@@ -1,45 +1,40 @@
-"""The FFmpeg that decodes a source into a pipe."""
+"""Setting up the element that decodes a source, and judging how that went."""
 
 import contextlib
-import re
+import os
 import subprocess
-from pathlib import Path
+import urllib.parse
+from collections.abc import Sequence
 
-from .ffmpeg import FFMPEG, Helper, attempt
+from .elements import Gst, make
+from .ffmpeg import FFMPEG, Helper
+from .media import Media
 from .options import Options
-from .pixels import conversion
+from .pixels import caps_of, conversion
 from .report import Failure, note
 from .source import Source
 
-# Each thread would hold a surface, of which NVDEC has 32.
-NVDEC = ["-hwaccel", "cuda", "-threads", "1"]
-# Only these standards fix every sample, so that any decoder gives the same.
-EXACT_CODECS = ("h264", "hevc", "vp9")
-SURFACES = {"yuv420p": "nv12", "yuv420p10le": "p010le"}
-# FFmpeg scales frames to the size of the first without a word. With this as the width of a scaler,
-# it logs each size that it meets as one number.
-TELLING_WIDTH = "iw+0*print(iw*65536+ih\\,16)"
+# By the angle, anticlockwise, and whether the picture is mirrored too.
+TURNS = {
+    (0, False): "null",
+    (90, False): "transpose=cclock",
+    (180, False): "hflip,vflip",
+    (270, False): "transpose=clock",
+    (0, True): "vflip",
+    (90, True): "transpose=clock_flip",
+    (180, True): "hflip",
+    (270, True): "transpose=cclock_flip",
+}
 
 
-def suits_nvdec(source: Source, folder: Path) -> bool:
-    """Where a card cannot decode a stream, FFmpeg would carry on, but complain as of damage."""
-    media = source.media
-    surface = SURFACES.get(media.get("pix_fmt"))
-    is_odd = media.get("width") % 2 or media.get("height") % 2  # NVDEC would scale it
-    if not surface or is_odd or media.get("codec_name") not in EXACT_CODECS or source.head:
-        return False
-    on_card = [*NVDEC, "-hwaccel_output_format", "cuda", "-noautorotate"]
-    first_frame = f"-map 0:{media.get('index')} -frames:v 1 -filter:v hwdownload,format={surface}"
-    return not attempt(
-        [*on_card, *source.arguments, *first_frame.split(), "-f", "null", "-"], folder
+def suits_nvdec(media: Media) -> bool:
+    """Only these standards fix every sample, so that any decoder gives the same. NVDEC would
+    scale a picture of an odd size."""
+    return (
+        media.get("codec_name") in ("h264", "hevc", "vp9")
+        and media.get("pix_fmt") in ("yuv420p", "yuv420p10le")
+        and media.get("width") % 2 == media.get("height") % 2 == 0
     )
-
-
-def same_clock(source: Source, index: int) -> list[str]:
-    """FFmpeg sets a broadcast's clock by the tracks that it reads. So two of them only agree if
-    both read all, for which this is one more output."""
-    tracks = ["-map", f"{index}:v", "-map", f"{index}:a?", "-c", "copy"]
-    return [*tracks, "-f", "null", "-"] if source.media.has_broadcast_clock else []
 
 
 class Decoder:
@@ -49,75 +44,74 @@ class Decoder:
         working: str,
         turns: bool,
         on_gpu: bool,
+        options: Options,
         helpers: contextlib.ExitStack,
-        folder: Path,
     ) -> None:
-        self.source, media = source, source.media
-        arguments, pipe = source.arguments, subprocess.DEVNULL
-        if source.head:
-            arguments = [*arguments[:-1], "pipe:"]
-            pipe = self.relay(source.head, helpers)
-        command = [
-            *FFMPEG,
-            *(["-copyts"] if source.keeps_clock else []),
-            *(NVDEC if on_gpu and suits_nvdec(source, folder) else []),
-            *([] if turns else ["-noautorotate"]),
-            *(["-c:v", media.get("decoder")] if media.get("decoder") else []),
-            *arguments,
-            *f"-map 0:{media.get('index')} -map_chapters -1 -fps_mode passthrough".split(),
-            *("-filter:v", conversion(media, working, TELLING_WIDTH)),
-            *("-enc_time_base", media.get("time_base")),
-            *(
-                "-c:v",
-                "rawvideo",
-                "-threads",
-                "1",
-                "-f",
-                "nut",
-                "-write_index",
-                "0",
-                "-avioflags",
-                "direct",
-                "-",
-            ),
-            *same_clock(source, 0),
-        ]
-        self.helper = helpers.enter_context(Helper(command, stdin=pipe, stdout=subprocess.PIPE))
-        self.fd = fd_of(self.helper)
+        self.source, self.options, self.helpers = source, options, helpers
+        self.relays: list[Helper] = []
+        media = source.media
+        width, height = media.get("width"), media.get("height")
+        filters = [conversion(media, working, f"w={width}:h={height}")]
+        if turns:
+            angle = round(media.rotation) % 360
+            filters.append(TURNS.get((angle, media.is_mirrored), f"rotate={-angle}*PI/180"))
+            width, height = (height, width) if angle % 180 == 90 else (width, height)
+        fields = {
+            "url": urllib.parse.quote(os.fsencode(self.url())),
+            "stills-rate": str(options.rate or 25) if source.stills else None,
+            "codec": media.get("decoder"),
+            "filters": ",".join(filters),
+            "track": media.get("index"),
+            "on-gpu": on_gpu and suits_nvdec(media),
+            "keeps-clock": source.keeps_clock,
+            "start": 0.0 if source.stills else float(options.start),
+            "duration": 0.0 if source.stills else float(options.duration or 0),
+        }
+        decoding = Gst.Structure.new_empty("decoding")
+        for name, value in fields.items():
+            if value is not None:
+                decoding.set_value(name, value)
+        caps = caps_of(media, working, width, height)
+        self.element = make("cudafilterssrc", caps=caps, decoding=decoding)
 
-    def relay(self, head: Path, helpers: contextlib.ExitStack) -> int:
-        """The whole pipe again. Its other tracks are needed later, so then it is also copied."""
-        whole = helpers.enter_context(Helper(["cat", str(head), "-"], stdout=subprocess.PIPE))
-        if len(self.source.media.streams) > 1:
-            tee = ["tee", str(head.with_name("copy"))]
-            whole = helpers.enter_context(Helper(tee, stdin=fd_of(whole), stdout=subprocess.PIPE))
-        return fd_of(whole)
+    def url(self) -> str:
+        """What can be read only once comes through processes, whose end ends the stream."""
+        source = self.source
+        if source.is_camera:
+            self.relay([*FFMPEG, "-copyts", *source.opening, "-c", "copy", "-f", "nut", "-"])
+        elif source.head:
+            self.relay(["cat", str(source.head), "-"])
+            if len(source.media.streams) > 1:  # the other tracks are needed later
+                self.relay(["tee", str(source.head.with_name("copy"))])
+        return f"pipe:{self.relays[-1].output}" if self.relays else source.opening[-1]
 
-    def check(self, end: float, options: Options) -> None:
-        """Once its pipe has ended, after frames up to `end` seconds. Damage within a file is worth
-        a note, but a missing end must not pass for a whole one."""
-        succeeded, lines = self.helper.finish()
-        name, media = self.source.name, self.source.media
-        sizes = [divmod(int(line.split(".")[0]), 65536) for line in lines if is_size(line)]
-        first = next((line for line in lines if not is_size(line)), None)
-        if not succeeded or not end:
+    def relay(self, command: Sequence[str]) -> None:
+        before = self.relays[-1].output if self.relays else None
+        helper = Helper(command, stdin=before, stdout=subprocess.PIPE)
+        self.relays.append(self.helpers.enter_context(helper))
+
+    def end_relays(self) -> None:
+        for relay in self.relays:
+            relay.process.kill()
+
+    def check(self) -> None:
+        """Damage within a file is worth a note, but a missing end must not pass for a whole one."""
+        if not (outcome := self.element.get_property("outcome")):
+            return
+        name, media, options = self.source.name, self.source.media, self.options
+        end, complaint = outcome.get_value("end"), outcome.get_value("complaint")
+        if outcome.get_value("failed") or not end:
             lack = "it has no frames in that time." if options.trims else "it has no frames."
-            raise Failure(f'Cannot use "{name}" as video: {first or lack}')
-        if first and media.duration:
+            raise Failure(f'Cannot use "{name}" as video: {complaint or lack}')
+        for relay in self.relays:
+            if relay.process.poll():
+                raise Failure(f'Cannot read "{name}" to its end: {"".join(relay.finish()[1][:1])}')
+        if complaint and media.duration:
             stated = min(media.duration - options.start, options.duration or media.duration)
             if end + 0.5 / media.rate < stated + media.start * self.source.keeps_clock:
-                raise Failure(f'"{name}" is cut short at {end:.2f} s: {first}')
-        if first:
-            note(f'"{name}" is damaged: {first}')
-        kept, *others = [f"{width}x{height}" for width, height in dict.fromkeys(sizes)] or [""]
+                raise Failure(f'"{name}" is cut short at {end:.2f} s: {complaint}')
+        if complaint:
+            note(f'"{name}" is damaged: {complaint}')
+        kept, _, others = outcome.get_value("sizes").partition(", ")
         if others:
-            note(f"The size changes to {', '.join(others)} on the way. All is scaled to {kept}.")
-
-
-def is_size(line: str) -> bool:
-    return bool(re.fullmatch(r"[0-9]+\.0+", line))
-
-
-def fd_of(helper: Helper) -> int:
-    assert helper.process.stdout
-    return helper.process.stdout.fileno()
+            note(f"The size changes to {others} on the way. All is scaled to {kept}.")

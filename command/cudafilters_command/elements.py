@@ -22,6 +22,7 @@ __all__ = [
     "GstVideo",
     "Step",
     "describe",
+    "make",
     "our_elements",
     "parse_steps",
     "set_properties",
@@ -50,6 +51,14 @@ class Step:
     @property
     def is_ours(self) -> bool:
         return self.name in (*our_elements(), "cudastereopack")
+
+
+def make(name: str, **properties: object) -> Any:
+    if not Gst.ElementFactory.find(name):
+        raise Failure(f"GStreamer does not find {name}. In a checkout, run scripts/setup.")
+    element = Gst.ElementFactory.make(name)
+    element.set_properties(**properties)
+    return element
 
 
 @functools.cache

@@ -93,7 +93,8 @@ def encoder_options(encoder: str, options: Options, source: Media) -> list[str] 
         ),
         "prores_ks": ("", None),
         "ffv1": ("-level:0 3", "-level:0 3"),
-        **dict.fromkeys(("rawvideo", "wrapped_avframe", "png", "tiff", "dpx"), ("", "")),
+        "rawvideo": ("-threads:0 1", "-threads:0 1"),
+        **dict.fromkeys(("wrapped_avframe", "png", "tiff", "dpx"), ("", "")),
     }.get(
         encoder,
         (

@@ -6,7 +6,6 @@ what comes out is compared with the source."""
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .decoding import same_clock
 from .encoders import ENCODERS, codecs_to_try, encoder_options, picture_options
 from .ffmpeg import attempt, url_of
 from .media import Media, differences, other_facts, picture_facts, probe_file
@@ -16,6 +15,13 @@ from .source import STILLS, Source
 from .tracks import QUICKTIME, Track, Tracks
 
 TRIAL_FRAMES = 3
+
+
+def same_clock(source: Source) -> list[str]:
+    """FFmpeg sets a broadcast's clock by the tracks that it reads. It only agrees with the decoder
+    if it reads all video and sound, for which this is one more output."""
+    tracks = ["-map", "1:v", "-map", "1:a?", "-c", "copy"]
+    return [*tracks, "-f", "null", "-"] if source.media.has_broadcast_clock else []
 
 
 @dataclass
@@ -39,15 +45,7 @@ class Plan:
             if tracks or not self.source.head
             else ["-i", url_of(self.source.head)]
         )
-        only_tags = [] if tracks else ["-nofind_stream_info"]
-        return [
-            *clock,
-            *frames,
-            *only_tags,
-            *source,
-            *self.tracks.arguments(tracks),
-            *self.container,
-        ]
+        return [*clock, *frames, *source, *self.tracks.arguments(tracks), *self.container]
 
     def encoding(self, first_time: float) -> list[str]:
         """All but the output's name, for frames that come in a pipe."""
@@ -65,7 +63,7 @@ class Plan:
         ]
 
     def after_output(self) -> list[str]:
-        return same_clock(self.source, 1) if self.tracks.kept and not self.source.head else []
+        return same_clock(self.source) if self.tracks.kept and not self.source.head else []
 
     def finish(self, draft: Path, first_time: float) -> None:
         """Adds a pipe's other tracks, and a rotation. FFmpeg 5 only sets that as it copies, by a
@@ -74,7 +72,7 @@ class Plan:
             return
         flat = draft.rename(draft.with_stem("flat")).name
         copy = [*self.muxing(["-i", flat], first_time, self.tracks.kept), "-c:0", "copy"]
-        ending = [draft.name, *same_clock(self.source, 1)]
+        ending = [draft.name, *same_clock(self.source)]
         turned = ["-display_rotation", str(self.rotation)] if self.rotation else []
         if attempt([*turned, *copy, *ending], draft.parent) and (
             reason := attempt(
@@ -171,7 +169,7 @@ def plan_encoding(
     whole = trials / f"whole{suffix}"
     trial_source = replace(source, keeps_clock=False, head=None)
     if source.head:
-        trial_source.arguments = ["-i", url_of(source.head)]
+        trial_source.opening, trial_source.trim = ["-i", url_of(source.head)], []
 
     def takes(some: list[Track]) -> bool:
         muxing = replace(plan, source=trial_source).muxing(["-i", url_of(plan.trial)], 0, some)

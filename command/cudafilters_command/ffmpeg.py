@@ -47,6 +47,11 @@ class Helper:
         with contextlib.suppress(BrokenPipeError), self.process, self.log:
             self.process.kill()
 
+    @property
+    def output(self) -> int:
+        assert self.process.stdout
+        return self.process.stdout.fileno()
+
     def finish(self) -> tuple[bool, list[str]]:
         """Whether it succeeded, and what it complained of."""
         succeeded = self.process.wait() == 0

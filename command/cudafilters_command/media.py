@@ -163,6 +163,7 @@ def probe(name: object, arguments: Sequence[str]) -> Media:
         only_video = ["-select_streams", str(video["index"]), "-read_intervals", "%+#1"]
         frames = ask(name, [*only_video, "-show_frames", *arguments]).get("frames", [])
     first: Fields = next(iter(frames), {})
+    video |= {side: first[side] for side in ("width", "height") if side in first}
     video["side_data_list"] = first.get("side_data_list", []) + video.get("side_data_list", [])
     video["first_field"] = first.get("interlaced_frame") and (
         "tff" if first["top_field_first"] else "bff"

@@ -71,22 +71,18 @@ def working_format(media: Media) -> str:
     return {1: "gray16le", 3: "yuv444p16le", 4: "yuva444p10le"}[media.components]
 
 
-def conversion(media: Media, target: str, width: str = "iw") -> str:
+def conversion(media: Media, target: str, size: str = "w=iw:h=ih") -> str:
     """A filter that changes the pixel format, but neither the range nor the matrix."""
     matrix = {"bt709": "bt709", "bt2020nc": "bt2020"}.get(media.get("color_space"), "bt601")
     is_full = media.get("color_range") == "pc" or media.get("pix_fmt").startswith("gray")
     span = "pc" if is_full else "tv"
     sides = ":".join(f"{side}_range={span}:{side}_color_matrix={matrix}" for side in ("in", "out"))
-    return (
-        f"scale=w={width}:h=ih:{sides}:flags=bicubic+accurate_rnd+full_chroma_int,format={target}"
-    )
+    return f"scale={size}:{sides}:flags=bicubic+accurate_rnd+full_chroma_int,format={target}"
 
 
-def caps_of(media: Media, working: str) -> Any:
+def caps_of(media: Media, working: str, width: int, height: int) -> Any:
     info = GstVideo.VideoInfo.new()
-    info.set_format(
-        GstVideo.VideoFormat.from_string(NAMES[working]), media.get("width"), media.get("height")
-    )
+    info.set_format(GstVideo.VideoFormat.from_string(NAMES[working]), width, height)
     info.fps_n, info.fps_d = media.rate.as_integer_ratio()
     info.par_n, info.par_d = map(int, (media.get("sample_aspect_ratio") or "1:1").split(":"))
     if media.first_field:

@@ -19,14 +19,19 @@ HEAD_BYTES = 5_000_000  # FFmpeg's own probesize
 class Source:
     name: str
     media: Media
-    arguments: list[str]
-    """FFmpeg's, to read it."""
+    opening: list[str]
+    """FFmpeg's arguments that name it, with its URL last."""
     keeps_clock: bool
     """Its times are kept as they are. Otherwise they start at 0, and FFmpeg closes their jumps."""
     head: Path | None = None
     """What was taken from a pipe to probe it. The arguments then read a copy, made in passing."""
     is_camera: bool = False
     stills: list[Path] = field(default_factory=list)
+    trim: list[str] = field(default_factory=list)
+
+    @property
+    def arguments(self) -> list[str]:
+        return [*self.trim, *self.opening]
 
 
 def check_readable(path: Path | None) -> None:
@@ -88,4 +93,4 @@ def open_source(path: Path | None, options: Options, scratch: Path) -> Source:
     trim = ["-ss", str(options.start)] if options.start else []
     trim += ["-t", str(options.duration)] if options.duration else []
     keeps_clock = not trim and not media.has_broadcast_clock
-    return Source(name, media, [*trim, *arguments], keeps_clock, head, is_camera)
+    return Source(name, media, arguments, keeps_clock, head, is_camera, trim=trim)

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .chain import make
-from .elements import Gst, GstVideo, Step, our_elements, set_properties
+from .elements import Gst, GstVideo, Step, make, our_elements, set_properties
 from .ffmpeg import attempt
 from .media import probe_file
 from .options import Options, parse, parser_for, path_or_pipe

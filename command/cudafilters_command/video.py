@@ -1,5 +1,5 @@
-"""The one way of video: FFmpeg decodes, GStreamer filters, and FFmpeg encodes and copies the other
-tracks, all at once. Python only plans and watches."""
+"""The one way of video: FFmpeg's libraries decode, GStreamer filters, and an FFmpeg process encodes
+and copies the other tracks, all at once. Python only plans and watches."""
 
 import contextlib
 import dataclasses
@@ -12,15 +12,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from .chain import Chain, make
+from .chain import Chain
 from .decoding import Decoder
-from .elements import Gst, Step, names_places
+from .elements import Gst, Step, make, names_places
 from .encoding import Plan, plan_encoding
 from .ffmpeg import FFMPEG, Helper, url_of
 from .media import Media, count_frames
 from .options import Options
 from .output import filling, replacing, writing
-from .pixels import NAMES, REPACKED, caps_of, layout_of, working_format, writable_caps
+from .pixels import NAMES, REPACKED, layout_of, working_format, writable_caps
 from .report import Failure, Progress, note, note_uncovered
 from .source import STILLS, Source, open_source, stills_in
 from .tracks import QUICKTIME
@@ -70,8 +70,8 @@ def opened(
         if media.get("pix_fmt") not in (*NAMES, *REPACKED) and not is_rearranged:
             note(f"The elements do not take {media.get('pix_fmt')}, so it goes through {working}.")
         on_gpu = not any(step.given.get("backend") == "cpu" for step in steps)
-        decoders = [Decoder(source, working, turns, on_gpu, stack, scratch) for source in sources]
-        chain = Chain(decoders, caps_of(media, working), steps, ending, options)
+        decoders = [Decoder(source, working, turns, on_gpu, options, stack) for source in sources]
+        chain = Chain(decoders, steps, ending)
         stack.callback(chain.close)
         yield Job(sources, working, turns, chain, scratch)
 
@@ -107,7 +107,9 @@ def plan_for(
 ) -> Plan:
     made = layout_of(sample.get_caps())
     wanted = wanted_of(job, made)
-    if options.compare and made != layout_of(job.chain.sources[0].srcpad.get_current_caps()):
+    if options.compare and made != layout_of(
+        job.chain.decoders[0].element.srcpad.get_current_caps()
+    ):
         raise Failure("--compare needs elements that keep the size and the format.")
     if stereo := [step for step in steps if step.name in ("cudastereo", "cudastereocost")]:
         is_color = stereo[-1].given.get("output") == "color"
@@ -233,7 +235,7 @@ def filter_video(
 ) -> None:
     """A path of None is a pipe."""
     suffix = suffix_of(paths[0], output, to_folder, options)
-    sink, formats = make("cudafiltersnutsink"), make("capsfilter")
+    sink, formats = make("cudafilterssink"), make("capsfilter")
     with contextlib.ExitStack() as stack:
         draft = output and stack.enter_context(
             filling(output) if to_folder else replacing(output, suffix)
@@ -243,7 +245,7 @@ def filter_video(
         )
         formats.set_property("caps", writable_caps(job.working))
         if options.compare:
-            sink.set_property("compare-with", job.chain.sources[0].srcpad)
+            sink.set_property("compare-with", job.chain.decoders[0].element.srcpad)
         sample = job.chain.first_sample()
         plan = plan_for(job, sample, steps, options, suffix, output is None)
         first_time = sample.get_buffer().pts / Gst.SECOND

@@ -1,15 +1,22 @@
-/* Writes frames for an FFmpeg to encode, or as Y4M, which needs none. Its properties are set once
- * it has prerolled, and the frames' format is known. */
-#include "command/nut/nut.h"
+/* Writes frames for an FFmpeg to encode, in NUT, which carries their timestamps, or as Y4M, which
+ * needs no encoder. Its properties are set once it has prerolled, and their format is known. */
+#include "command/plugin/elements.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <gst/base/gstbasesink.h>
 #include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
 #include <libavutil/opt.h>
 #include <libavutil/parseutils.h>
 #include <libavutil/pixdesc.h>
 #include <unistd.h>
+
+#if LIBAVFORMAT_VERSION_MAJOR < 61
+typedef uint8_t *WrittenBytes;
+#else
+typedef const uint8_t *WrittenBytes;
+#endif
 
 enum {
   PROP_FD = 1,
@@ -34,13 +41,50 @@ typedef struct {
   GstBuffer *packed; /* for a frame that has gaps, or is compared */
   int64_t latest_tick;
   guint64 frames;
-} CfNutSink;
+} CfCommandSink;
 
-typedef GstBaseSinkClass CfNutSinkClass;
-G_DEFINE_TYPE(CfNutSink, cf_nut_sink, GST_TYPE_BASE_SINK)
+typedef GstBaseSinkClass CfCommandSinkClass;
+G_DEFINE_TYPE(CfCommandSink, cf_command_sink, GST_TYPE_BASE_SINK)
+
+static int component_in(const GstVideoInfo *info, int plane) {
+  int components[GST_VIDEO_MAX_COMPONENTS];
+  gst_video_format_info_component(info->finfo, plane, components);
+  return components[0];
+}
+
+static int row_bytes(const GstVideoInfo *info, int plane, int width) {
+  const int component = component_in(info, plane);
+  return GST_VIDEO_FORMAT_INFO_SCALE_WIDTH(info->finfo, component, width) *
+         GST_VIDEO_INFO_COMP_PSTRIDE(info, component);
+}
+
+static int rows_of(const GstVideoInfo *info, int plane) {
+  return GST_VIDEO_INFO_COMP_HEIGHT(info, component_in(info, plane));
+}
+
+/* The same video with no gap between rows, as FFmpeg packs it. */
+static GstVideoInfo packed_like(const GstVideoInfo *info) {
+  GstVideoInfo packed = *info;
+  packed.size = 0;
+  for (int plane = 0; plane < (int)GST_VIDEO_INFO_N_PLANES(info); plane++) {
+    packed.offset[plane] = packed.size;
+    packed.stride[plane] = row_bytes(info, plane, info->width);
+    packed.size += (size_t)packed.stride[plane] * rows_of(info, plane);
+  }
+  return packed;
+}
+
+/* The leftmost `width` pixels, between two frames of one format. */
+static void copy_columns(GstVideoFrame *to, const GstVideoFrame *from, int width) {
+  for (int plane = 0; plane < (int)GST_VIDEO_FRAME_N_PLANES(to); plane++)
+    for (ptrdiff_t y = 0; y < rows_of(&to->info, plane); y++)
+      memcpy((uint8_t *)to->data[plane] + y * to->info.stride[plane],
+             (const uint8_t *)from->data[plane] + y * from->info.stride[plane],
+             row_bytes(&to->info, plane, width));
+}
 
 static gboolean set_caps(GstBaseSink *sink, GstCaps *caps) {
-  CfNutSink *self = (CfNutSink *)sink;
+  CfCommandSink *self = (CfCommandSink *)sink;
   const GstVideoInfo before = self->info;
   return gst_video_info_from_caps(&self->info, caps) &&
          (!self->output || (before.finfo == self->info.finfo && before.width == self->info.width &&
@@ -54,8 +98,8 @@ static gboolean propose_allocation(GstBaseSink *sink G_GNUC_UNUSED, GstQuery *qu
 
 /* The kernel can pass pages into a pipe without copying them, but they must then stay as they are
  * until they have been read. Once a pipe's capacity has been written behind them, they have. */
-static int write_bytes(void *data, CfWrittenBytes bytes, int size) {
-  const CfNutSink *self = data;
+static int write_bytes(void *data, WrittenBytes bytes, int size) {
+  const CfCommandSink *self = data;
   for (int done = 0; done < size;) {
     const int lent = self->capacity > 0 ? size - self->capacity - done : 0;
     const ssize_t count =
@@ -69,14 +113,18 @@ static int write_bytes(void *data, CfWrittenBytes bytes, int size) {
 }
 
 /* These return one of FFmpeg's errors, or at least 0. */
-static int open_output(CfNutSink *self) {
+static int open_output(CfCommandSink *self) {
   g_autofree char *rate = g_strdup_printf("%d/%d", self->info.fps_n, self->info.fps_d);
-  cf_nut_widen_pipe(self->fd);
+  /* The default of 64 KiB would wake the other process fifty times for each frame of HD. */
+  enum { WIDEST_WITHOUT_PRIVILEGE = 1 << 20, BUFFERED = 4096 };
+  fcntl(self->fd, F_SETPIPE_SZ, WIDEST_WITHOUT_PRIVILEGE);
   self->capacity = self->y4m_header ? 0 : fcntl(self->fd, F_GETPIPE_SZ);
   const int status = avformat_alloc_output_context2(&self->output, NULL, "nut", NULL);
   if (status < 0)
     return status;
-  self->output->pb = cf_nut_pipe_new(self, NULL, write_bytes);
+  self->output->pb =
+      avio_alloc_context(av_malloc(BUFFERED), BUFFERED, true, self, NULL, write_bytes, NULL);
+  self->output->pb->direct = true; /* frames go past that buffer */
   if (self->y4m_header) {
     avio_write(self->output->pb, (const uint8_t *)self->y4m_header, (int)strlen(self->y4m_header));
     return 0;
@@ -96,7 +144,7 @@ static int open_output(CfNutSink *self) {
   return avformat_write_header(self->output, NULL);
 }
 
-static int write_frame(CfNutSink *self, uint8_t *data, size_t size, GstClockTime time) {
+static int write_frame(CfCommandSink *self, uint8_t *data, size_t size, GstClockTime time) {
   AVIOContext *pipe = self->output->pb;
   if (self->y4m_header) {
     avio_printf(pipe, "FRAME\n");
@@ -135,16 +183,16 @@ static GstBuffer *take_original(GAsyncQueue *originals, GstClockTime time) {
   return original;
 }
 
-static int write_copy(CfNutSink *self, const GstVideoFrame *frame, const GstVideoInfo *packed) {
+static int write_copy(CfCommandSink *self, const GstVideoFrame *frame, const GstVideoInfo *packed) {
   const GstClockTime time = GST_BUFFER_PTS(frame->buffer);
   if (!self->packed)
     self->packed = gst_buffer_new_allocate(NULL, packed->size, NULL);
   GstVideoFrame copy, before;
   gst_video_frame_map(&copy, packed, self->packed, GST_MAP_READWRITE);
-  cf_nut_copy_columns(&copy, frame, packed->width);
+  copy_columns(&copy, frame, packed->width);
   g_autoptr(GstBuffer) original = self->originals ? take_original(self->originals, time) : NULL;
   if (original && gst_video_frame_map(&before, &self->info, original, GST_MAP_READ)) {
-    cf_nut_copy_columns(&copy, &before, packed->width / 2);
+    copy_columns(&copy, &before, packed->width / 2);
     gst_video_frame_unmap(&before);
   }
   const int status = write_frame(self, copy.data[0], packed->size, time);
@@ -153,8 +201,8 @@ static int write_copy(CfNutSink *self, const GstVideoFrame *frame, const GstVide
 }
 
 static GstFlowReturn render(GstBaseSink *sink, GstBuffer *buffer) {
-  CfNutSink *self = (CfNutSink *)sink;
-  const GstVideoInfo packed = cf_nut_packed(&self->info);
+  CfCommandSink *self = (CfCommandSink *)sink;
+  const GstVideoInfo packed = packed_like(&self->info);
   GstVideoFrame frame;
   int status = self->output ? 0 : open_output(self);
   if (status >= 0 && !gst_video_frame_map(&frame, &self->info, buffer, GST_MAP_READ))
@@ -186,7 +234,7 @@ static GstPadProbeReturn keep_original(GstPad *pad G_GNUC_UNUSED, GstPadProbeInf
 
 static void set_property(GObject *object, guint id, const GValue *value,
                          GParamSpec *spec G_GNUC_UNUSED) {
-  CfNutSink *self = (CfNutSink *)object;
+  CfCommandSink *self = (CfCommandSink *)object;
   if (id == PROP_FD) {
     self->fd = g_value_get_int(value);
   } else if (id == PROP_PIXEL_FORMAT) {
@@ -205,20 +253,23 @@ static void set_property(GObject *object, guint id, const GValue *value,
 
 static void get_property(GObject *object, guint id G_GNUC_UNUSED, GValue *value,
                          GParamSpec *spec G_GNUC_UNUSED) {
-  g_value_set_uint64(value, ((CfNutSink *)object)->frames);
+  g_value_set_uint64(value, ((CfCommandSink *)object)->frames);
 }
 
 static void finalize(GObject *object) {
-  CfNutSink *self = (CfNutSink *)object;
-  cf_nut_pipe_free(self->output ? self->output->pb : NULL);
+  CfCommandSink *self = (CfCommandSink *)object;
+  if (self->output) {
+    av_free(self->output->pb->buffer);
+    avio_context_free(&self->output->pb);
+  }
   avformat_free_context(self->output);
   g_free(self->y4m_header);
   gst_clear_buffer(&self->packed);
   g_clear_pointer(&self->originals, g_async_queue_unref);
-  G_OBJECT_CLASS(cf_nut_sink_parent_class)->finalize(object);
+  G_OBJECT_CLASS(cf_command_sink_parent_class)->finalize(object);
 }
 
-static void cf_nut_sink_class_init(CfNutSinkClass *klass) {
+static void cf_command_sink_class_init(CfCommandSinkClass *klass) {
   GObjectClass *object = G_OBJECT_CLASS(klass);
   object->set_property = set_property;
   object->get_property = get_property;
@@ -240,12 +291,12 @@ static void cf_nut_sink_class_init(CfNutSinkClass *klass) {
                                           G_MAXUINT64, 0, G_PARAM_READABLE),
   };
   g_object_class_install_properties(object, G_N_ELEMENTS(specs), specs);
-  cf_nut_describe(GST_ELEMENT_CLASS(klass), "Writes raw frames for FFmpeg", GST_PAD_SINK);
+  cf_command_describe(GST_ELEMENT_CLASS(klass), "Writes raw frames for FFmpeg", GST_PAD_SINK);
   klass->set_caps = set_caps;
   klass->propose_allocation = propose_allocation;
   klass->render = render;
 }
 
-static void cf_nut_sink_init(CfNutSink *self) {
+static void cf_command_sink_init(CfCommandSink *self) {
   gst_base_sink_set_sync(GST_BASE_SINK(self), FALSE);
 }
