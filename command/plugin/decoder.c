@@ -113,7 +113,9 @@ static int open_input(CfDecoder *self) {
       avformat_open_input(&self->input, decoding->url,
                           decoding->stills_rate ? av_find_input_format("image2") : NULL, &options);
   av_dict_free(&options);
-  if (status < 0 || (status = avformat_find_stream_info(self->input, NULL)) < 0)
+  if (status >= 0)
+    status = avformat_find_stream_info(self->input, NULL);
+  if (status < 0)
     return status;
   if ((unsigned)decoding->track >= self->input->nb_streams)
     return AVERROR_STREAM_NOT_FOUND;
@@ -222,7 +224,7 @@ int cf_decoder_next(CfDecoder *self, AVFrame *frame) {
   return MIN(checked(self, status), 0);
 }
 
-const char *cf_decoder_complaint(const CfDecoder *self) {
+const char *cf_decoder_complaint(CfDecoder *self) {
   return g_atomic_pointer_get(&self->complaint);
 }
 

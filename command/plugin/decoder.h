@@ -28,7 +28,7 @@ void cf_decoder_free(CfDecoder *decoder);
 int cf_decoder_next(CfDecoder *decoder, AVFrame *frame);
 
 /* The first thing that went wrong, or NULL. */
-const char *cf_decoder_complaint(const CfDecoder *decoder);
+const char *cf_decoder_complaint(CfDecoder *decoder);
 
 /* Each size that a decoded frame had, as in "640x480, 1280x720". */
 char *cf_decoder_sizes(const CfDecoder *decoder);
