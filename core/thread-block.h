@@ -21,8 +21,9 @@
 #define CF_BLOCK_STRIDE_FOR(i, count) for (int i = 0; i < (count); i++)
 #define CF_LAST_THREAD() CF_BLOCK_STRIDE_FOR (last_thread, 1)
 static inline void cf_sync_threads(void) {}
-static inline void cf_atomic_add(int *sum, int value) {
+static inline int cf_atomic_add(int *sum, int value) {
   *sum += value;
+  return *sum - value;
 }
 static inline void cf_atomic_max(int *most, int value) {
   *most = cf_max(*most, value);

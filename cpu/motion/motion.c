@@ -1,4 +1,4 @@
-/* The pyramid a row at a time, the search a cell at a time, and the comparison of scenes. */
+/* The pyramid a row at a time, the search a cell at a time, and loops around the formulas. */
 #include "filters/motion/motion.h"
 
 #include "cpu/gather.h"
@@ -120,4 +120,42 @@ static void compare_scenes(CfDevice *device, const CfSceneProbe *probe) {
   cf_cpu_run(device, probe->pictures.count, sizeof(CfSceneWork), compare_frames, probe);
 }
 
-const CfMotionOperations cf_cpu_motion = {build_pyramid, search, compare_scenes};
+CF_VECTORISED static void check_rows(const void *data, const CfCpuPart *part) {
+  const CfMatchCheck job = *(const CfMatchCheck *)data;
+  const CfSampleType type = job.pictures.plane.type;
+  for (int row = part->begin; cf_cpu_has(part, row); row++)
+    for (int frame = 0; frame < job.pictures.count; frame++)
+      for (int column = 0; column < job.matches.across && frame != job.pictures.current; column++)
+        *cf_motion_cell(&job.matches, frame, column, row) =
+            type == CF_U8 ? cf_match_cell(&job, CF_U8, frame, column, row)
+                          : cf_match_cell(&job, type, frame, column, row);
+}
+
+static void check_matches(CfDevice *device, const CfMatchCheck *job) {
+  cf_cpu_run(device, job->matches.down, 0, check_rows, job);
+}
+
+static void align_rows(const void *data, const CfCpuPart *part) {
+  const CfAlignment job = *(const CfAlignment *)data;
+  for (int y = part->begin; cf_cpu_has(part, y); y++)
+    for (int frame = 0; frame < job.src.count; frame++)
+      for (int x = 0; x < job.src.plane.width; x++)
+        cf_align_pixel(&job, frame, x, y);
+}
+
+static void align(CfDevice *device, const CfAlignment *job) {
+  cf_cpu_run(device, job->src.plane.height, 0, align_rows, job);
+}
+
+CF_VECTORISED static void follow_some(const void *data, const CfCpuPart *part) {
+  const CfTracking job = *(const CfTracking *)data;
+  for (int i = part->begin; cf_cpu_has(part, i); i++)
+    cf_follow_track(&job.picture, &job.tracks[i], part->scratch);
+}
+
+static void follow_tracks(CfDevice *device, const CfTracking *job) {
+  cf_cpu_run(device, job->count, sizeof(CfTrackWork), follow_some, job);
+}
+
+const CfMotionOperations cf_cpu_motion = {build_pyramid, search, compare_scenes,
+                                          check_matches, align,  follow_tracks};

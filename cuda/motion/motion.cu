@@ -2,7 +2,7 @@
 //
 // A block halves a tile several times in shared memory. Half a warp searches for one cell in one
 // frame, each lane with a column of the window, bound by instruction issue. A block compares one
-// frame, and is bound by latency.
+// frame, or follows one track, and a thread checks one cell's match. Those are bound by latency.
 #include "cuda/columns.cuh"
 #include "filters/motion/motion.h"
 
@@ -139,6 +139,29 @@ __global__ void __launch_bounds__(COMPARING_THREADS)
   cf_compare_scenes(&probe, other_frame(probe.pictures, blockIdx.x), &work);
 }
 
+template <CfSampleType TYPE>
+__global__ void check_kernel(DependentLaunch dependency, const __grid_constant__ CfMatchCheck job) {
+  const DependencyGuard guard(dependency);
+  const int frame = other_frame(job.pictures, blockIdx.z);
+  if (thread_x() < job.matches.across && thread_y() < job.matches.down)
+    *cf_motion_cell(&job.matches, frame, thread_x(), thread_y()) =
+        cf_match_cell(&job, TYPE, frame, thread_x(), thread_y());
+}
+
+__global__ void align_kernel(const __grid_constant__ CfAlignment job) {
+  if (thread_x() < job.src.plane.width && thread_y() < job.src.plane.height)
+    cf_align_pixel(&job, int(blockIdx.z), thread_x(), thread_y());
+}
+
+constexpr int TRACKING_THREADS = CF_TRACK_WINDOW * CF_TRACK_WINDOW / 3;
+
+template <CfSampleType TYPE>
+__global__ void __launch_bounds__(TRACKING_THREADS) follow_kernel(CfTracking job) {
+  __shared__ CfTrackWork work;
+  job.picture.type = TYPE;
+  cf_follow_track(&job.picture, &job.tracks[blockIdx.x], &work);
+}
+
 void build_pyramid(CfDevice *device, const CfPyramid *pyramid) {
   for (int base = 0; base + 1 < pyramid->count; base += LEVELS_AT_ONCE) {
     const CfStack &first = pyramid->levels[base + 1];
@@ -164,8 +187,30 @@ void compare_scenes(CfDevice *device, const CfSceneProbe *probe) {
   launch(device, compare_kernel, {dim3(probe->pictures.count - 1), COMPARING_THREADS}, {}, *probe);
 }
 
+void check_matches(CfDevice *device, const CfMatchCheck *job) {
+  Grid grid = cover(job->matches.across, job->matches.down, {16, 4});
+  grid.blocks.z = job->pictures.count - 1;
+  with_bound<CF_U8, CF_U16, CF_F32>(device, job->pictures.plane.type, [&](auto type) {
+    launch(device, check_kernel<CfSampleType(type.value)>, grid, {}, *job);
+  });
+}
+
+void align(CfDevice *device, const CfAlignment *job) {
+  Grid grid = cover(job->src.plane.width, job->src.plane.height);
+  grid.blocks.z = job->src.count;
+  launch(device, align_kernel, grid, *job);
+}
+
+void follow_tracks(CfDevice *device, const CfTracking *job) {
+  with_bound<CF_U8, CF_U16, CF_F32>(device, job->picture.type, [&](auto type) {
+    launch(device, follow_kernel<CfSampleType(type.value)>, {dim3(job->count), TRACKING_THREADS},
+           *job);
+  });
+}
+
 } // namespace
 } // namespace cf
 
-extern "C" const CfMotionOperations cf_cuda_motion = {cf::build_pyramid, cf::search,
-                                                      cf::compare_scenes};
+extern "C" const CfMotionOperations cf_cuda_motion = {cf::build_pyramid,  cf::search,
+                                                      cf::compare_scenes, cf::check_matches,
+                                                      cf::align,          cf::follow_tracks};

@@ -1,6 +1,6 @@
 #include "filters/motion/motion.h"
 
-#include <glib.h>
+#include "core/backend.h"
 
 enum { TOP_SIDE = 64 }; /* the pyramid ends where a picture fits in this */
 G_STATIC_ASSERT(TOP_SIDE << (CF_PYRAMID_LEVELS - 1) >= CF_MAX_SIZE);
@@ -70,4 +70,34 @@ CfMotion cf_find_motion(CfMotionTracker *tracker, CfDevice *device,
                                                      fields[0], number, restarts, scenes});
   tracker->next_number = number + 1;
   return (CfMotion){fields[0], scenes};
+}
+
+CfMotion cf_find_matches(CfMotionTracker *tracker, CfDevice *device,
+                         const CfMotionOperations *operations, const CfStack *window,
+                         float threshold, CfBuffer *scratch) {
+  const CfMotion found = cf_find_motion(tracker, device, operations, window, 0, scratch);
+  CfVectors matches = found.vectors;
+  const size_t size = sizeof(CfVector) * matches.across * matches.down * window->slots;
+  if (found.scenes)
+    matches.cells = (CfVector *)cf_buffer_reserve(device, &tracker->matches, size, "the motion");
+  if (!matches.cells)
+    return (CfMotion){0};
+  operations->check_matches(device, &(CfMatchCheck){*window, found, matches, threshold});
+  return (CfMotion){matches, found.scenes};
+}
+
+void cf_follow_tracks(CfDevice *device, const CfMotionOperations *operations,
+                      const CfPlane *picture, CfTrack *tracks, int count, CfBuffer *scratch) {
+  if (count == 0)
+    return;
+  const int size = count * (int)sizeof *tracks;
+  CfTrack *on_device = (CfTrack *)cf_buffer_reserve(
+      device, scratch, sizeof *tracks << g_bit_storage(count), "the regions that are followed");
+  if (!on_device)
+    return;
+  device->backend->send_table(device, on_device, tracks, size);
+  operations->follow_tracks(device, &(CfTracking){*picture, on_device, count});
+  cf_device_copy_bytes(device, tracks, on_device, size);
+  if (!device->error)
+    device->backend->wait(device);
 }

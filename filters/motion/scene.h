@@ -96,6 +96,15 @@ CF_FORMULA void cf_read_grid(CfPlane plane, int x, int y, int apart, float sampl
     cf_read_grid_as(plane, CF_F32, x, y, apart, samples);
 }
 
+CF_FORMULA float cf_grid_mean(CfPlane level, int x, int y, int apart) {
+  float samples[16], sum = 0.0F;
+  cf_read_grid_as(level, CF_F32, x, y, apart, samples);
+  CF_UNROLL
+  for (int i = 0; i < 16; i++)
+    sum += samples[i];
+  return sum / 16;
+}
+
 /* Follows each place into the other frame. */
 CF_COOPERATIVE void cf_scene_follow(const CfSceneProbe *probe, int frame, CfSceneWork *work) {
   const CfPlane current = cf_stack_plane(&probe->pictures, probe->pictures.current);
@@ -134,17 +143,18 @@ CF_COOPERATIVE void cf_scene_count_unlike(const CfSceneProbe *probe, int frame, 
   const float visible_step =
       4.0F * (probe->pictures.plane.type == CF_F32 ? fabsf(work->level[1]) / 128 : 1.0F);
   const int apart = cf_max(current.width / (4 * CF_SCENE_GRID), 1);
-  const int pan_x = (int)roundf(work->medians[CF_MOVE_X] / (1 << CF_SCENE_LEVEL));
-  const int pan_y = (int)roundf(work->medians[CF_MOVE_Y] / (1 << CF_SCENE_LEVEL));
+  const float pan_x = work->medians[CF_MOVE_X] / (1 << CF_SCENE_LEVEL);
+  const float pan_y = work->medians[CF_MOVE_Y] / (1 << CF_SCENE_LEVEL);
   CF_BLOCK_STRIDE_FOR (i, CF_SCENE_PLACES) {
     const int x = cf_scene_position(i % CF_SCENE_GRID, current.width);
     const int y = cf_scene_position(i / CF_SCENE_GRID, current.height);
-    float here[16], there[16], difference = 0.0F;
-    cf_read_grid_as(current, CF_F32, x, y, apart, here);
-    cf_read_grid_as(other, CF_F32, x + pan_x, y + pan_y, apart, there);
-    CF_UNROLL
-    for (int n = 0; n < 16; n++)
-      difference += (here[n] - there[n]) / 16;
+    float difference = cf_grid_mean(current, x, y, apart);
+    for (int n = 0; n < 4; n++) { /* half a cell off, a picture of high contrast would be unlike */
+      const float dx = floorf(pan_x) + (float)(n % 2), dy = floorf(pan_y) + (float)(n >> 1);
+      const float weight = (1 - fabsf(dx - pan_x)) * (1 - fabsf(dy - pan_y));
+      if (weight > 0)
+        difference -= weight * cf_grid_mean(other, x + (int)dx, y + (int)dy, apart);
+    }
     cf_atomic_add(&work->unlike, fabsf(difference) > visible_step);
   }
 }
