@@ -96,6 +96,7 @@ generic_sources = [
   'flare/flare.cu',
   'flare/operations.cu',
   'median/bits.cu',
+  'median/dust.cu',
   'median/median.cu',
   'median/sorted.cu',
   'redact/cover.cu',

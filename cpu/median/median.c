@@ -246,5 +246,9 @@ static void replace_specks(CfDevice *device, const CfSpecks *job, CfOrder order)
   cf_cpu_keep_all_but_specks(device, job);
 }
 
+extern const struct CfMotionOperations cf_cpu_motion;
+
 const CfMedianOperations cf_cpu_median = {.select_rank = select_rank,
-                                          .replace_specks = replace_specks};
+                                          .replace_specks = replace_specks,
+                                          .remove_dust = cf_cpu_remove_dust,
+                                          .motion = &cf_cpu_motion};

@@ -12,3 +12,5 @@ void cf_cpu_select_floats(CfDevice *device, const CfSelection *job);
 
 /* Once `dst` holds the medians. */
 void cf_cpu_keep_all_but_specks(CfDevice *device, const CfSpecks *job);
+
+void cf_cpu_remove_dust(CfDevice *device, const struct CfDust *job);

@@ -47,5 +47,8 @@ static void replace_specks(CfDevice *device, const CfSpecks *job, CfOrder order)
 
 } // namespace cf
 
+extern "C" const CfMotionOperations cf_cuda_motion;
 extern "C" const CfMedianOperations cf_cuda_median = {.select_rank = cf::select_rank,
-                                                      .replace_specks = cf::replace_specks};
+                                                      .replace_specks = cf::replace_specks,
+                                                      .remove_dust = cf::remove_dust,
+                                                      .motion = &cf_cuda_motion};

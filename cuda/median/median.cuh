@@ -43,4 +43,6 @@ void select_from_sorted_tiles(CfDevice *device, const CfSelection &job);
 // Once `dst` holds the medians.
 void keep_all_but_specks(CfDevice *device, const CfSpecks *job);
 
+void remove_dust(CfDevice *device, const CfDust *job);
+
 } // namespace cf

@@ -7,9 +7,13 @@
 
 CF_BEGIN_DECLS
 
+struct CfDust;
+
 typedef struct {
   void (*select_rank)(CfDevice *device, const CfSelection *job, CfOrder order);
   void (*replace_specks)(CfDevice *device, const CfSpecks *job, CfOrder order);
+  void (*remove_dust)(CfDevice *device, const struct CfDust *job);
+  const struct CfMotionOperations *motion;
 } CfMedianOperations;
 
 extern const CfFilterClass cf_median;
