@@ -34,7 +34,7 @@ static inline CfOrder cf_order_at(ptrdiff_t index) {
   return index > 0 ? CF_BESIDE_PREVIOUS : CF_AFTER_PREVIOUS;
 }
 
-enum { CF_ALGORITHMS_SIZE = 256, CF_READINGS = 4 };
+enum { CF_ALGORITHMS_SIZE = 256, CF_READINGS = 5 };
 
 struct CfFilterClass;
 

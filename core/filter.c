@@ -49,6 +49,23 @@ void cf_filter_free(CfFilter *filter) {
   g_free(filter);
 }
 
+void cf_filter_measure(CfFilter *filter) {
+  const CfReport *report = filter->klass->report;
+  if (report && report->measure && !filter->device->error)
+    report->measure(filter->device, filter->state);
+}
+
+void cf_filter_forget_files(CfFilter *filter) {
+  if (filter->klass->forget_files)
+    filter->klass->forget_files(filter->state);
+}
+
+GArray *cf_filter_held_detections(const CfFilter *filter) {
+  return filter->klass->held_detections && filter->ring.pulled > 0
+             ? filter->klass->held_detections(filter->state)
+             : NULL;
+}
+
 void cf_filter_forget(CfFilter *filter) {
   filter->ring.pushed = filter->ring.pulled = 0;
 }
@@ -60,7 +77,7 @@ bool cf_filter_has_history(const CfFilter *filter) {
 
 void cf_filter_push(CfFilter *filter, const CfFrame *in) {
   if (filter->klass->note_detections)
-    filter->klass->note_detections(filter->state, in->detections, filter->ring.pushed);
+    filter->klass->note_detections(filter->state, in, filter->ring.pushed);
   const CfFrame slot = cf_ring_push(&filter->ring, in);
   if (filter->ring.span.frames == 1)
     filter->latest = cf_staging_input(&filter->in_staging, filter->device, in);

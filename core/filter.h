@@ -33,8 +33,9 @@ typedef struct {
 typedef struct {
   const char *message; /* its name; NULL if there is only a warning */
   const char *fields[CF_READINGS];
-  const char *property, *meaning;                /* of the first, if it has one */
-  const char *(*warning)(const float *readings); /* optional; NULL while all is well */
+  const char *property, *meaning;                 /* of the first, if it has one */
+  const char *(*warning)(const float *readings);  /* optional; NULL while all is well */
+  void (*measure)(CfDevice *device, void *state); /* optional: those that cost work of their own */
 } CfReport;
 
 typedef struct CfFilterClass {
@@ -58,8 +59,12 @@ typedef struct CfFilterClass {
   bool (*remembers)(const void *settings);
   /* Whether these settings are quicker on frames that stay packed, both in and out. */
   bool (*reads_packed)(const CfDevice *device, const void *settings, const CfFormat *format);
-  /* Called as each frame is pushed, whose detections may be NULL. */
-  void (*note_detections)(void *state, GArray *detections, int64_t frame);
+  /* Called as each frame is pushed, for its detections and its index. */
+  void (*note_detections)(void *state, const CfFrame *frame, int64_t number);
+  /* With that: the detections that the frame after the latest would hold. */
+  GArray *(*held_detections)(const void *state);
+  /* Makes it read the files again that its parameters name, which end with "-location". */
+  void (*forget_files)(void *state);
   const CfReport *report;
   /* For a filter whose output is unlike its input: its formats, ending with NULL (without settings,
    * all that it ever has), and the size that goes with out->format. */
@@ -101,6 +106,13 @@ void cf_filter_free(CfFilter *filter);
 void cf_filter_push(CfFilter *filter, const CfFrame *in);
 void cf_filter_push_partner(CfFilter *filter, const CfFrame *in);
 void cf_filter_pull(CfFilter *filter, const void *settings, const CfFrame *out);
+
+/* Completes the readings of the latest frame. */
+void cf_filter_measure(CfFilter *filter);
+void cf_filter_forget_files(CfFilter *filter);
+
+/* What a stream that goes on must hand to its next frame before the ring is emptied, or NULL. */
+GArray *cf_filter_held_detections(const CfFilter *filter);
 
 /* Empties the ring. */
 void cf_filter_forget(CfFilter *filter);

@@ -55,6 +55,8 @@ typedef enum {
   CF_MEMORY_DEVICE_PADDED, /* the bytes between rows may be overwritten */
 } CfMemory;
 
+enum { CF_UNKNOWN_INDEX = -1 };
+
 typedef struct {
   const CfFormat *format;
   int width; /* in pixels, which a packed plane does not tell */
@@ -62,7 +64,8 @@ typedef struct {
   CfPlane planes[CF_MAX_PLANES];
   CfMemory memory;
   bool interlaced;
-  double time;        /* in seconds, or NAN */
+  double time;   /* in seconds, or NAN */
+  int64_t index; /* among its source's frames, from 0, whatever was skipped; or CF_UNKNOWN_INDEX */
   GArray *detections; /* of CfDetection, or NULL; see core/detection.h */
   /* For output in pinned host memory: lets the download outlast the call. See cuda/device.h. */
   struct CfFence *fence;

@@ -139,6 +139,8 @@ static void free_handle(CudaFilters *handle) {
     cf_device_free(handle->host);
   cf_device_free(handle->device);
   switch_card(entered, NULL);
+  for (size_t i = 0; i < G_N_ELEMENTS(handle->files); i++)
+    g_free(handle->files[i].checksum);
   cf_settings_free(handle->klass, handle->settings);
   g_free(handle);
 }

@@ -22,6 +22,12 @@ typedef struct {
   CfBuffer buffers[CUDAFILTERS_MEMORY_DEVICE + 1]; /* by memory */
 } CfConversion;
 
+typedef struct {
+  guint64 inode;
+  gint64 time;    /* of its last change */
+  char *checksum; /* while that is recent */
+} CfFileVersion;
+
 struct CudaFilters {
   const CfFilterClass *klass;
   void *settings;
@@ -33,7 +39,9 @@ struct CudaFilters {
   CfFilter *filter; /* made for this video and span */
   CfVideo video;
   CfSpan span;
-  int delayed; /* frames that went in and have not come out */
+  int delayed;            /* frames that went in and have not come out */
+  int64_t pushed;         /* since the clip began */
+  CfFileVersion files[2]; /* that its parameters name */
 };
 
 /* handle.c */
@@ -54,6 +62,11 @@ bool cf_handle_is_captured(const CudaFilters *self, void *stream);
 /* Before work that is not captured: leaves the handle's memory to the graphs that use it, if there
  * are any, and starts afresh. */
 CudaFiltersStatus cf_handle_leave_graphs(CudaFilters *self, void *stream);
+
+/* files.c */
+
+/* Makes the filter read its files again if one has changed since the last call. */
+void cf_handle_check_files(CudaFilters *self);
 
 /* frames.c */
 

@@ -12,7 +12,7 @@ filters = declare_dependency(
 # Helper threads and the CUDA runtime outlive every handle, so the code must never be unloaded.
 resident_link_args = ['-Wl,--exclude-libs,ALL', '-Wl,-z,nodelete']
 
-library_sources = files('color.c', 'frames.c', 'handle.c', 'image.c', 'parameters.c', 'run.c', 'strides.c')
+library_sources = files('color.c', 'files.c', 'frames.c', 'handle.c', 'image.c', 'parameters.c', 'run.c', 'strides.c')
 
 cudafilters_library = shared_library('cudafilters', library_sources,
   dependencies: filters,

@@ -93,8 +93,10 @@ CudaFiltersStatus cudafilters_reading(CudaFilters *handle, const char *name, dou
   const int index = find_reading(handle->klass, name, &error);
   if (index < 0)
     return cf_report(error);
-  const CudaFiltersStatus status =
-      cf_handle_leave(handle, cf_handle_enter(handle, CUDAFILTERS_WAIT), true);
+  const int entered = cf_handle_enter(handle, CUDAFILTERS_WAIT);
+  if (handle->filter)
+    cf_filter_measure(handle->filter);
+  const CudaFiltersStatus status = cf_handle_leave(handle, entered, true);
   *value = handle->filter ? handle->device->readings[index] : NAN;
   return status;
 }

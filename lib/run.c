@@ -93,6 +93,7 @@ static void start_afresh(CudaFilters *self) {
   if (self->filter)
     cf_filter_forget(self->filter);
   self->delayed = 0;
+  self->pushed = 0;
 }
 
 static bool suits(const CudaFilters *self, const CfVideo *video) {
@@ -106,6 +107,7 @@ static bool suits(const CudaFilters *self, const CfVideo *video) {
 }
 
 static void prepare(CudaFilters *self, const CfVideo *video) {
+  cf_handle_check_files(self);
   if (suits(self, video) || self->device->error ||
       (self->device->buffers > 0 && !cf_device_can_prepare(self->device)))
     return;
@@ -119,6 +121,7 @@ static void prepare(CudaFilters *self, const CfVideo *video) {
 
 static void push(CudaFilters *self, const CfFrames *in, int index) {
   CfFrame frame = cf_frames_import(self, in, index);
+  frame.index = in->given.count > 1 && !in->given.is_clip ? CF_UNKNOWN_INDEX : self->pushed++;
   for (int i = 0; i < in->given.box_count; i++) {
     const CudaFiltersBox *box = &in->given.boxes[i];
     cf_detections_add(&frame.detections,
@@ -219,7 +222,7 @@ CudaFiltersStatus cudafilters_feed(CudaFilters *handle, const CudaFiltersFrames 
   if (follows_time(handle) && cf_handle_is_captured(handle, stream))
     return cf_refuse(
         "A CUDA graph cannot move a window in time from one replay to the next. "
-        "Capture a call on a whole clip, or set frames=1, lookahead=0 and stability=0.");
+        "Capture a call on a whole clip, or use settings that draw on no other frame.");
   const CudaFiltersStatus checked = check_capture(handle, &call, stream);
   if (checked != CUDAFILTERS_OK)
     return checked;

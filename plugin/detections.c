@@ -28,7 +28,8 @@ static void add_regions(GstBuffer *buffer, GArray **detections) {
 }
 
 #ifdef CF_HAVE_ANALYTICS
-static void add_objects(GstAnalyticsRelationMeta *meta, GArray **detections) {
+/* `shaped` lists the ids of those that a mask stands for. */
+static void add_objects(GstAnalyticsRelationMeta *meta, GSList *shaped, GArray **detections) {
   void *state = NULL;
   GstAnalyticsMtd object;
   while (gst_analytics_relation_meta_iterate(meta, &state, gst_analytics_od_mtd_get_mtd_type(),
@@ -36,9 +37,10 @@ static void add_objects(GstAnalyticsRelationMeta *meta, GArray **detections) {
     int x = 0, y = 0, width = 0, height = 0;
     float confidence = -1;
     gst_analytics_od_mtd_get_location(&object, &x, &y, &width, &height, &confidence);
-    cf_detections_add(detections,
-                      (CfDetection){x, y, width, height, gst_analytics_od_mtd_get_obj_type(&object),
-                                    .confidence = confidence});
+    if (!g_slist_find(shaped, GUINT_TO_POINTER(object.id)))
+      cf_detections_add(detections, (CfDetection){x, y, width, height,
+                                                  gst_analytics_od_mtd_get_obj_type(&object),
+                                                  .confidence = confidence});
   }
 }
 
@@ -69,24 +71,28 @@ static void name_segment(GstAnalyticsMtd *segmentation, gsize index, CfDetection
   segment->confidence = confidence;
 }
 
-static GBytes *where_equal(const GstVideoFrame *ids, guint id) {
+/* The samples that have this id, or for 0 those that have any other. NULL if there are none. */
+static GBytes *mask_of(const GstVideoFrame *ids, guint id) {
   const int width = GST_VIDEO_FRAME_WIDTH(ids);
   const int height = GST_VIDEO_FRAME_HEIGHT(ids);
   const GstVideoFormat format = GST_VIDEO_FRAME_FORMAT(ids);
-  uint8_t *mask = g_malloc((size_t)width * height);
+  bool has_any = false;
+  g_autofree uint8_t *mask = g_malloc((size_t)width * height);
   for (ptrdiff_t y = 0; y < height; y++) {
     const uint8_t *row = (const uint8_t *)ids->data[0] + y * GST_VIDEO_FRAME_PLANE_STRIDE(ids, 0);
-    for (ptrdiff_t x = 0; x < width; x++)
-      mask[y * width + x] =
-          id == (format == GST_VIDEO_FORMAT_GRAY8       ? row[x]
-                 : format == GST_VIDEO_FORMAT_GRAY16_LE ? GST_READ_UINT16_LE(row + 2 * x)
-                                                        : GST_READ_UINT16_BE(row + 2 * x));
+    for (ptrdiff_t x = 0; x < width; x++) {
+      const guint own = format == GST_VIDEO_FORMAT_GRAY8       ? row[x]
+                        : format == GST_VIDEO_FORMAT_GRAY16_LE ? GST_READ_UINT16_LE(row + 2 * x)
+                                                               : GST_READ_UINT16_BE(row + 2 * x);
+      has_any |= mask[y * width + x] = own != 0 && (own == id || id == 0);
+    }
   }
-  return g_bytes_new_take(mask, (size_t)width * height);
+  return has_any ? g_bytes_new_take(g_steal_pointer(&mask), (size_t)width * height) : NULL;
 }
 
-/* Region 0 is the background. */
-static bool add_segments(GstAnalyticsMtd *segmentation, GArray **detections) {
+/* Region 0 is the background. yolosegtensordec lists no other, and relates the mask to its box. The
+ * mask then stands for that, unless it is empty. */
+static bool add_segments(GstAnalyticsMtd *segmentation, GSList **shaped, GArray **detections) {
   int x = 0, y = 0;
   guint width = 0, height = 0;
   g_autoptr(GstBuffer) mask =
@@ -97,14 +103,23 @@ static bool add_segments(GstAnalyticsMtd *segmentation, GArray **detections) {
   if (!shape || !gst_video_info_set_format(&info, shape->format, shape->width, shape->height) ||
       !GST_VIDEO_INFO_IS_GRAY(&info) || !gst_video_frame_map(&ids, &info, mask, GST_MAP_READ))
     return false;
-  for (gsize i = 0; i < gst_analytics_segmentation_mtd_get_region_count(segmentation); i++) {
+  const gsize count = gst_analytics_segmentation_mtd_get_region_count(segmentation);
+  for (gsize i = 0; i < count; i++) {
     const guint id = gst_analytics_segmentation_mtd_get_region_id(segmentation, i);
-    if (id == 0)
+    CfDetection segment = {x,
+                           y,
+                           width,
+                           height,
+                           .mask = id != 0 || count == 1 ? mask_of(&ids, id) : NULL,
+                           info.width,
+                           info.height};
+    if (!segment.mask)
       continue;
-    CfDetection segment = {x,          y,          width, height, .mask = where_equal(&ids, id),
-                           info.width, info.height};
     name_segment(segmentation, i, &segment);
     cf_detections_add(detections, segment);
+    GstAnalyticsMtd object;
+    if (id == 0 && find_related(segmentation, gst_analytics_od_mtd_get_mtd_type(), &object))
+      *shaped = g_slist_prepend(*shaped, GUINT_TO_POINTER(object.id));
   }
   gst_video_frame_unmap(&ids);
   return true;
@@ -113,26 +128,26 @@ static bool add_segments(GstAnalyticsMtd *segmentation, GArray **detections) {
 
 static void add_analytics(GstAnalyticsRelationMeta *meta, GArray **detections,
                           CfDevice *device G_GNUC_UNUSED) {
-  add_objects(meta, detections);
+  g_autoptr(GSList) shaped = NULL;
 #if GST_CHECK_VERSION(1, 26, 0)
   void *state = NULL;
   GstAnalyticsMtd segmentation;
   while (gst_analytics_relation_meta_iterate(
       meta, &state, gst_analytics_segmentation_mtd_get_mtd_type(), &segmentation))
-    if (!add_segments(&segmentation, detections))
+    if (!add_segments(&segmentation, &shaped, detections))
       cf_device_fail(device, CF_ERROR_SETTINGS, "A segmentation mask is no readable gray picture.");
 #endif
+  add_objects(meta, shaped, detections);
 }
 #endif
 
-GArray *cf_detections_of(GstBuffer *buffer, CfDevice *device G_GNUC_UNUSED) {
-  GArray *detections = NULL;
-  add_regions(buffer, &detections);
+void cf_detections_add_metas(GArray **detections, GstBuffer *buffer,
+                             CfDevice *device G_GNUC_UNUSED) {
+  add_regions(buffer, detections);
 #ifdef CF_HAVE_ANALYTICS
   void *state = NULL;
   for (GstMeta *meta; (meta = gst_buffer_iterate_meta_filtered(
                            buffer, &state, GST_ANALYTICS_RELATION_META_API_TYPE));)
-    add_analytics((GstAnalyticsRelationMeta *)meta, &detections, device);
+    add_analytics((GstAnalyticsRelationMeta *)meta, detections, device);
 #endif
-  return detections;
 }

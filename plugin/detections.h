@@ -6,5 +6,5 @@
 
 #include <gst/gst.h>
 
-/* Of CfDetection; NULL if there are none. A mask that cannot be read fails the device. */
-GArray *cf_detections_of(GstBuffer *buffer, CfDevice *device);
+/* As cf_detections_add() does. A mask that cannot be read fails the device. */
+void cf_detections_add_metas(GArray **detections, GstBuffer *buffer, CfDevice *device);

@@ -26,6 +26,7 @@ static gboolean stop(GstBaseTransform *transform) {
   cf_delay_clear(&self->delayed);
   cf_engine_stop(&self->engine);
   gst_clear_caps(&self->refused_caps);
+  self->counter = (CfFrameCounter){0};
   self->parent.negotiated = FALSE;
   return TRUE;
 }
@@ -149,14 +150,15 @@ static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
   case GST_EVENT_CAPS:
     if (brings_new_caps(transform, event)) {
       cf_element_drain(self, GST_EVENT_TYPE_NAME(event));
-      cf_element_forget(self);
+      cf_engine_restart(&self->engine);
       cf_engine_close_filter(&self->engine);
     }
     cf_engine_take_settings(&self->engine);
     break;
   case GST_EVENT_SEGMENT:
     cf_element_drain(self, GST_EVENT_TYPE_NAME(event));
-    cf_element_forget(self);
+    cf_engine_restart(&self->engine);
+    self->counter.may_jump = true;
     break;
   case GST_EVENT_FLUSH_START:
     cf_engine_interrupt(&self->engine, true);
@@ -212,6 +214,9 @@ static gboolean query(GstBaseTransform *transform, GstPadDirection direction, Gs
 static GstFlowReturn submit_input_buffer(GstBaseTransform *transform, gboolean is_discont,
                                          GstBuffer *in) {
   CfElement *self = CF_ELEMENT(transform);
+  if (gst_buffer_get_size(in) > 0)
+    self->engine.index =
+        cf_frame_counter_next(&self->counter, &transform->segment, &self->parent.in_info, in);
   GstFlowReturn flow = cf_element_before_frame(self, in);
   if (flow != GST_FLOW_OK) {
     gst_buffer_unref(in);

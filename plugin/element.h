@@ -3,6 +3,7 @@
 
 #include "plugin/delay.h"
 #include "plugin/engine.h"
+#include "plugin/frame-counter.h"
 
 #include <gst/video/gstvideofilter.h>
 
@@ -16,6 +17,7 @@ typedef struct {
   GstCaps *refused_caps;
   CfDelay delayed;
   bool follows_drop;
+  CfFrameCounter counter;
 } CfElement;
 
 GType cf_element_get_type(void);

@@ -87,7 +87,7 @@ static void return_stream(CfEngine *self) {
 void cf_engine_close_filter(CfEngine *self) {
   cf_gpu_enter(self->gpu, self->owner);
   return_stream(self);
-  self->has_warned = false;
+  g_clear_slist(&self->warnings, NULL);
   g_clear_pointer(&self->filter, cf_filter_free);
   cf_gpu_leave(self->gpu);
   g_clear_pointer(&self->host, cf_device_free);
@@ -98,10 +98,36 @@ void cf_engine_interrupt(CfEngine *self, bool interrupts) {
 }
 
 void cf_engine_forget(CfEngine *self) {
+  g_clear_pointer(&self->held, g_array_unref);
   if (!self->filter)
     return;
   GST_DEBUG_OBJECT(self->owner, "emptying the window in time");
   cf_filter_forget(self->filter);
+}
+
+static void scale_detections(GArray *detections, double across, double down) {
+  for (guint i = 0; detections && i < detections->len; i++) {
+    CfDetection *found = &g_array_index(detections, CfDetection, i);
+    found->x *= across, found->width *= across, found->doubt_x *= across;
+    found->y *= down, found->height *= down, found->doubt_y *= down;
+  }
+}
+
+void cf_engine_restart(CfEngine *self) {
+  GArray *held = self->filter ? cf_filter_held_detections(self->filter) : NULL;
+  if (held)
+    scale_detections(held, 1.0 / self->in.video.width, 1.0 / self->in.video.height);
+  else
+    held = g_steal_pointer(&self->held);
+  cf_engine_forget(self);
+  self->held = held;
+}
+
+static GArray *detections_for(CfEngine *self, GstBuffer *in) {
+  GArray *detections = g_steal_pointer(&self->held);
+  scale_detections(detections, self->in.video.width, self->in.video.height);
+  cf_detections_add_metas(&detections, in, filters_device(self));
+  return detections;
 }
 
 bool cf_engine_configure(CfEngine *self, GstCaps *in, GstCaps *out, GError **error) {
@@ -171,9 +197,10 @@ static void report_readings(CfEngine *self) {
   if (has_changed && report->property)
     g_object_notify(G_OBJECT(self->owner), report->property);
   const char *warning = report->warning ? report->warning(filters_device(self)->readings) : NULL;
-  if (warning && !self->has_warned)
-    GST_ELEMENT_WARNING(self->owner, STREAM, FORMAT, ("%s", warning), (NULL));
-  self->has_warned |= warning != NULL;
+  if (!warning || g_slist_find(self->warnings, warning))
+    return;
+  self->warnings = g_slist_prepend(self->warnings, (void *)warning);
+  GST_ELEMENT_WARNING(self->owner, STREAM, FORMAT, ("%s", warning), (NULL));
 }
 
 static void on_queued_frame_done(void *engine, GError *error) {
@@ -233,13 +260,14 @@ static bool run_filter(CfEngine *self, GstBuffer *in, GstBuffer *partner, GstBuf
   CfDevice *device = filters_device(self);
   CfGpu *gpu = self->host ? NULL : self->gpu;
   g_autoptr(GArray) detections =
-      in && self->klass->note_detections ? cf_detections_of(in, device) : NULL;
+      in && self->klass->note_detections ? detections_for(self, in) : NULL;
   CfMappedFrame source = {0};
   CfMappedFrame second = {0};
   CfMappedFrame result = {0};
   if (in && cf_frame_map(&source, in, in == out ? GST_MAP_READWRITE : GST_MAP_READ, &self->in, gpu,
                          device)) {
     source.frame.detections = detections;
+    source.frame.index = self->index;
     cf_filter_push(self->filter, &source.frame);
   }
   if (partner && cf_frame_map(&second, partner, GST_MAP_READ, &self->in, gpu, device))
@@ -250,6 +278,8 @@ static bool run_filter(CfEngine *self, GstBuffer *in, GstBuffer *partner, GstBuf
     result.frame.fence = gpu ? cf_gpu_arm_fence(gpu, out) : NULL;
     cf_filter_pull(self->filter, self->active, &result.frame);
   }
+  if (out && self->is_posting)
+    cf_filter_measure(self->filter);
   const bool is_left_queued = self->in_flight && !device->error;
   if (is_left_queued)
     cf_in_flight_add(self->in_flight, in == out ? NULL : in, partner);

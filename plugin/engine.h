@@ -49,7 +49,9 @@ typedef struct {
   GstCaps *in_caps, *out_caps; /* NULL until it is configured */
   CfPort in, out;
   CfDownstream downstream;
-  bool has_warned; /* of what the readings say, since the input caps changed */
+  GSList *warnings; /* the texts that the readings have given since the input caps changed */
+  int64_t index;    /* of the next input among its source's frames */
+  GArray *held;     /* detections for the next input, with the frame as their unit; or NULL */
   char logged_algorithms[CF_ALGORITHMS_SIZE];
   const char *logged_routes[2]; /* of the input and the output */
 } CfEngine;
@@ -84,6 +86,9 @@ void cf_engine_interrupt(CfEngine *self, bool interrupts);
 
 /* Empties the ring. */
 void cf_engine_forget(CfEngine *self);
+
+/* The same for a stream that goes on, whose next frame gets the detections that are held. */
+void cf_engine_restart(CfEngine *self);
 
 /* Posts the error on the bus, unless it is an interruption, and frees it. */
 GstFlowReturn cf_engine_fail(CfEngine *self, GError *error);

@@ -9,7 +9,7 @@ configure_file(output: 'config.h', configuration: config)
 plugin_sources = files(
   'allocation.c',
   'backend.c',
-  'in-flight.c',
+  'frame-counter.c', 'in-flight.c',
   'caps.c',
   'checked.c',
   'delay.c',

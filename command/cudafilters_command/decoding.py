@@ -56,6 +56,10 @@ class Decoder:
             angle = round(media.rotation) % 360
             filters.append(TURNS.get((angle, media.is_mirrored), f"rotate={-angle}*PI/180"))
             width, height = (height, width) if angle % 180 == 90 else (width, height)
+        if source.stills:
+            skipped = float(round(options.start * media.rate) / media.rate)
+        else:
+            skipped = options.start - (media.start - float(media.format.get("start_time", 0)))
         fields = {
             "url": urllib.parse.quote(os.fsencode(self.url())),
             "stills-rate": str(options.rate or 25) if source.stills else None,
@@ -66,6 +70,7 @@ class Decoder:
             "keeps-clock": source.keeps_clock,
             "start": 0.0 if source.stills else float(options.start),
             "duration": 0.0 if source.stills else float(options.duration or 0),
+            "skipped": max(skipped, 0.0) if options.start else 0.0,
         }
         decoding = Gst.Structure.new_empty("decoding")
         for name, value in fields.items():

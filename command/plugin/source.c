@@ -42,6 +42,15 @@ static gboolean start(GstBaseSrc *source) {
   return is_whole;
 }
 
+/* Only the first seek, which every source makes. It tells the elements where in the input they are.
+ */
+static gboolean do_seek(GstBaseSrc *source, GstSegment *segment) {
+  double skipped = 0;
+  gst_structure_get_double(((CfCommandSource *)source)->decoding, "skipped", &skipped);
+  segment->time = llrint(skipped * GST_SECOND);
+  return TRUE;
+}
+
 static gboolean stop(GstBaseSrc *source) {
   CfCommandSource *self = (CfCommandSource *)source;
   g_clear_pointer(&self->decoder, cf_decoder_free);
@@ -131,10 +140,11 @@ static void cf_command_source_class_init(CfCommandSourceClass *klass) {
   GParamSpec *specs[] = {
       [PROP_CAPS] = g_param_spec_boxed("caps", NULL, "Of the frames that the filters give",
                                        GST_TYPE_CAPS, G_PARAM_WRITABLE),
-      [PROP_DECODING] = g_param_spec_boxed(
-          "decoding", NULL,
-          "A CfDecoding's fields, in seconds. The URL is percent-encoded, as it may not be UTF-8",
-          GST_TYPE_STRUCTURE, G_PARAM_WRITABLE),
+      [PROP_DECODING] =
+          g_param_spec_boxed("decoding", NULL,
+                             "A CfDecoding's fields, and the video that is skipped, in seconds. "
+                             "The URL is percent-encoded, as it may not be UTF-8",
+                             GST_TYPE_STRUCTURE, G_PARAM_WRITABLE),
       [PROP_OUTCOME] = g_param_spec_boxed(
           "outcome", NULL, "Once the input has ended: failed, complaint, sizes, and its end",
           GST_TYPE_STRUCTURE, G_PARAM_READABLE),
@@ -144,6 +154,7 @@ static void cf_command_source_class_init(CfCommandSourceClass *klass) {
   GstBaseSrcClass *base = GST_BASE_SRC_CLASS(klass);
   base->start = start;
   base->stop = stop;
+  base->do_seek = do_seek;
   base->get_caps = get_caps;
   base->decide_allocation = decide_allocation;
   klass->fill = fill;

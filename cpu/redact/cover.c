@@ -45,8 +45,9 @@ static CfMembers reaching(const CfRedaction *job, CfMembers among, CfBox tiles, 
   return (CfMembers){indices, count, true};
 }
 
-CF_VECTORISED static void cover_rows(const void *data, const CfCpuPart *part) {
-  const CfRedaction job = *(const CfRedaction *)data;
+/* Covers the quads in some rows of tiles, or counts their hidden pixels. */
+CF_FORMULA int visit_rows(const CfRedaction job, const CfCpuPart *part, bool counts) {
+  int hidden = 0;
   int *indices = part->scratch;
   for (int i = part->begin; cf_cpu_has(part, i); i++) {
     const int row = job.tiles.top + i;
@@ -57,9 +58,28 @@ CF_VECTORISED static void cover_rows(const void *data, const CfCpuPart *part) {
           reaching(&job, in_row, (CfBox){column, row, column + 1, row + 1}, indices + job.count);
       for (int v = 0; v < CF_TILE / 2 && (members.count > 0 || job.inverts); v++)
         for (int u = 0; u < CF_TILE / 2; u++)
-          cf_cover_quad(&job, members, column * CF_TILE / 2 + u, row * CF_TILE / 2 + v);
+          if (counts)
+            hidden +=
+                cf_hidden_in_quad(&job, members, column * CF_TILE / 2 + u, row * CF_TILE / 2 + v);
+          else
+            cf_cover_quad(&job, members, column * CF_TILE / 2 + u, row * CF_TILE / 2 + v);
     }
   }
+  return hidden;
+}
+
+CF_VECTORISED static void cover_rows(const void *job, const CfCpuPart *part) {
+  visit_rows(*(const CfRedaction *)job, part, false);
+}
+
+typedef struct {
+  const CfRedaction *job;
+  int *count;
+} Counting;
+
+static void count_rows(const void *data, const CfCpuPart *part) {
+  const Counting *counting = data;
+  g_atomic_int_add(counting->count, visit_rows(*counting->job, part, true));
 }
 
 static void average_cells(CfDevice *device, const CfRedaction *job) {
@@ -78,4 +98,12 @@ static void cover(CfDevice *device, const CfRedaction *job, const CfRegion *few)
              &whole);
 }
 
-const CfRedactOperations cf_cpu_redact = {average_cells, smooth_cells, cover};
+static void count_covered(CfDevice *device, const CfRedaction *job, int *count) {
+  cf_cpu_run(device, job->tiles.bottom - job->tiles.top, 2 * sizeof(int) * job->count, count_rows,
+             &(Counting){job, count});
+}
+
+extern const struct CfMotionOperations cf_cpu_motion;
+
+const CfRedactOperations cf_cpu_redact = {average_cells, smooth_cells, cover, count_covered,
+                                          &cf_cpu_motion};

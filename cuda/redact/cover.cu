@@ -47,27 +47,12 @@ __global__ void smooth_kernel(const __grid_constant__ CfRedaction job) {
 
 constexpr int COVER_THREADS = 256;
 
-template <int COUNT>
-struct Few {
-  CfRegion regions[COUNT];
-};
-
-// With the method, the type and a hard edge as constants, most of the formula falls away. Beside a
-// soft edge's square roots the type costs little, so then TYPE is unused.
-template <CfRedactMethod METHOD, CfSampleType TYPE, bool FEATHERS, int FEW>
-__global__ void __launch_bounds__(COVER_THREADS)
-    cover_kernel(CfRedaction job, const __grid_constant__ Few<FEW> few) {
+// Calls `visit(members, u, v)` for the quads of the block's tile, if any region reaches that.
+template <class Visit>
+__device__ __forceinline__ void each_quad(const CfRedaction &job, Visit visit) {
   constexpr int MOST_LISTED = 1024;
   constexpr int QUADS = CF_TILE / 2;
   __shared__ int indices[MOST_LISTED], count;
-  job.method = METHOD;
-  job.feather = FEATHERS ? job.feather : 0;
-  job.shifts[0] = job.shifts[3] = {};
-  job.regions = FEW > 1 && !job.regions ? few.regions : job.regions;
-#pragma unroll
-  for (CfPlane &plane : job.planes)
-    plane.type = FEATHERS ? plane.type : TYPE;
-
   const int column = job.tiles.left + int(blockIdx.x);
   const int row = job.tiles.top + int(blockIdx.y);
   if (threadIdx.x == 0)
@@ -83,7 +68,42 @@ __global__ void __launch_bounds__(COVER_THREADS)
                                 : CfMembers{nullptr, job.count - job.inverts, true};
   for (int i = int(threadIdx.x); i < QUADS * QUADS && (count > 0 || job.inverts);
        i += COVER_THREADS)
-    cf_cover_quad(&job, members, column * QUADS + i % QUADS, row * QUADS + i / QUADS);
+    visit(members, column * QUADS + i % QUADS, row * QUADS + i / QUADS);
+}
+
+Grid grid_of(CfBox tiles) {
+  return {dim3(tiles.right - tiles.left, tiles.bottom - tiles.top), COVER_THREADS};
+}
+
+template <int COUNT>
+struct Few {
+  CfRegion regions[COUNT];
+};
+
+// With the method, the type and a hard edge as constants, most of the formula falls away. Beside a
+// soft edge's square roots the type costs little, so then TYPE is unused.
+template <CfRedactMethod METHOD, CfSampleType TYPE, bool FEATHERS, int FEW>
+__global__ void __launch_bounds__(COVER_THREADS)
+    cover_kernel(CfRedaction job, const __grid_constant__ Few<FEW> few) {
+  job.method = METHOD;
+  job.feather = FEATHERS ? job.feather : 0;
+  job.shifts[0] = job.shifts[3] = {};
+  job.regions = FEW > 1 && !job.regions ? few.regions : job.regions;
+#pragma unroll
+  for (CfPlane &plane : job.planes)
+    plane.type = FEATHERS ? plane.type : TYPE;
+
+  each_quad(job, [&](CfMembers members, int u, int v) { cf_cover_quad(&job, members, u, v); });
+}
+
+__global__ void __launch_bounds__(COVER_THREADS)
+    count_kernel(const __grid_constant__ CfRedaction job, int *count) {
+  int hidden = 0;
+  each_quad(job, [&](CfMembers members, int u, int v) {
+    hidden += cf_hidden_in_quad(&job, members, u, v);
+  });
+  if (hidden > 0)
+    atomicAdd(count, hidden);
 }
 
 void average_cells(CfDevice *device, const CfRedaction *job) {
@@ -112,15 +132,18 @@ void cover_tiles(CfDevice *device, const CfRedaction *job, const CfRegion *liste
           launch(device,
                  job->feather > 0 ? cover_kernel<METHOD, CF_U8, true, FEW>
                                   : cover_kernel<METHOD, TYPE, false, FEW>,
-                 {dim3(job->tiles.right - job->tiles.left, job->tiles.bottom - job->tiles.top),
-                  COVER_THREADS},
-                 *job, few);
+                 grid_of(job->tiles), *job, few);
         });
       });
+}
+
+void count_covered(CfDevice *device, const CfRedaction *job, int *count) {
+  launch(device, count_kernel, grid_of(job->tiles), *job, count);
 }
 
 } // namespace
 } // namespace cf
 
-extern "C" const CfRedactOperations cf_cuda_redact = {cf::average_cells, cf::smooth_cells,
-                                                      cf::cover_tiles};
+extern "C" const CfMotionOperations cf_cuda_motion;
+extern "C" const CfRedactOperations cf_cuda_redact = {
+    cf::average_cells, cf::smooth_cells, cf::cover_tiles, cf::count_covered, &cf_cuda_motion};

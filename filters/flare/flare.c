@@ -306,6 +306,10 @@ static void release(CfDevice *device, void *data) {
   cf_buffer_release(device, &state->scene);
 }
 
+static void forget_files(void *state) {
+  ((State *)state)->flare.is_ready = false;
+}
+
 const CfFilterClass cf_flare = {
     .name = "flare",
     .title = "lens flare",
@@ -315,6 +319,7 @@ const CfFilterClass cf_flare = {
     .state_size = sizeof(State),
     .run = run,
     .release = release,
+    .forget_files = forget_files,
     .changes_nothing = changes_nothing,
     .takes_floats = true,
 };

@@ -1,8 +1,5 @@
 #include "filters/redact/bitmap.h"
 
-#include "core/device.h"
-
-#include <png.h>
 #include <stdlib.h>
 
 /* A percentage that stands for a whole pixel may miss it by a rounding error. */
@@ -14,19 +11,19 @@ static int nearby(double position) {
 }
 
 static int first_touched(double from) {
-  const int truncated = nearby(from + HAIR);
-  return truncated - (truncated > from + HAIR);
+  return nearby(floor(from + HAIR));
 }
 
 static int end_touched(double to) {
   return -first_touched(-to);
 }
 
+CfBox cf_box_between(double left, double top, double right, double bottom) {
+  return (CfBox){first_touched(left), first_touched(top), end_touched(right), end_touched(bottom)};
+}
+
 CfBox cf_box_touched(double x, double y, double width, double height) {
-  if (!(width > 0 && height > 0))
-    return (CfBox){0};
-  return (CfBox){first_touched(x), first_touched(y), end_touched(x + width),
-                 end_touched(y + height)};
+  return width > 0 && height > 0 ? cf_box_between(x, y, x + width, y + height) : (CfBox){0};
 }
 
 static CfBox fill(const CfBitmap *bitmap, CfBox box) {
@@ -93,8 +90,10 @@ CfBox cf_bitmap_add_mask(const CfBitmap *bitmap, const CfDetection *masked) {
         x++;
       if (x > first)
         drawn = cf_box_union(
-            drawn, fill(bitmap, cf_box_touched(masked->x + first * across, masked->y + y * down,
-                                               (x - first) * across, down)));
+            drawn, fill(bitmap, cf_box_touched(masked->x + first * across - masked->doubt_x,
+                                               masked->y + y * down - masked->doubt_y,
+                                               (x - first) * across + 2 * masked->doubt_x,
+                                               down + 2 * masked->doubt_y)));
     }
   }
   return drawn;
@@ -131,45 +130,5 @@ bool cf_bitmap_feather(const CfBitmap *bitmap, int feather, bool inverts) {
       }
     }
   }
-  return true;
-}
-
-/* Turns gray and alpha into a byte for each pixel. */
-static void threshold(uint8_t *pixels, size_t count) {
-  bool has_transparency = false;
-  for (size_t i = 0; i < count; i++)
-    has_transparency |= pixels[2 * i + 1] < UINT8_MAX;
-  for (size_t i = 0; i < count; i++)
-    pixels[i] = pixels[2 * i + has_transparency] > UINT8_MAX / 2;
-}
-
-bool cf_mask_load(const char *path, CfDetection *mask, GError **error) {
-  png_image image = {.version = PNG_IMAGE_VERSION};
-  g_autofree uint8_t *pixels = NULL;
-  const char *problem = NULL;
-  if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
-    problem = "there is no such file";
-  else if (!png_image_begin_read_from_file(&image, path))
-    problem = image.message;
-  else if (MAX(image.width, image.height) > CF_MAX_SIZE)
-    problem = "it is over 16384 pixels wide or high";
-  const size_t count = (size_t)image.width * image.height;
-  image.format = PNG_FORMAT_GA;
-  image.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;
-  pixels = problem ? NULL : g_try_malloc(2 * count);
-  if (!problem && !pixels)
-    problem = "there is not enough memory";
-  if (!problem && !png_image_finish_read(&image, NULL, pixels, 0, NULL))
-    problem = "it is damaged or cut short";
-  png_image_free(&image);
-  if (problem) {
-    g_set_error(error, CF_ERROR, CF_ERROR_FILE,
-                "Cannot use \"%s\" as the mask: %s. Set mask-location to a PNG.", path, problem);
-    return false;
-  }
-  threshold(pixels, count);
-  mask->mask = g_bytes_new(pixels, count);
-  mask->mask_width = (int)image.width;
-  mask->mask_height = (int)image.height;
   return true;
 }

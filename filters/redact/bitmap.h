@@ -12,6 +12,7 @@ typedef struct {
 
 /* The pixels that a rectangle touches. They may lie outside any frame. */
 CfBox cf_box_touched(double x, double y, double width, double height);
+CfBox cf_box_between(double left, double top, double right, double bottom);
 
 static inline bool cf_box_is_empty(CfBox box) {
   return box.right <= box.left || box.bottom <= box.top;
@@ -47,6 +48,3 @@ CfBox cf_bitmap_add_mask(const CfBitmap *bitmap, const CfDetection *masked);
 
 /* False if there is not enough memory. */
 bool cf_bitmap_feather(const CfBitmap *bitmap, int feather, bool inverts);
-
-/* Loads a PNG into `mask`. */
-bool cf_mask_load(const char *path, CfDetection *mask, GError **error);

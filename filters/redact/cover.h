@@ -225,6 +225,14 @@ CF_FORMULA CfCover cf_cover_of(const CfRedaction *job, CfMembers members, int le
   return cover;
 }
 
+CF_FORMULA int cf_hidden_in_quad(const CfRedaction *job, CfMembers members, int u, int v) {
+  const CfCover cover = cf_cover_of(job, members, 2 * u, 2 * v, 1);
+  int count = 0;
+  for (int i = 0; i < 4; i++)
+    count += cover.shares[i] == CF_WHOLE;
+  return count;
+}
+
 CF_FORMULA void cf_cover_sample(const CfRedaction *job, const CfPlane *plane, int x, int y,
                                 int share, float fill) {
   if (share == 0 || y >= plane->height)

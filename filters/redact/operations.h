@@ -11,6 +11,9 @@ typedef struct {
   void (*smooth_cells)(CfDevice *device, const CfRedaction *job);
   /* Up to CF_FEW_REGIONS of a solid cover may come from the host instead, as `few`. */
   void (*cover)(CfDevice *device, const CfRedaction *job, const CfRegion *few);
+  /* Adds the pixels that are wholly hidden to a count on the device. */
+  void (*count_covered)(CfDevice *device, const CfRedaction *job, int *count);
+  const struct CfMotionOperations *motion;
 } CfRedactOperations;
 
 extern const CfFilterClass cf_redact;

@@ -8,9 +8,12 @@ typedef CfRedactSettings Settings;
 
 typedef struct {
   CfRegions regions;
-  CfBuffer table, cells;
+  CfBuffer table, cells, count;
+  CfRedaction latest;
   int64_t uncovered; /* frames */
 } State;
+
+enum { UNCOVERED_FRAMES, DETECTIONS, COVERED, WARNINGS }; /* the readings */
 
 static const CfChoice methods[] = {
     {"solid", "Fill with 'color'; the only method that cannot be undone"},
@@ -35,6 +38,9 @@ static const CfParam params[] = {
     {"mask-location", CF_PARAM_TEXT, offsetof(Settings, mask_location), 0, 0, 0,
      "A PNG, stretched to the frame, whose white or else whose opaque parts are covered", NULL,
      false},
+    {"detections-location", CF_PARAM_TEXT, offsetof(Settings, detections_location), 0, 0, 0,
+     "A text file of boxes, each line frame,id,left,top,width,height[,confidence], counted from 1",
+     NULL, false},
     {"labels", CF_PARAM_TEXT, offsetof(Settings, labels), 0, 0, 0,
      "Comma-separated labels of the detections that count; or all, or none", all_labels, false},
     {"min-confidence", CF_PARAM_DOUBLE, offsetof(Settings, min_confidence), 0, 1, 0,
@@ -47,6 +53,8 @@ static const CfParam params[] = {
      "Frames for which a detection stays covered after it was seen", NULL, false},
     {"lookahead", CF_PARAM_INT, offsetof(Settings, lookahead), 0, CF_MAX_FRAMES - 1, 0,
      "Frames for which it is covered before it is seen; adds as much latency", NULL, true},
+    {"follow", CF_PARAM_BOOL, offsetof(Settings, follows), 0, 1, false,
+     "Move a held detection with what it covers, and grow it where that is in doubt", NULL, false},
     {"feather", CF_PARAM_INT, offsetof(Settings, feather), 0, 1024, 0,
      "Pixels of soft edge, outside what is covered", NULL, false},
     {"invert", CF_PARAM_BOOL, offsetof(Settings, inverts), 0, 1, false, "Cover all but the regions",
@@ -59,9 +67,9 @@ static CfSpan span(const void *settings) {
   return (CfSpan){lookahead + 1, lookahead};
 }
 
-static bool reads_packed(const CfDevice *device G_GNUC_UNUSED, const void *settings G_GNUC_UNUSED,
+static bool reads_packed(const CfDevice *device G_GNUC_UNUSED, const void *settings,
                          const CfFormat *format) {
-  return format->storage == CF_PACKED_BYTES;
+  return format->storage == CF_PACKED_BYTES && !((const Settings *)settings)->follows;
 }
 
 /* SDR video shows sRGB's signal as it is. HDR and linear light get it at reference white. */
@@ -119,12 +127,13 @@ static CfBox tiles_reached(const CfTask *task, const GArray *regions) {
                  cf_ceil_div(box.bottom, CF_TILE)};
 }
 
-static const CfRegion *send_regions(const CfTask *task, const GArray *regions) {
+static const CfRegion *send_regions(CfDevice *device, State *state) {
+  const GArray *regions = state->regions.current;
   const size_t size = regions->len * sizeof(CfRegion);
-  uint8_t *table = cf_buffer_reserve(task->device, &((State *)task->state)->table,
-                                     (size_t)1 << g_bit_storage(size), "the regions");
+  uint8_t *table =
+      cf_buffer_reserve(device, &state->table, (size_t)1 << g_bit_storage(size), "the regions");
   if (table)
-    task->device->backend->send_table(task->device, table, regions->data, (int)size);
+    device->backend->send_table(device, table, regions->data, (int)size);
   return (const CfRegion *)table;
 }
 
@@ -155,6 +164,7 @@ static void place_grids(const CfTask *task, CfRedaction *job) {
 static void run(const CfTask *task) {
   State *state = task->state;
   const CfRedactOperations *operations = cf_redact_operations(task->device);
+  state->latest.count = 0;
   if (!cf_regions_gather(&state->regions, task))
     return;
   for (int i = 0; i < task->in.n_planes; i++)
@@ -162,7 +172,10 @@ static void run(const CfTask *task) {
       cf_task_keep_plane(task, i);
   const GArray *regions = state->regions.current;
   state->uncovered += regions->len == 0;
-  task->device->readings[0] = (float)state->uncovered;
+  float *readings = task->device->readings;
+  readings[UNCOVERED_FRAMES] = (float)state->uncovered;
+  readings[DETECTIONS] = (float)state->regions.held.own;
+  readings[WARNINGS] = (float)state->regions.warnings;
   if (regions->len == 0)
     return;
   CfRedaction job = job_for(task);
@@ -173,17 +186,74 @@ static void run(const CfTask *task) {
   if (!is_solid)
     place_grids(task, &job);
   if (!are_few)
-    job.regions = send_regions(task, regions);
+    job.regions = send_regions(task->device, state);
   if (!is_solid)
     operations->average_cells(task->device, &job);
   if (job.method == CF_REDACT_BLUR)
     operations->smooth_cells(task->device, &job);
   operations->cover(task->device, &job, are_few ? (const CfRegion *)regions->data : NULL);
   cf_device_chose(task->device, "%s", methods[job.method].name);
+  state->latest = job;
 }
 
-static void note_detections(void *state, GArray *detections, int64_t frame) {
-  cf_regions_note(&((State *)state)->regions, detections, frame);
+static void measure(CfDevice *device, void *data) {
+  State *state = data;
+  CfRedaction job = state->latest;
+  int hidden = 0;
+  device->readings[COVERED] = 0;
+  if (job.count == 0)
+    return;
+  job.regions = send_regions(device, state);
+  int *count = (int *)cf_buffer_reserve(device, &state->count, sizeof hidden, "the regions");
+  if (!count)
+    return;
+  cf_device_copy_bytes(device, count, &hidden, sizeof hidden);
+  cf_redact_operations(device)->count_covered(device, &job, count);
+  cf_device_copy_bytes(device, &hidden, count, sizeof hidden);
+  device->backend->wait(device);
+  device->readings[COVERED] = (float)((double)hidden / job.planes[0].width / job.planes[0].height);
+}
+
+static const char *warning(const float *readings) {
+  static const char *const texts[CF_REDACT_WARNINGS] = {
+      [CF_ZONE_OUTSIDE] = "A zone covers nothing: it lies outside the frame, or has no area.",
+      [CF_MASK_EMPTY] = "The mask covers nothing. Only its white covers, or what is opaque in a "
+                        "picture with transparency.",
+      [CF_MASK_COLORED] = "The mask has colours that are too dark to cover, such as red. Paint "
+                          "them white.",
+      [CF_FILE_EMPTY] = "The file of detections has no boxes.",
+      [CF_FILE_OUTSIDE] = "The file of detections has boxes outside the frame. It may have been "
+                          "made for another size, or for the picture turned upright.",
+  };
+  if (readings[WARNINGS] == 0)
+    return NULL;
+  char all[512] = "";
+  for (int i = 0; i < CF_REDACT_WARNINGS; i++) {
+    if ((int)readings[WARNINGS] >> i & 1) {
+      g_strlcat(all, *all ? " " : "", sizeof all);
+      g_strlcat(all, texts[i], sizeof all);
+    }
+  }
+  return g_intern_string(all);
+}
+
+static void note_detections(void *state, const CfFrame *frame, int64_t number) {
+  cf_held_note(&((State *)state)->regions.held, frame, number);
+}
+
+static GArray *held_detections(const void *state) {
+  return cf_held_next(&((const State *)state)->regions.held);
+}
+
+static void forget_files(void *state) {
+  CfRegions *regions = &((State *)state)->regions;
+  regions->is_ready = false;
+  cf_held_forget_file(&regions->held);
+}
+
+static bool remembers(const void *data) {
+  const Settings *settings = data;
+  return settings->follows || settings->detections_location;
 }
 
 static void release(CfDevice *device, void *data) {
@@ -191,9 +261,16 @@ static void release(CfDevice *device, void *data) {
   cf_regions_release(&state->regions, device);
   cf_buffer_release(device, &state->table);
   cf_buffer_release(device, &state->cells);
+  cf_buffer_release(device, &state->count);
 }
 
 static const CfReport report = {
+    .message = "cudafilters-redact",
+    .fields = {[UNCOVERED_FRAMES] = "uncovered-frames",
+               [DETECTIONS] = "detections",
+               [COVERED] = "covered"},
+    .warning = warning,
+    .measure = measure,
     .property = "uncovered-frames",
     .meaning = "Count of the frames in which nothing was covered, since the caps were set",
 };
@@ -210,6 +287,9 @@ const CfFilterClass cf_redact = {
     .span = span,
     .reads_packed = reads_packed,
     .note_detections = note_detections,
+    .held_detections = held_detections,
+    .forget_files = forget_files,
+    .remembers = remembers,
     .report = &report,
     .works_in_place = true,
     .takes_floats = true,

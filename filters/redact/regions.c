@@ -1,32 +1,8 @@
 #include "filters/redact/regions.h"
 
+#include "filters/redact/mask.h"
 #include "filters/redact/operations.h"
 #include "filters/redact/zones.h"
-
-typedef struct {
-  int64_t frame;
-  GArray *detections;
-} Sighting;
-
-static void forget_before(CfRegions *regions, int64_t frame) {
-  GQueue *queue = &regions->sightings;
-  while (queue->head && ((const Sighting *)queue->head->data)->frame < frame) {
-    g_autofree Sighting *oldest = g_queue_pop_head(queue);
-    g_array_unref(oldest->detections);
-  }
-}
-
-void cf_regions_note(CfRegions *regions, GArray *detections, int64_t frame) {
-  if (frame == 0)
-    forget_before(regions, INT64_MAX);
-  if (detections)
-    g_queue_push_tail(&regions->sightings,
-                      g_memdup2(&(Sighting){frame, g_array_ref(detections)}, sizeof(Sighting)));
-}
-
-static CfBox frame_box(const CfTask *task) {
-  return (CfBox){0, 0, task->video->width, task->video->height};
-}
 
 /* The side that `cells` divides for a mask or an inverted cover, which has no size of its own. */
 static double usual_side(const CfTask *task) {
@@ -40,7 +16,7 @@ static int shorter_side(CfBox box) {
 /* A blur's cells are half a sigma wide. Their means and the interpolation each blur a little. */
 static void add_region(const CfTask *task, GArray *list, CfRegion region, double side) {
   const CfRedactSettings *settings = task->settings;
-  region.area = cf_box_within(region.area, frame_box(task));
+  region.area = cf_box_within(region.area, cf_frame_box(task));
   if (cf_box_is_empty(region.area))
     return;
   const double size = side / settings->cells;
@@ -48,7 +24,7 @@ static void add_region(const CfTask *task, GArray *list, CfRegion region, double
   if (settings->method == CF_REDACT_BLUR) {
     const double sigma = MAX(size, 1);
     const int cell = region.cell = (int)lround(sigma / 2);
-    region.sigma = (float)(sqrt(sigma * sigma - (cell * cell - 1) / 4.0) / cell);
+    region.sigma = (float)(sqrt(sigma * sigma - ((double)cell * cell - 1) / 4) / cell);
   }
   g_array_append_val(list, region);
 }
@@ -57,7 +33,7 @@ static void add_region(const CfTask *task, GArray *list, CfRegion region, double
 static CfBox bitmap_box(const CfTask *task, CfBox area) {
   const CfRedactSettings *settings = task->settings;
   return cf_box_within(cf_box_grown(area, settings->inverts ? 1 : settings->feather),
-                       frame_box(task));
+                       cf_frame_box(task));
 }
 
 static void fail_for_memory(const CfTask *task) {
@@ -138,51 +114,36 @@ static void draw_fixed(CfRegions *regions, const CfTask *task, const CfDetection
 
 static void make_fixed(CfRegions *regions, const CfTask *task) {
   const CfRedactSettings *settings = task->settings;
-  const CfBox frame = frame_box(task);
+  const CfBox frame = cf_frame_box(task);
   GError **error = &task->device->error;
   CfDetection mask = {.width = frame.right, .height = frame.bottom};
   g_autoptr(GPtrArray) zones = cf_zones_parse(settings->zones, frame.right, frame.bottom, error);
-  if (!zones || (settings->mask_location && !cf_mask_load(settings->mask_location, &mask, error)))
+  bool is_colored = false;
+  if (!zones || (settings->mask_location &&
+                 !cf_mask_load(settings->mask_location, &mask, &is_colored, error)))
     return;
   g_array_set_size(regions->fixed, 0);
   for (guint i = 0; i < zones->len; i++)
     add_zone(task, regions->fixed, zones->pdata[i]);
-  if (mask.mask)
-    add_mask_region(task, regions->fixed, cf_bitmap_add_mask(&(CfBitmap){frame, NULL}, &mask));
+  regions->warnings |= (regions->fixed->len < zones->len) << CF_ZONE_OUTSIDE;
+  if (mask.mask) {
+    const CfBox area = cf_bitmap_add_mask(&(CfBitmap){frame, NULL}, &mask);
+    add_mask_region(task, regions->fixed, area);
+    regions->warnings |= cf_box_is_empty(area) << CF_MASK_EMPTY | is_colored << CF_MASK_COLORED;
+  }
   draw_fixed(regions, task, &mask);
   cf_detection_clear(&mask);
 }
 
-static char **labels_of(const char *text) {
-  g_autofree char *valid = g_utf8_make_valid(text ? text : "all", -1);
-  g_autofree char *folded = g_utf8_casefold(valid, -1);
-  char **labels = g_strsplit(*g_strstrip(folded) ? folded : "all", ",", -1);
-  for (char **label = labels; *label; label++)
-    g_strstrip(*label);
-  if (g_strv_contains((const char *const *)labels, "all"))
-    g_clear_pointer(&labels, g_strfreev);
-  else if (g_str_equal(folded, "none"))
-    g_clear_pointer(&labels[0], g_free);
-  return labels;
-}
-
-static bool counts(const CfRegions *regions, const CfDetection *detection) {
-  if (detection->confidence >= 0 &&
-      (float)detection->confidence < (float)regions->settings.min_confidence)
-    return false;
-  if (!regions->labels || !detection->label)
-    return !regions->labels;
-  g_autofree char *valid = g_utf8_make_valid(g_quark_to_string(detection->label), -1);
-  g_autofree char *folded = g_utf8_casefold(valid, -1);
-  return g_strv_contains((const char *const *)regions->labels, folded);
-}
-
 static void add_detection(const CfTask *task, GArray *list, const CfDetection *found) {
   const CfRedactSettings *settings = task->settings;
-  const double across = settings->margin * found->width;
-  const double down = settings->margin * found->height;
-  const CfBox box = cf_box_touched(found->x - across, found->y - down, found->width + 2 * across,
-                                   found->height + 2 * down);
+  if (!(found->width > 0 && found->height > 0))
+    return;
+  const double across = settings->margin * found->width + found->doubt_x;
+  const double down = settings->margin * found->height + found->doubt_y;
+  const CfBox box =
+      cf_box_between(found->x - across, found->y - down, found->x + found->width + across,
+                     found->y + found->height + down);
   CfRegion region = {settings->is_ellipse ? CF_REGION_ELLIPSE : CF_REGION_BOX, box, .area = box};
   if (settings->is_ellipse) {
     const double width = G_SQRT2 * (box.right - box.left);
@@ -193,36 +154,17 @@ static void add_detection(const CfTask *task, GArray *list, const CfDetection *f
   add_region(task, list, region, shorter_side(box));
 }
 
-/* Adds the boxes, and lists the masks, which become one region. */
-static void add_sighting(CfRegions *regions, const CfTask *task, const GArray *detections,
-                         GSList **masks) {
-  guint count = regions->fixed->len;
-  for (guint i = 0; i < detections->len && count <= CF_MAX_REGIONS; i++) {
-    CfDetection *found = &g_array_index(detections, CfDetection, i);
-    if (!counts(regions, found))
-      continue;
-    count++;
-    if (found->mask)
-      *masks = g_slist_prepend(*masks, found);
-    else
-      add_detection(task, regions->current, found);
-  }
-  if (count > CF_MAX_REGIONS)
-    cf_device_fail(task->device, CF_ERROR_SETTINGS,
-                   "A frame has more than %d regions. Narrow 'labels' or raise 'min-confidence'.",
-                   CF_MAX_REGIONS);
-}
-
 static void add_masks(CfRegions *regions, const CfTask *task, const GSList *masks) {
   CfBox area = {0};
   for (const GSList *mask = masks; mask; mask = mask->next)
-    area = cf_box_union(area, cf_bitmap_add_mask(&(CfBitmap){frame_box(task), NULL}, mask->data));
+    area =
+        cf_box_union(area, cf_bitmap_add_mask(&(CfBitmap){cf_frame_box(task), NULL}, mask->data));
   if (cf_box_is_empty(area))
     return;
   add_mask_region(task, regions->current, area);
   CfRegion *region = &g_array_index(regions->current, CfRegion, regions->current->len - 1);
   region->bitmap = cf_buffer_reserve(task->device, &regions->moving_bitmap,
-                                     cf_box_pixels(frame_box(task)), "the masks");
+                                     cf_box_pixels(cf_frame_box(task)), "the masks");
   const CfBitmap bitmap = bitmap_new(task, region->box);
   for (const GSList *mask = masks; mask; mask = mask->next)
     cf_bitmap_add_mask(&bitmap, mask->data);
@@ -248,23 +190,28 @@ bool cf_regions_gather(CfRegions *regions, const CfTask *task) {
     regions->current = g_array_new(FALSE, FALSE, sizeof(CfRegion));
   }
   if (cf_settings_copy(&cf_redact, &regions->settings, settings) || !regions->is_ready) {
-    g_strfreev(regions->labels);
-    regions->labels = labels_of(settings->labels);
+    regions->warnings = 0;
     make_fixed(regions, task);
+    regions->warnings |= cf_held_prepare(&regions->held, task);
   }
   regions->is_ready = !task->device->error;
   if (!regions->is_ready)
     return false;
 
   GArray *list = g_array_set_size(regions->current, 0);
-  const CfBox frame = frame_box(task);
+  const CfBox frame = cf_frame_box(task);
   if (settings->inverts)
     add_region(task, list, (CfRegion){CF_REGION_BOX, frame, .area = frame}, usual_side(task));
   g_array_append_vals(list, regions->fixed->data, regions->fixed->len);
-  forget_before(regions, task->number - settings->hold);
-  g_autoptr(GSList) masks = NULL;
-  for (const GList *link = regions->sightings.head; link; link = link->next)
-    add_sighting(regions, task, ((const Sighting *)link->data)->detections, &masks);
+  cf_held_gather(&regions->held, task, CF_MAX_REGIONS - (int)regions->fixed->len);
+  g_autoptr(GSList) masks = NULL; /* which become one region */
+  for (guint i = 0; i < regions->held.current->len; i++) {
+    CfDetection *found = &g_array_index(regions->held.current, CfDetection, i);
+    if (found->mask)
+      masks = g_slist_prepend(masks, found);
+    else
+      add_detection(task, list, found);
+  }
   add_masks(regions, task, masks);
   if (!settings->inverts && !is_sorted(list))
     g_array_sort(list, coarser_first);
@@ -272,9 +219,8 @@ bool cf_regions_gather(CfRegions *regions, const CfTask *task) {
 }
 
 void cf_regions_release(CfRegions *regions, CfDevice *device) {
-  forget_before(regions, INT64_MAX);
+  cf_held_release(&regions->held, device);
   cf_settings_copy(&cf_redact, &regions->settings, &(CfRedactSettings){0});
-  g_strfreev(regions->labels);
   g_clear_pointer(&regions->fixed, g_array_unref);
   g_clear_pointer(&regions->current, g_array_unref);
   cf_buffer_release(device, &regions->fixed_bitmaps);

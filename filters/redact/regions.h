@@ -2,29 +2,20 @@
  */
 #pragma once
 
-#include "core/filter.h"
-#include "filters/redact/bitmap.h"
+#include "filters/redact/held.h"
 
+/* It starts zeroed. */
 typedef struct {
-  int method, color, cells;
-  const char *zones, *mask_location, *labels;
-  double min_confidence, margin;
-  int is_ellipse, hold, lookahead, feather, inverts;
-} CfRedactSettings;
-
-typedef struct {
-  GQueue sightings; /* the frames that had detections, oldest first */
+  CfHeld held;
 
   bool is_ready;
   CfRedactSettings settings; /* that the rest is for */
-  char **labels;             /* folded in case; NULL for all */
+  int warnings;              /* a bit for each CfRedactWarning */
   GArray *fixed;
   CfBuffer fixed_bitmaps, moving_bitmap;
 
   GArray *current; /* of CfRegion, the coarsest first, whose grids are not placed yet */
 } CfRegions;
-
-void cf_regions_note(CfRegions *regions, GArray *detections, int64_t frame);
 
 /* Fills `current`, or fails the device. */
 bool cf_regions_gather(CfRegions *regions, const CfTask *task);

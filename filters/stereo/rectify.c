@@ -201,6 +201,10 @@ static void release(CfDevice *device, void *data) {
   cf_settings_copy(&cf_rectify, &state->settings, &(Settings){0});
 }
 
+static void forget_files(void *state) {
+  ((State *)state)->is_ready = false;
+}
+
 const CfFilterClass cf_rectify = {
     .name = "rectify",
     .title = "rectifier",
@@ -211,6 +215,7 @@ const CfFilterClass cf_rectify = {
     .state_size = sizeof(State),
     .run = run,
     .release = release,
+    .forget_files = forget_files,
     .output_camera = output_camera,
     .report = &report,
     .moves_pixels = true,

@@ -151,6 +151,7 @@ class Job:
 
     def configure(self, parameters: Mapping[str, Any]) -> None:
         self.parameters = None
+        self.set_boxes(None)  # those of the last call may have been refused
         self.handle.set_all(parameters_for(self.handle.name, parameters))
         size = (self.sizes["W"], self.sizes["H"])
         if (camera := parameters.get("camera")) and camera.size != size:
@@ -199,13 +200,13 @@ class Job:
 
     def set_boxes(self, boxes: Any) -> None:
         listed = boxes.tolist() if hasattr(boxes, "tolist") else boxes
-        self.boxes = np.array([] if listed is None else listed, np.float64)
-        if self.boxes.size and self.boxes.shape[1:] != (4,):
+        rows = np.array([] if listed is None else listed, np.float64, order="C")
+        if rows.size and rows.shape[1:] != (4,):
             raise ValueError(
-                f"boxes must be rows of x, y, width and height, not of shape {self.boxes.shape}."
+                f"boxes must be rows of x, y, width and height, not of shape {rows.shape}."
             )
-        frames = self.inputs[0].frames
-        frames.box_count, frames.boxes = len(self.boxes), self.boxes.ctypes.data
+        self.boxes, frames = rows, self.inputs[0].frames
+        frames.box_count, frames.boxes = rows.size // 4, rows.ctypes.data
 
     def apply(self, addresses: list[int], stream: int) -> None:
         """The addresses are those of the inputs and the output."""
