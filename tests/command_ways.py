@@ -106,6 +106,28 @@ class Pipes(base.Case):
         self.assertEqual(len(frames("file:-")), 10)
 
 
+class Detections(base.Case):
+    def test_a_still_goes_through_another_plugins_element(self):
+        picture = chance.integers(1, 256, (21, 33, 4), "u1")
+        PIL.Image.fromarray(picture).save("in.png")
+        flip = "videoflip", "method=horizontal-flip"
+        self.succeeds("in.png", "out.png", *flip, "cudaredact", "zones=0,0,4,5", "lookahead=2")
+        picture[..., :3] = picture[:, ::-1, :3].copy()
+        picture[:5, :4, :3] = 0
+        assert_array_equal(PIL.Image.open("out.png"), picture)
+        self.fails("no number", "in.png", "bad.png", *flip, "cudaredact", "zones=x")
+
+    def test_boxes_keep_their_frames_in_a_trimmed_clip_and_a_stack(self):
+        Path("boxes.txt").write_text("".join(f"{n},1,{n},1,1,96\n" for n in range(1, 41)))
+        redact = "cudaredact", "detections-location=boxes.txt", "hold=0", "margin=0"
+        ffmpeg("-f lavfi -i color=white:s=160x96:r=30000/1001:d=1.3 -g 10 in.mkv")
+        self.succeeds("--lossless", "--start=0.5", "in.mkv", "out.mkv", *redact)
+        assert_array_equal(gray("out.mkv")[:, 0].argmin(1), range(15, 39))
+        write_pages("in.tif", np.full((3, 4, 8, 1), 9, "u2"))
+        self.succeeds("in.tif", "out.tif", *redact)
+        assert_array_equal(read_pages("out.tif")[:, 0, :, 0].argmin(1), range(3))
+
+
 class Folders(base.Case):
     def test_deep_stills_keep_their_names_and_follow_each_other_in_time(self):
         clip = chance.integers(0, 65536, (11, 9, 14, 3), np.uint16)

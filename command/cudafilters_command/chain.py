@@ -38,6 +38,12 @@ def with_converters(step: Step) -> list[Any]:
     return [before, step.element, make("videoconvert"), back]
 
 
+def link(elements: Sequence[Any]) -> None:
+    for first, second in itertools.pairwise(elements):
+        if not first.link(second):
+            raise Failure(f"{second.get_factory().get_name()} cannot take what comes before it.")
+
+
 class Chain:
     """With two decoders, the first step is the one that pairs them."""
 
@@ -57,11 +63,7 @@ class Chain:
         for (source, buffer), pad in zip(feeds, elements[0].sinkpads, strict=True):
             source.link(buffer)
             buffer.get_static_pad("src").link(pad)
-        for first, second in itertools.pairwise(elements):
-            if not first.link(second):
-                raise Failure(
-                    f"{second.get_factory().get_name()} cannot take what comes before it."
-                )
+        link(elements)
 
     def wait_for(self, kind: Any, meanwhile: Callable[[], None] = lambda: None) -> None:
         while True:

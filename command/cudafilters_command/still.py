@@ -11,6 +11,7 @@ import cudafilters
 import numpy as np
 
 from .elements import Step, names_places
+from .foreign import through_gstreamer
 from .options import Options
 from .output import filling, replacing
 from .pages import JPEG, TYPES_HELD, Page, read_pages, turn_upright, write_pages
@@ -22,8 +23,6 @@ LIBRARY_NAMES = {"median3d": "median"}
 
 
 def filter_for(step: Step, suffix: str) -> "cudafilters.Filter[Image]":
-    if not step.is_ours:
-        raise Failure(f"{step.name} only takes video.")
     given = {key.replace("-", "_"): value for key, value in step.given.items()}
     is_disparity = step.name == "cudastereo" and given.get("output") not in ("color", "all")
     if step.name == "cudastereocost" or (is_disparity and "float32" not in TYPES_HELD[suffix]):
@@ -38,7 +37,7 @@ def filter_for(step: Step, suffix: str) -> "cudafilters.Filter[Image]":
 
 
 def through(step: Step, pages: Iterable[Page], suffix: str, is_clip: bool) -> Iterator[Page]:
-    """Pages follow each other in time if they are a clip, or if the step asks for frames."""
+    """Pages follow each other in time if they are a clip, or if the step counts frames."""
     stream, waiting = filter_for(step, suffix), collections.deque[Page]()
 
     def done(results: Iterable[Image | None]) -> Iterator[Page]:
@@ -55,7 +54,7 @@ def through(step: Step, pages: Iterable[Page], suffix: str, is_clip: bool) -> It
             continue
         waiting.append(page)
         yield from done([stream(page.samples)])
-        if not is_clip and "frames" not in step.given:
+        if not is_clip and not {"frames", "detections-location"} & step.given.keys():
             yield from done(stream.flush())
     yield from done(stream.flush())
 
@@ -84,8 +83,11 @@ def filtered(
     pages: Iterable[Page], steps: Sequence[Step], options: Options, suffix: str, is_clip: bool
 ) -> Iterator[Page]:
     pages = (prepared(page, steps, options) for page in pages)
-    for step in steps:
+    own = list(itertools.takewhile(lambda step: step.is_ours, steps))
+    for step in own:
         pages = through(step, pages, suffix, is_clip)
+    if rest := steps[len(own) :]:
+        pages = (through_gstreamer(rest, page) for page in pages)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note_once(str(message))
@@ -124,6 +126,8 @@ def filter_sequence(folder: Path, output: Path, steps: Sequence[Step], options: 
     stills = part_of(stills_in(folder), options)
     suffix = f".{options.format}" if options.format else stills[0].suffix
     check_options(suffix.lower(), options)
+    if options.start and any(step.given.get("detections-location") for step in steps):
+        raise Failure("From a folder to a folder, detections-location needs the first still too.")
     if not options.trims:
         options.note_unused("from a folder to a folder", "rate")
     pages = filtered(map(first_page, stills), steps, options, suffix.lower(), True)
