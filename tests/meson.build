@@ -14,6 +14,7 @@ endforeach
 family_suites = {
   'blur': 'blur/blur.c',
   'median': 'median/median.c',
+  'median-motion': 'median/moving.c',
   'motion': 'motion/motion.c',
   'nlm': 'denoise/nlm.c',
   'nlm-defaults': 'denoise/nlm-defaults.c',
@@ -25,6 +26,8 @@ family_suites = {
   'flare-adapt': 'flare/exposure.c',
   'flare-psf': 'flare/psf.c',
   'redact': 'redact/pixels.c',
+  'redact-files': 'redact/files.c',
+  'redact-follow': 'redact/follow.c',
   'redact-stream': 'redact/stream.c',
   'rectify': 'stereo/rectify.c',
   'stereo': 'stereo/stereo.c',

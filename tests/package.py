@@ -207,6 +207,22 @@ class Arrays(unittest.TestCase):
         assert_array_equal(cf.redact(white, np.array([[4, 6, 8, 10]]), margin=0), expected)
         assert_array_equal(cf.redact(white, margin=0), white)
 
+    def test_a_refused_box_spoils_no_later_call_and_labels_drop_none(self):
+        white = np.full((30, 40), 255, np.uint8)
+        for refused in [[1, 2, 3]], [[np.nan, 0, 4, 4]]:
+            self.assertRaises(ValueError, cf.redact, white, refused)
+            assert_array_equal(cf.redact(white), white)
+        self.assertEqual(cf.redact(white, [[0, 0, 1e18, 1e18]], labels="face").max(), 0)
+
+    def test_a_file_that_has_changed_is_read_again(self):
+        white = np.full((4, 8), 255, np.uint8)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "boxes.txt")
+            for column in range(3):
+                path.write_text(f"1,1,{column + 1},1,1,4")
+                out = cf.redact(white, detections_location=path, margin=0)
+                assert_array_equal(np.flatnonzero(out[0] == 0), [column])
+
     def test_a_parameter_that_is_left_out_is_back_at_its_default(self):
         image = noise((20, 20))
         first = cf.blur(image)

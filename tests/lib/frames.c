@@ -20,7 +20,7 @@ static CudaFilters *open_like(const char *element) {
   for (char **word = words + 1; *word; word++) {
     g_auto(GStrv) sides = g_strsplit(*word, "=", 2);
     char *end = NULL;
-    const double number = g_ascii_strtod(sides[1], &end);
+    const double number = g_ascii_strtod(g_str_equal(sides[1], "true") ? "1" : sides[1], &end);
     expect_ok(*end ? cudafilters_set_text(handle, sides[0], sides[1])
                    : cudafilters_set(handle, sides[0], number));
   }

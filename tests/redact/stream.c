@@ -102,7 +102,99 @@ static void analytics_objects_and_masks_are_covered(void) {
     expect(black_in_next(harness) == black, "%s", cases[n].settings);
   }
 }
+
+#if GST_CHECK_VERSION(1, 26, 0)
+/* As yolosegtensordec has it: one region, called 0, whose mask is related to its object. */
+static void an_objects_own_mask_shapes_its_cover(void) {
+  g_autoptr(Harness) harness = harness_new("cudaredact hold=0 margin=0 labels=person");
+  for (int is_empty = 0; is_empty < 2; is_empty++) {
+    GstBuffer *frame = white_frame(harness);
+    GstAnalyticsRelationMeta *meta = gst_buffer_add_analytics_relation_meta(frame);
+    GstAnalyticsMtd object, shape;
+    gst_analytics_relation_meta_add_od_mtd(meta, g_quark_from_string("person"), 10, 5, 40, 20, 0.9F,
+                                           &object);
+    GstBuffer *mask = gst_buffer_new_memdup(is_empty ? "\0\0\0\0\0\0\0\0" : "\0\3\3\0\0\3\0\0", 8);
+    gst_buffer_add_video_meta(mask, 0, GST_VIDEO_FORMAT_GRAY8, 4, 2);
+    gst_analytics_relation_meta_add_segmentation_mtd(meta, mask, GST_SEGMENTATION_TYPE_INSTANCE, 1,
+                                                     (guint[]){0}, 10, 5, 40, 20, &shape);
+    gst_analytics_relation_meta_set_relation(meta, GST_ANALYTICS_REL_TYPE_RELATE_TO, object.id,
+                                             shape.id);
+    push(harness, frame);
+    expect(black_in_next(harness) == (is_empty ? 800 : 300), "case %d", is_empty);
+  }
+}
 #endif
+#endif
+
+static void a_box_without_a_label_counts_unless_none_do(void) {
+  g_autoptr(Harness) harness = harness_new("cudaredact hold=0 margin=0");
+  for (int none = 0; none < 2; none++) {
+    element_set(harness->element, none ? "labels=none" : "labels=face");
+    GstBuffer *frame = white_frame(harness);
+    gst_buffer_add_video_region_of_interest_meta_id(frame, 0, 1, 1, 3, 2);
+    push(harness, frame);
+    expect(black_in_next(harness) == (none ? 0 : 6), "case %d", none);
+  }
+}
+
+static void a_huge_box_covers_the_frame(void) {
+  static const char *const settings[] = {"margin=10", "shape=ellipse", "feather=9", "follow=true"};
+  g_autoptr(Harness) harness = harness_new("cudaredact");
+  for (size_t n = 0; n < G_N_ELEMENTS(settings); n++) {
+    element_set(harness->element, settings[n]);
+    GstBuffer *frame = white_frame(harness);
+    gst_buffer_add_video_region_of_interest_meta(frame, "face", 0, 0, UINT32_MAX, INT32_MAX);
+    push(harness, frame);
+    expect(black_in_next(harness) == 64 * 32, "%s", settings[n]);
+  }
+}
+
+/* A new frame rate, a new segment, and twice the size, in turn. Only a flush ends the hold. */
+static void what_is_held_survives_while_the_stream_goes_on(void) {
+  g_autoptr(Harness) harness = harness_new("cudaredact hold=9 margin=0");
+  GstBuffer *frame = white_frame(harness);
+  gst_buffer_add_video_region_of_interest_meta(frame, "face", 20, 10, 8, 4);
+  push(harness, frame);
+  expect(black_in_next(harness) == 32, "it is not covered");
+
+  g_autoptr(Picture) white = picture_flat("GRAY8", 64, 32, 1);
+  white->info.fps_n = 50;
+  harness_push(harness, white);
+  expect(black_in_next(harness) == 32, "a new rate ends it");
+  harness_send_segment(harness);
+  harness_push(harness, white);
+  expect(black_in_next(harness) == 32, "a new segment ends it");
+  g_autoptr(Picture) large = picture_flat("GRAY8", 128, 64, 1);
+  harness_push(harness, large);
+  expect(black_in_next(harness) == 4 * 32, "a new size ends it");
+  harness_flush(harness);
+  harness_push(harness, large);
+  expect(black_in_next(harness) == 0, "a flush keeps it");
+}
+
+static void each_frame_has_a_message(void) {
+  g_autoptr(Harness) harness = harness_new("cudaredact post-messages=true hold=1 margin=0");
+  g_autoptr(GstBus) bus = gst_bus_new();
+  gst_element_set_bus(harness->element, bus);
+  static const double covered[] = {0, 24, 24, 0}; /* two boxes of 16 pixels share 8 */
+  for (int i = 0; i < 4; i++) {
+    GstBuffer *frame = white_frame(harness);
+    for (int n = 0; n < 2 && i == 1; n++)
+      gst_buffer_add_video_region_of_interest_meta(frame, "face", 20 + 2 * n, 10, 4, 4);
+    push(harness, frame);
+    g_autoptr(GstMessage) message = gst_bus_pop_filtered(bus, GST_MESSAGE_ELEMENT);
+    expect(message && gst_message_has_name(message, "cudafilters-redact"), "frame %d has none", i);
+    guint64 timestamp = 0;
+    double detections = -1, share = -1;
+    gst_structure_get(gst_message_get_structure(message), "timestamp", G_TYPE_UINT64, &timestamp,
+                      "detections", G_TYPE_DOUBLE, &detections, "covered", G_TYPE_DOUBLE, &share,
+                      NULL);
+    expect(timestamp == (guint64)i * FRAME_NS && detections == 2 * (i == 1) &&
+               share == covered[i] / (64 * 32),
+           "frame %d has %g detections and %g covered", i, detections, share);
+  }
+  gst_element_set_bus(harness->element, harness->bus);
+}
 
 static void only_a_buffer_that_nobody_else_reads_is_written(void) {
   g_autoptr(Harness) harness = harness_new("cudaredact zones=0,0,4,4");
@@ -186,7 +278,14 @@ static const Test tests[] = {
     TEST(labels_and_confidence_choose_the_detections, ON_BOTH),
 #ifdef CF_HAVE_ANALYTICS
     TEST(analytics_objects_and_masks_are_covered, ON_BOTH),
+#if GST_CHECK_VERSION(1, 26, 0)
+    TEST(an_objects_own_mask_shapes_its_cover, ON_BOTH),
 #endif
+#endif
+    TEST(a_box_without_a_label_counts_unless_none_do, ON_BOTH),
+    TEST(a_huge_box_covers_the_frame, ON_BOTH),
+    TEST(what_is_held_survives_while_the_stream_goes_on, ON_BOTH),
+    TEST(each_frame_has_a_message, ON_BOTH),
     TEST(only_a_buffer_that_nobody_else_reads_is_written, ON_BOTH),
     TEST(cuda_memory_is_covered_and_a_tees_other_branch_is_not, ON_GPU),
     TEST(a_fault_is_named_and_no_frame_passes, ON_BOTH),

@@ -12,12 +12,15 @@ static const char *const settings[] = {
     "cudablur sigma=9 border=copy",
     "cudamedian3d frames=3 lookahead=1",
     "cudamedian3d threshold=10",
+    "cudamedian3d motion=true",
+    "cudamedian3d motion=true lookahead=1 threshold=20",
     "cudanlm search-radius=2 patch-radius=1 frames=2",
     "cudadenoise frames=2",
     "cudaflare kernel=tent threshold=0.2",
     "cudaflare adapt=1",
     "cudaflare kernel=star threshold=0.2 ghosts=2",
     "cudaredact method=blur zones=10%,20%,50%,50%;0,0,30,4,9,20 feather=2",
+    "cudaredact follow=true lookahead=1 detections-location=@boxes",
     "cudarectify calibration-location=@camera",
     "cudastereocost disparities=6 cost=census",
     "cudastereo disparities=12 output=color",
@@ -44,6 +47,7 @@ static const struct {
     {"cudaflare", "psf-location", "@png "},
     {"cudaredact", "zones", " 5,5,9,9 10%,20%,50%,50%;0,0,30,4,9,20"},
     {"cudaredact", "mask-location", " @png"},
+    {"cudaredact", "detections-location", "@boxes "},
     {"cudaredact", "labels", "none face,car all"},
     {"cudarectify", "calibration-location", "@camera @pair"},
     {"cudarectify", "second-calibration-location", ""},
@@ -66,8 +70,9 @@ static const char PAIR[] = "%YAML:1.0\nM1: [60, 0, 4, 0, 60, 4, 0, 0, 1]\nD1: [0
                            "M2: [62, 0, 3, 0, 62, 5, 0, 0, 1]\nD2: [0.02, 0, 0, 0]\n"
                            "R: [1, 0, 0, 0, 1, 0, 0, 0, 1]\nT: [-3, 0.1, 0]\n";
 
-/* It lies in memory, so that it goes with the process however a test ends. */
-static char *file_of(const void *data, size_t size) {
+static const char BOXES[] = "1,1,1,1,9,7\n3,1,1,1,20,30\n";
+
+char *file_of(const void *data, size_t size) {
   const int file = memfd_create("test", 0);
   expect(write(file, data, size) == (ssize_t)size, "cannot write a file");
   return g_strdup_printf("/proc/self/fd/%d", file);
@@ -83,13 +88,14 @@ static char *png_file(void) {
 }
 
 static char *with_files(const char *text) {
-  static const char *const names[] = {"@camera", "@pair", "@png", "@empty"};
+  static const char *const names[] = {"@camera", "@pair", "@png", "@empty", "@boxes"};
   static char *paths[G_N_ELEMENTS(names)];
   if (!paths[0]) {
     paths[0] = file_of(CAMERA, strlen(CAMERA));
     paths[1] = file_of(PAIR, strlen(PAIR));
     paths[2] = png_file();
     paths[3] = file_of("", 0);
+    paths[4] = file_of(BOXES, strlen(BOXES));
   }
   GString *result = g_string_new(text);
   for (size_t i = 0; i < G_N_ELEMENTS(names); i++)

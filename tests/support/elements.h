@@ -19,3 +19,6 @@ char *linkable(const char *description, const char *name);
 /* Assignments, as "key=value", for every property that may change while playing. Any mix of them
  * works on any frame of even size. */
 GPtrArray *property_changes(GstElement *element);
+
+/* The name of a file in memory, which goes with the process however a test ends. */
+char *file_of(const void *data, size_t size);

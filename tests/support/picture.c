@@ -66,6 +66,27 @@ Picture *picture_scene(const char *format, int width, int height, int seed) {
   return picture;
 }
 
+Picture *picture_waves(const char *format, int width, int height, int seed, double dx, double dy) {
+  enum { WAVES = 20 };
+  Picture *picture = picture_new(format, width, height);
+  g_autoptr(GRand) random = seeded_random(seed);
+  double waves[WAVES][3];
+  for (int i = 0; i < WAVES; i++) {
+    const double frequency = 0.03 * pow(1.17, i), angle = g_rand_double(random) * 2 * G_PI;
+    waves[i][0] = frequency * cos(angle), waves[i][1] = frequency * sin(angle);
+    waves[i][2] = g_rand_double(random) * 2 * G_PI;
+  }
+  FOR_EACH_SAMPLE (picture, c, x, y) {
+    const double u = x * (picture->width[c] < width ? 2 : 1) - dx;
+    const double v = y * (picture->height[c] < height ? 2 : 1) - dy;
+    double sum = 0;
+    for (int i = 0; i < WAVES; i++)
+      sum += sin(waves[i][0] * u + waves[i][1] * v + waves[i][2] + c);
+    *picture_at(picture, c, x, y) = (int)((0.5 + 0.25 * tanh(sum / 6)) * picture->max_code);
+  }
+  return picture;
+}
+
 Picture *picture_flat(const char *format, int width, int height, double level) {
   Picture *picture = picture_new(format, width, height);
   FOR_EACH_SAMPLE (picture, c, x, y)

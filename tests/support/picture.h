@@ -33,6 +33,8 @@ Picture *picture_random(const char *format, int width, int height, GRand *random
 
 /* Smooth shapes and edges, different for each `seed`. */
 Picture *picture_scene(const char *format, int width, int height, int seed);
+/* Waves of many lengths and directions, within the middle half of the range, moved by (dx, dy). */
+Picture *picture_waves(const char *format, int width, int height, int seed, double dx, double dy);
 Picture *picture_flat(const char *format, int width, int height, double level);
 Picture *picture_with_noise(const Picture *clean, double sigma, GRand *random);
 /* Of deviation 1. */
