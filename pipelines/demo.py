@@ -14,8 +14,8 @@ from recipe import Gst, open_file, pull_samples, wait_for_end
 
 FRAMES = 25
 DISPARITIES = 48
-ZONES = "12%,30%,25%,38%;60%,20%,85%,30%,80%,70%,55%,60%"
 OUTPUT = Path("demo-output")
+BOXES = OUTPUT / "boxes.txt"
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Step:
     inputs: list[Image]
 
     def label(self) -> str:
-        settings = (f"{key}={value}" for key, value in self.properties.items())
+        settings = (f"{key}={value}" for key, value in self.properties.items() if value != BOXES)
         return " ".join([self.element, *settings])
 
 
@@ -45,21 +45,20 @@ def decode(path: str) -> list[Image]:
 def plan(left: list[Image], right: list[Image]) -> list[Step]:
     random = np.random.default_rng(0)
     noisy = [scene.with_grain(frame, random) for frame in left]
-    specks = [random.random(f.shape[:2])[:, :, None] for f in left]
-    speckled = [
-        np.where(s < 0.01, 0, np.where(s > 0.99, 255, f)).astype(np.uint8)
-        for f, s in zip(left, specks, strict=True)
-    ]
+    panned = scene.panned(left)
+    dusty = [scene.with_dust(frame, random) for frame in panned]
+    despeckle = {"lookahead": 1, "threshold": 20, "motion": "true"}
+    follow = {"method": "pixelate", "follow": "true", "hold": FRAMES, "detections-location": BOXES}
     pairs = [np.hstack(views) for views in zip(left, right, strict=True)]
     flare = {"kernel": "star", "adapt": 1, "size": 0.3, "ghosts": 4}
     stereo: dict[str, object] = {"disparities": DISPARITIES}
     return [
         Step("cudablur", {"sigma": 6}, "input", left),
-        Step("cudamedian3d", {"lookahead": 1, "threshold": 20}, "with specks", speckled),
+        Step("cudamedian3d", despeckle, "a pan with dust", dusty),
         Step("cudanlm", {}, "with a camera's noise", noisy),
         Step("cudadenoise", {"lookahead": 2}, "with a camera's noise", noisy),
         Step("cudaflare", flare, "input", left),
-        Step("cudaredact", {"method": "pixelate", "zones": ZONES}, "input", left),
+        Step("cudaredact", follow, "a pan, with two boxes in its first frame alone", panned),
         Step("cudastereocost", {**stereo, "cost": "census"}, "left of two views", pairs),
         Step("cudastereo", {**stereo, "output": "color"}, "left of two views", pairs),
     ]
@@ -90,7 +89,6 @@ def back_end() -> str:
 
 
 def save(shots: list[list[Image]]) -> None:
-    OUTPUT.mkdir(exist_ok=True)
     sheet = np.vstack([shot[len(shot) // 2] for shot in shots])
     PIL.Image.fromarray(np.ascontiguousarray(sheet[:, :, ::-1])).save(OUTPUT / "sheet.png")
     pipeline = feeding(
@@ -113,6 +111,8 @@ def main() -> None:
         left, right = ([scene.view(i, shift) for i in range(FRAMES)] for shift in (0, 1))
     print(f"Back end: {back_end()}\n{len(left)} frames of {scene.WIDTH}x{scene.HEIGHT}")
 
+    OUTPUT.mkdir(exist_ok=True)
+    BOXES.write_text("1,1,70,110,110,110\n1,2,330,90,80,130\n")
     shots = []
     steps = plan(left, right)
     for number, step in enumerate(steps, 1):

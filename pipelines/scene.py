@@ -81,6 +81,22 @@ def floating_disc(left: Image) -> Image:
     return np.asarray(left[y, np.minimum(x + shift, width - 1)])
 
 
+def panned(frames: list[Image]) -> list[Image]:
+    """As if the camera turned by six pixels a frame."""
+    wide = (np.pad(frame, ((0, 0), (6 * len(frames), 0), (0, 0)), "reflect") for frame in frames)
+    return [frame[:, -WIDTH - 6 * i :][:, :WIDTH] for i, frame in enumerate(wide)]
+
+
+def with_dust(frame: Image, random: np.random.Generator) -> Image:
+    """Blotches of up to 11 pixels, as on old film."""
+    dusty, (y, x) = frame.copy(), np.ogrid[:HEIGHT, :WIDTH]
+    for row, column, radius, is_light in random.integers(
+        (0, 0, 1, 0), (HEIGHT, WIDTH, 6, 2), (40, 4)
+    ):
+        dusty[(x - column) ** 2 + (y - row) ** 2 <= radius**2] = 245 if is_light else 10
+    return dusty
+
+
 def with_grain(frame: Image, random: np.random.Generator) -> Image:
     """Noise like a camera's at night: wider than a pixel, and strongest in the shadows."""
     grain = random.normal(0, 1, frame.shape)
