@@ -119,9 +119,11 @@ static void filter_first_window(Fixture *fixture) {
   finish(fixture->device);
 }
 
-/* A filter that measures noise takes decisions that rounding can tip, so only its mean counts. */
+/* Measures of noise or of motion lead to decisions that rounding can tip, so only the mean counts.
+ */
 static bool is_blind(const Work *work) {
-  return work_is(work, "denoise") || (work_is(work, "nlm") && work_setting(work, "sigma-r") < 0);
+  return work_is(work, "denoise") || (work_is(work, "nlm") && work_setting(work, "sigma-r") < 0) ||
+         (work_is(work, "median") && work_setting(work, "motion") > 0);
 }
 
 static float tolerance_of(const Work *work, const CfPlane *plane) {
