@@ -115,11 +115,13 @@ bool cf_buffer_hold_planes(CfDevice *device, CfBuffer *buffer, CfPlane *const *p
   return true;
 }
 
-void cf_device_copy_bytes(CfDevice *device, void *to, const void *from, int size) {
-  CfPlane src = cf_plane_describe(size, 1, 1, CF_U8);
-  CfPlane dst = src;
-  src.data = (uint8_t *)from;
-  dst.data = to;
-  if (cf_device_can_prepare(device))
+void cf_device_copy_bytes(CfDevice *device, void *to, const void *from, size_t size) {
+  const size_t longest_row = 1 << 30;
+  for (size_t done = 0; done < size && cf_device_can_prepare(device); done += longest_row) {
+    CfPlane src = cf_plane_describe((int)MIN(size - done, longest_row), 1, 1, CF_U8);
+    CfPlane dst = src;
+    src.data = (uint8_t *)from + done;
+    dst.data = (uint8_t *)to + done;
     device->backend->copy(device, &src, &dst);
+  }
 }

@@ -90,6 +90,6 @@ static inline uint8_t *cf_device_scratch(CfDevice *device, size_t size) {
 }
 
 /* Copies a table or a result between the host and the device, either way. */
-void cf_device_copy_bytes(CfDevice *device, void *to, const void *from, int size);
+void cf_device_copy_bytes(CfDevice *device, void *to, const void *from, size_t size);
 
 CF_END_DECLS

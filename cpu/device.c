@@ -81,6 +81,10 @@ static void copy(CfDevice *device, const CfPlane *src, const CfPlane *dst) {
     memcpy(cf_row(dst, y), cf_row(src, y), cf_row_bytes(src));
 }
 
+static void send_table(CfDevice *device, void *to, const void *from, int size) {
+  cf_device_copy_bytes(device, to, from, size);
+}
+
 static void copy_aligned(CfDevice *device, const CfPlane *src, const CfPlane *dst,
                          CfOrder order G_GNUC_UNUSED) {
   copy(device, src, dst);
@@ -108,7 +112,7 @@ static const CfBackend backend = {
     .release = release,
     .clear = clear,
     .copy = copy,
-    .send_table = cf_device_copy_bytes,
+    .send_table = send_table,
     .copy_aligned = copy_aligned,
     .rearrange = rearrange,
     .unpack = cf_cpu_unpack,

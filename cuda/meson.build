@@ -85,6 +85,8 @@ generic_sources = [
   'border.cu',
   'packing.cu',
   'streams.cu',
+  'array/bricks.cu',
+  'array/lines.cu',
   'blur/alpha.cu',
   'blur/convolve-turing.cu',
   'blur/operations.cu',

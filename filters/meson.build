@@ -3,6 +3,8 @@ yaml = dependency('yaml-0.1', include_type: 'system')
 
 filters_library = static_library('cf-filters',
   files(
+    'array/rank.c',
+    'array/separable.c',
     'blur/blur.c',
     'denoise/denoise.c',
     'denoise/grain-table.c',

@@ -10,6 +10,7 @@
 #define CUDAFILTERS_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -203,6 +204,78 @@ CUDAFILTERS_API CudaFiltersStatus cudafilters_camera(CudaFilters *handle, int wi
  * are the caller's to wait for. */
 CUDAFILTERS_API CudaFiltersStatus cudafilters_run(CudaFilters *handle, const CudaFiltersImage *in,
                                                   const CudaFiltersImage *out);
+
+typedef enum {
+  CUDAFILTERS_TYPE_BOOL = 0,
+  CUDAFILTERS_TYPE_INT8 = 1,
+  CUDAFILTERS_TYPE_UINT8 = 2,
+  CUDAFILTERS_TYPE_INT16 = 3,
+  CUDAFILTERS_TYPE_UINT16 = 4,
+  CUDAFILTERS_TYPE_INT32 = 5,
+  CUDAFILTERS_TYPE_UINT32 = 6,
+  CUDAFILTERS_TYPE_INT64 = 7,
+  CUDAFILTERS_TYPE_UINT64 = 8,
+  CUDAFILTERS_TYPE_FLOAT16 = 9,
+  CUDAFILTERS_TYPE_BFLOAT16 = 10,
+  CUDAFILTERS_TYPE_FLOAT32 = 11,
+  CUDAFILTERS_TYPE_FLOAT64 = 12
+} CudaFiltersType;
+
+/* Samples without a gap, of which those along the last axis are neighbours. */
+typedef struct {
+  size_t size;
+  void *data;
+  CudaFiltersType type;
+  CudaFiltersMemory memory;
+  int axis_count; /* up to 32 */
+  const size_t *shape;
+} CudaFiltersArray;
+
+/* What lies before a b c d. */
+typedef enum {
+  CUDAFILTERS_MODE_REFLECT = 0,  /* c b a */
+  CUDAFILTERS_MODE_CONSTANT = 1, /* the window's `constant` */
+  CUDAFILTERS_MODE_NEAREST = 2,  /* a a a */
+  CUDAFILTERS_MODE_MIRROR = 3,   /* d c b */
+  CUDAFILTERS_MODE_WRAP = 4      /* b c d */
+} CudaFiltersMode;
+
+/* The window of sample i begins at i - size / 2 - origin. */
+typedef struct {
+  int axis;
+  int size; /* 1 to 8191 */
+  int origin;
+  CudaFiltersMode mode;
+  double sigma; /* of a Gaussian, whose size is odd */
+} CudaFiltersAxis;
+
+typedef enum {
+  CUDAFILTERS_OPERATION_RANK = 0,
+  CUDAFILTERS_OPERATION_MEAN = 1,
+  CUDAFILTERS_OPERATION_GAUSSIAN = 2
+} CudaFiltersOperation;
+
+typedef struct {
+  size_t size;
+  CudaFiltersOperation operation;
+  int axis_count;
+  const CudaFiltersAxis *axes; /* the array's other axes are a batch */
+  int64_t rank;                /* from 0 for the minimum; half the samples for the median */
+  double constant;
+  int omits_nan; /* from the median, the mean or the Gaussian */
+} CudaFiltersWindow;
+
+/* Filters an array as scipy.ndimage does. Any filter's handle will do, which only lends its back
+ * end and keeps the working memory. The output has the input's shape and any type, and may be the
+ * input itself. `stream` is as for cudafilters_apply(). */
+CUDAFILTERS_API CudaFiltersStatus cudafilters_filter_array(CudaFilters *handle,
+                                                           const CudaFiltersArray *in,
+                                                           const CudaFiltersArray *out,
+                                                           const CudaFiltersWindow *window,
+                                                           void *stream);
+
+/* Such as "1.2.0". */
+CUDAFILTERS_API const char *cudafilters_version(void);
 
 /* The cause of this thread's latest failure, valid until its next. */
 CUDAFILTERS_API const char *cudafilters_last_error(void);

@@ -3,12 +3,17 @@
 
 #include "core/names.h"
 #include "cuda/device.h"
+#include "lib/config.h"
 
 static GPrivate last_error = G_PRIVATE_INIT(g_free);
 
 const char *cudafilters_last_error(void) {
   const char *message = g_private_get(&last_error);
   return message ? message : "";
+}
+
+const char *cudafilters_version(void) {
+  return CF_VERSION;
 }
 
 CudaFiltersStatus cf_report(GError *error) {
@@ -135,6 +140,7 @@ static void free_handle(CudaFilters *handle) {
   g_clear_pointer(&handle->filter, cf_filter_free);
   cf_conversion_release(handle, &handle->input);
   cf_conversion_release(handle, &handle->output);
+  cf_array_memory_release(handle->device, &handle->arrays);
   if (handle->host != handle->device)
     cf_device_free(handle->host);
   cf_device_free(handle->device);

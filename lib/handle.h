@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/backend.h"
+#include "filters/array/array.h"
 #include "lib/cudafilters.h"
 #include "lib/filters.h"
 
@@ -35,6 +36,7 @@ struct CudaFilters {
   CfDevice *device;
   CfDevice *host; /* for conversions there; the same as `device` on the CPU */
   CfConversion input, output;
+  CfArrayMemory arrays;
 
   CfFilter *filter; /* made for this video and span */
   CfVideo video;

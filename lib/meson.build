@@ -1,3 +1,8 @@
+config = configuration_data()
+config.set_quoted('CF_VERSION', meson.project_version())
+config.set_quoted('CF_PACKAGE_ORIGIN', get_option('package_origin'))
+configure_file(output: 'config.h', configuration: config)
+
 list_library = static_library('cf-list', 'filters.c',
   include_directories: root,
   dependencies: glib,
@@ -12,7 +17,7 @@ filters = declare_dependency(
 # Helper threads and the CUDA runtime outlive every handle, so the code must never be unloaded.
 resident_link_args = ['-Wl,--exclude-libs,ALL', '-Wl,-z,nodelete']
 
-library_sources = files('color.c', 'files.c', 'frames.c', 'handle.c', 'image.c', 'parameters.c', 'run.c', 'strides.c')
+library_sources = files('array.c', 'color.c', 'files.c', 'frames.c', 'handle.c', 'image.c', 'parameters.c', 'run.c', 'strides.c')
 
 cudafilters_library = shared_library('cudafilters', library_sources,
   dependencies: filters,

@@ -1,11 +1,6 @@
 gst = dependency('gstreamer-1.0', version: gst_version, include_type: 'system')
 gst_video = dependency('gstreamer-video-1.0', version: gst_version, include_type: 'system')
 
-config = configuration_data()
-config.set_quoted('CF_VERSION', meson.project_version())
-config.set_quoted('CF_PACKAGE_ORIGIN', get_option('package_origin'))
-configure_file(output: 'config.h', configuration: config)
-
 plugin_sources = files(
   'allocation.c',
   'backend.c',

@@ -1,5 +1,5 @@
 /* An element for each filter of lib/filters.c. Its properties are the filter's parameters. */
-#include "plugin/config.h"
+#include "lib/config.h"
 #include "plugin/element.h"
 #include "plugin/pairing.h"
 

@@ -47,6 +47,7 @@ suites = family_suites + {
   'log': 'plugin/log.c',
   'cards': 'plugin/cards.c',
   'soak': 'plugin/soak.c',
+  'array': 'array/array.c',
   'library': 'lib/library.c',
   'library-frames': 'lib/frames.c',
 }
@@ -88,7 +89,7 @@ if host_machine.cpu_family() == 'x86_64' and cc.get_id() == 'gcc' and get_option
     objects: tests.extract_all_objects(recursive: false),
     dependencies: test_dependencies,
     link_args: wrapping + ',--wrap=__cpu_indicator_init')
-  test('plain-cpu', plain_tests, args: family_suites.keys() + ['formats', 'library'],
+  test('plain-cpu', plain_tests, args: family_suites.keys() + ['formats', 'library', 'array'],
     env: {'CK_RUN_CASE': 'cpu', 'CUDAFILTERS_SKIP_SCORES': '1', 'GST_CHECKS_IGNORE': 'full_range*,the_largest*'},
     suite: 'plain-cpu', timeout: 900,
     priority: 1)
@@ -96,7 +97,7 @@ endif
 
 # Python cannot load a plugin that was built with a sanitizer.
 if get_option('b_sanitize') == 'none'
-  foreach suite : ['manual', 'command', 'command_ways', 'package', 'calibrations', 'grain', 'released', 'layout', 'toolkits']
+  foreach suite : ['manual', 'command', 'command_ways', 'package', 'ndimage', 'calibrations', 'grain', 'released', 'layout', 'toolkits']
     test(suite, find_program(suite + '.py'), suite: suite, timeout: 900, priority: 1,
       env: {'CUDAFILTERS_BUILD': meson.project_build_root()})
   endforeach

@@ -2,8 +2,10 @@
 """The Python package. Where there is a GPU, it runs there, and with PyTorch and CuPy too."""
 
 import importlib
+import inspect
 import itertools
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
@@ -228,7 +230,7 @@ class Arrays(unittest.TestCase):
         first = cf.blur(image)
         self.assertFalse(np.array_equal(cf.blur(image, sigma=4), first))
         assert_array_equal(cf.blur(image), first)
-        self.assertIn("sigma=-1.0: Standard deviation", cf.blur.__doc__)
+        self.assertIn("sigma: Standard deviation", cf.blur.__doc__)
 
     def test_a_filter_tells_its_readings_and_starts_afresh(self):
         stream = cf.Filter("denoise", lookahead=1)
@@ -244,7 +246,11 @@ class Arrays(unittest.TestCase):
     def test_mistakes_are_named_with_what_is_allowed(self):
         gray = noise((8, 8))
         for error, words, call in (
-            (TypeError, "uint8, uint16 or float32, not float64", lambda: cf.blur(gray / 2)),
+            (
+                TypeError,
+                "uint8, uint16 or float32, not float64",
+                lambda: cf.median(gray / 2, threshold=9),
+            ),
             (TypeError, "DLPack, not a list", lambda: cf.blur([[1]])),
             (ValueError, r"\(H, W\).*\(8,\)", lambda: cf.blur(gray[0])),
             (ValueError, "layout.*'NHW'", lambda: cf.blur(gray, layout="NHW")),
@@ -270,6 +276,50 @@ def wall_views(shape=(96, 160)):
     wall = ndimage.gaussian_filter(chance.random((shape[0], shape[1] + SHIFT)), 1).astype("f4")
     wall = (wall - wall.min()) / np.ptp(wall)
     return wall[:, : shape[1]], wall[:, SHIFT:]
+
+
+class Conveniences(unittest.TestCase):
+    def test_out_takes_the_result_even_if_it_is_the_input_or_has_gaps(self):
+        image = noise((20, 30, 3))
+        expected = cf.median(image, radius=2)
+        for out in np.empty_like(image), np.empty((20, 60, 3), "u1")[:, ::2], image:
+            self.assertIs(cf.median(image, radius=2, out=out), out)
+            assert_array_equal(out, expected)
+        self.assertRaisesRegex(ValueError, "uint8 of shape", cf.blur, image, out=image[1:])
+
+    def test_other_types(self):
+        scan = chance.integers(-1024, 3000, (20, 30, 2))
+        for kind in "i2", "i4", "f2", "f8":
+            array = scan.astype(kind)
+            exact = ndimage.median_filter(array.astype("f8"), (5, 5, 1), mode="nearest")
+            assert_array_equal(cf.median(array, radius=2), exact.astype(kind), strict=True)
+        picture = chance.random((40, 40))
+        for call in lambda a: cf.blur(a, sigma=2), cf.blur, lambda a: cf.nlm(a, noise=20):
+            self.assertEqual(call(picture).dtype, np.float64)
+            assert_allclose(call(picture), call(picture.astype("f4")), atol=2e-3)
+
+    def test_likely_mistakes_are_warned_of(self):
+        for kind in "f4", "f8":
+            self.assertWarnsRegex(UserWarning, "layout='CHW'", cf.blur, np.ones((3, 9, 9), kind))
+        self.assertWarnsRegex(UserWarning, "sigma=-0.5", cf.blur, noise((9, 9)), sigma=-0.5)
+
+    def test_numpys_truth_values(self):
+        self.assertEqual(cf.redact(np.ones((4, 4), "u1"), invert=np.True_).max(), 0)
+
+    def test_a_filter_is_pickled_before_its_first_frame(self):
+        frame, stream = noise((9, 9)), cf.Filter("blur", radius=3, layout="WH")
+        assert_array_equal(pickle.loads(pickle.dumps(stream))(frame), stream(frame))
+        self.assertRaisesRegex(TypeError, "first frame", pickle.dumps, stream)
+
+    def test_signatures_are_those_of_the_table(self):
+        written = subprocess.check_output(
+            [sys.executable, ROOT / "python/parameters.py"], text=True
+        )
+        self.assertEqual(written, (ROOT / "python/cudafilters/_parameters.py").read_text())
+        self.assertEqual(inspect.signature(cf.blur).parameters["radius"].default, 1)
+        for name in set(cf.__all__) - {"Camera", "release_memory"}:
+            self.assertIn(">>> ", getattr(cf, name).__doc__)
+        self.assertIn(f"({cf.__version__}", (ROOT / "debian" / "changelog").read_text()[:60])
 
 
 class Metres(unittest.TestCase):

@@ -1,6 +1,6 @@
 #include "command/plugin/decoder.h"
 #include "command/plugin/elements.h"
-#include "plugin/config.h"
+#include "lib/config.h"
 
 void cf_command_describe(GstElementClass *klass, const char *summary, GstPadDirection direction) {
   const bool is_source = direction == GST_PAD_SRC;

@@ -247,8 +247,10 @@ static void replace_specks(CfDevice *device, const CfSpecks *job, CfOrder order)
 }
 
 extern const struct CfMotionOperations cf_cpu_motion;
+extern const struct CfArrayOperations cf_cpu_array;
 
 const CfMedianOperations cf_cpu_median = {.select_rank = select_rank,
                                           .replace_specks = replace_specks,
                                           .remove_dust = cf_cpu_remove_dust,
-                                          .motion = &cf_cpu_motion};
+                                          .motion = &cf_cpu_motion,
+                                          .array = &cf_cpu_array};

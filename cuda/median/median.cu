@@ -48,7 +48,9 @@ static void replace_specks(CfDevice *device, const CfSpecks *job, CfOrder order)
 } // namespace cf
 
 extern "C" const CfMotionOperations cf_cuda_motion;
+extern "C" const CfArrayOperations cf_cuda_array;
 extern "C" const CfMedianOperations cf_cuda_median = {.select_rank = cf::select_rank,
                                                       .replace_specks = cf::replace_specks,
                                                       .remove_dust = cf::remove_dust,
-                                                      .motion = &cf_cuda_motion};
+                                                      .motion = &cf_cuda_motion,
+                                                      .array = &cf_cuda_array};

@@ -14,6 +14,7 @@ typedef struct {
   void (*replace_specks)(CfDevice *device, const CfSpecks *job, CfOrder order);
   void (*remove_dust)(CfDevice *device, const struct CfDust *job);
   const struct CfMotionOperations *motion;
+  const struct CfArrayOperations *array;
 } CfMedianOperations;
 
 extern const CfFilterClass cf_median;

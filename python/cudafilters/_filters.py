@@ -1,162 +1,148 @@
-"""The filters as functions, and as an object that is fed a frame at a time."""
+"""The filters as functions."""
 
-import ctypes
-import os
+import inspect
 import textwrap
-import threading
-from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar, overload
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from ._arrays import Kind, Traits, kind_of
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _natures as natures
 from ._camera import Camera
-from ._job import Job, Options, parameters_for, place_of
-from ._library import WAIT, Handle, Value, check, lib, parameters_of
+from ._library import parameters_of
+from ._running import Boxes, run
+
+if TYPE_CHECKING:
+    from typing import Unpack
+
+    from . import _parameters as keywords
 
 Array = TypeVar("Array")
 Function = TypeVar("Function", bound=Callable[..., Any])
-Boxes = Sequence[Sequence[float]] | None
 
-JOBS_KEPT = 8
 OPTIONS = """\
 layout: The array's axes: H, W and any of C, N for a batch and T for time, such as "NCHW".
     Without it, (H, W) or (H, W, C).
 backend: "auto", "cuda", a card such as "cuda:1", or "cpu", for an array that is not on a GPU.
+out: An array to write the result to, of its shape and type.
 """
 
 
-class Recent(threading.local):
-    """A thread's latest jobs, with their memory, so that a loop neither allocates nor plans."""
-
-    def __init__(self) -> None:
-        self.jobs: dict[object, Job] = {}
-
-
-recent = Recent()
-
-
-def release_memory() -> None:
-    """Frees the working memory that the functions keep for this thread's latest calls."""
-    recent.jobs.clear()
-
-
-os.register_at_fork(after_in_child=release_memory)
-
-
-def read(arrays: tuple[Any, ...]) -> tuple[Kind, tuple[Traits, ...], list[int], object]:
-    kind = kind_of(arrays[0].__class__)
-    if len(arrays) == 1:
-        own, address, held = kind.read(arrays[0])
-        return kind, (own,), [address], held
-    if type(kind_of(arrays[1].__class__)) is not type(kind):
-        raise TypeError(
-            f"Both views must be of one kind, not {' and '.join(type(a).__name__ for a in arrays)}."
-        )
-    traits, addresses, both = zip(*map(kind.read, arrays), strict=True)
-    return kind, traits, list(addresses), both
-
-
-def run(
-    name: str,
-    arrays: tuple[Any, ...],
-    options: Options,
-    parameters: dict[str, Any],
-    boxes: Boxes = None,
-) -> Any:
-    kind, traits, addresses, _held = read(arrays)
-    jobs, key = recent.jobs, (name, traits, options)
-    if not (job := jobs.get(key)):
-        job = jobs[key] = Job(name, traits, options)
-        if len(jobs) > JOBS_KEPT:
-            del jobs[next(iter(jobs))]
-    if "T" not in job.axes and name in ("median", "denoise"):
-        parameters.setdefault("frames", 1)
-    if parameters != job.parameters:
-        job.configure(parameters)
-    if name == "redact":
-        job.set_boxes(boxes)
-    make = kind.make_like if job.output_is_like_input else kind.make
-    result, address = make(arrays[0], job.shape, job.type)
-    gpu = job.form.gpu
-    addresses.append(address)
-    job.apply(addresses, WAIT if gpu is None else kind.stream(gpu))
-    return job.finish(kind, arrays[0], result)
-
-
-def documented(name: str) -> Callable[[Function], Function]:
-    """Adds the filter's parameters to a docstring, from the table that its element has too."""
+def documented(nature: natures.Nature) -> Callable[[Function], Function]:
+    """Adds the filter's parameters to a function's help and signature, from its element's table."""
 
     def document(function: Function) -> Function:
+        table = {key: p for key, p in parameters_of(nature.name).items() if key != "layout"}
         lines = [
             textwrap.fill(
-                f"{key}={p.default!r}: {p.meaning}. It takes {p.allowed}.",
-                88,
-                subsequent_indent="    ",
+                f"{key}: {p.meaning}. It takes {p.allowed}.", 88, subsequent_indent="    "
             )
-            for key, p in parameters_of(name).items()
-            if key != "layout"
+            for key, p in table.items()
         ]
         own = textwrap.dedent("    " + (function.__doc__ or "")).strip()
         function.__doc__ = f"{own}\n\n{OPTIONS}" + "\n".join(lines)
+        signature = inspect.signature(function)
+        *named, _ = signature.parameters.values()
+        for key, p in table.items():
+            default = None if key == "frames" and nature.defaults_to_time else p.default
+            named.append(inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=default))
+        function.__dict__["__signature__"] = signature.replace(parameters=named)
         return function
 
     return document
 
 
-@documented("blur")
+@documented(natures.BLUR)
 def blur(
-    image: Array, *, layout: str | None = None, backend: str = "auto", **parameters: Value
+    image: Array,
+    *,
+    layout: str | None = None,
+    backend: str = "auto",
+    out: Any = None,
+    **parameters: "Unpack[keywords.Blur]",
 ) -> Array:
-    """A box or a Gaussian blur. Of four integer channels, the last is straight alpha."""
-    result: Array = run("blur", (image,), (layout, backend, None), parameters)
+    """A box or a Gaussian blur. Of four integer channels, the last is straight alpha.
+
+    >>> smooth = cf.blur(image, sigma=3)
+    """
+    result: Array = run(natures.BLUR, (image,), (layout, backend, None), parameters, out)
     return result
 
 
-@documented("median")
+@documented(natures.MEDIAN)
 def median(
-    image: Array, *, layout: str | None = None, backend: str = "auto", **parameters: Value
+    image: Array,
+    *,
+    layout: str | None = None,
+    backend: str = "auto",
+    out: Any = None,
+    **parameters: "Unpack[keywords.Median]",
 ) -> Array:
-    """The exact median or any percentile, also in time if the layout has a T. NaN sorts last."""
-    result: Array = run("median", (image,), (layout, backend, None), parameters)
+    """The exact median or any percentile, also in time if the layout has a T. NaN sorts last.
+
+    >>> clean = cf.median(image, radius=2)
+    """
+    result: Array = run(natures.MEDIAN, (image,), (layout, backend, None), parameters, out)
     return result
 
 
-@documented("nlm")
+@documented(natures.NLM)
 def nlm(
-    image: Array, *, layout: str | None = None, backend: str = "auto", **parameters: Value
+    image: Array,
+    *,
+    layout: str | None = None,
+    backend: str = "auto",
+    out: Any = None,
+    **parameters: "Unpack[keywords.Nlm]",
 ) -> Array:
-    """Non-local means: quicker than denoise(), and not as good."""
-    result: Array = run("nlm", (image,), (layout, backend, None), parameters)
+    """Non-local means: quicker than denoise(), and not as good.
+
+    >>> clean = cf.nlm(photo)
+    """
+    result: Array = run(natures.NLM, (image,), (layout, backend, None), parameters, out)
     return result
 
 
-@documented("denoise")
+@documented(natures.DENOISE)
 def denoise(
-    image: Array, *, layout: str | None = None, backend: str = "auto", **parameters: Value
+    image: Array,
+    *,
+    layout: str | None = None,
+    backend: str = "auto",
+    out: Any = None,
+    **parameters: "Unpack[keywords.Denoise]",
 ) -> Array:
-    """Measures a camera's noise and removes it, following motion if the layout has a T."""
-    result: Array = run("denoise", (image,), (layout, backend, None), parameters)
+    """Measures a camera's noise and removes it, following motion if the layout has a T.
+
+    >>> clean = cf.denoise(clip, layout="THWC", lookahead=2)
+    """
+    result: Array = run(natures.DENOISE, (image,), (layout, backend, None), parameters, out)
     return result
 
 
-@documented("flare")
+@documented(natures.FLARE)
 def flare(
     image: Array,
     *,
     layout: str | None = None,
     backend: str = "auto",
     transfer: str | None = None,
-    **parameters: Value,
+    out: Any = None,
+    **parameters: "Unpack[keywords.Flare]",
 ) -> Array:
     """A lens flare from every bright pixel.
+
+    >>> lit = cf.flare(image, kernel="star")
 
     transfer: How samples stand for light: "linear", "srgb", "bt709", "pq" or "hlg".
         Without it, floats are linear and integers sRGB.
     """
-    result: Array = run("flare", (image,), (layout, backend, transfer), parameters)
+    result: Array = run(natures.FLARE, (image,), (layout, backend, transfer), parameters, out)
     return result
 
 
-@documented("redact")
+@documented(natures.REDACT)
 def redact(
     image: Array,
     boxes: Boxes = None,
@@ -164,10 +150,16 @@ def redact(
     layout: str | None = None,
     backend: str = "auto",
     transfer: str | None = None,
-    **parameters: Value,
+    out: Any = None,
+    **parameters: "Unpack[keywords.Redact]",
 ) -> Array:
-    """Hides zones, and boxes of (x, y, width, height) in pixels, in every frame of the array."""
-    result: Array = run("redact", (image,), (layout, backend, transfer), parameters, boxes)
+    """Hides zones, and boxes of (x, y, width, height) in pixels, in every frame of the array.
+
+    >>> hidden = cf.redact(image, [(40, 30, 64, 64)], method="pixelate")
+    """
+    result: Array = run(
+        natures.REDACT, (image,), (layout, backend, transfer), parameters, out, boxes
+    )
     return result
 
 
@@ -184,7 +176,8 @@ def rectify(
     *,
     layout: str | None = None,
     backend: str = "auto",
-    **parameters: Value,
+    out: Any = None,
+    **parameters: "Unpack[keywords.Rectify]",
 ) -> Array: ...
 @overload
 def rectify(
@@ -193,28 +186,45 @@ def rectify(
     *,
     layout: str | None = None,
     backend: str = "auto",
-    **parameters: Value,
+    out: Any = None,
+    **parameters: "Unpack[keywords.Rectify]",
 ) -> tuple[Array, Array]: ...
-@documented("rectify")
+@documented(natures.RECTIFY)
 def rectify(
     image: Any,
     right: Any = None,
     *,
     layout: str | None = None,
     backend: str = "auto",
-    **parameters: Value,
+    out: Any = None,
+    **parameters: "Unpack[keywords.Rectify]",
 ) -> Any:
-    """Undistorts an image, or rectifies a left and a right view and returns both."""
+    """Undistorts an image, or rectifies a left and a right view and returns both.
+
+    >>> left, right = cf.rectify(left, right, calibration_location="rig.yaml")
+    """
     result = run(
-        "rectify",
+        natures.RECTIFY,
         (image,) if right is None else (image, right),
         (layout, backend, None),
         parameters,
+        out,
     )
     return result if right is None else halves(result, layout)
 
 
-@documented("stereo")
+@overload
+def stereo(
+    left: NDArray[Any],
+    right: NDArray[Any],
+    *,
+    layout: str | None = None,
+    backend: str = "auto",
+    camera: Camera | None = None,
+    out: Any = None,
+    **parameters: "Unpack[keywords.Stereo]",
+) -> NDArray[Any]: ...
+@overload
 def stereo(
     left: Array,
     right: Array,
@@ -222,120 +232,70 @@ def stereo(
     layout: str | None = None,
     backend: str = "auto",
     camera: Camera | None = None,
-    **parameters: Value,
-) -> Array:
+    out: Any = None,
+    **parameters: "Unpack[keywords.Stereo]",
+) -> Array: ...
+@documented(natures.STEREO)
+def stereo(
+    left: Any,
+    right: Any,
+    *,
+    layout: str | None = None,
+    backend: str = "auto",
+    camera: Camera | None = None,
+    out: Any = None,
+    **parameters: "Unpack[keywords.Stereo]",
+) -> Any:
     """The left view's disparity in pixels, as float32 with NaN where there is none.
 
     Depth and confidence, from 0 to 1, are float32 too. Views of floats range from 0 to 1.
 
+    >>> disparity = cf.stereo(left, right, disparities=64)
+
     camera: From camera(). With it, depth is in metres, and output="points" gives (H, W, 3):
         x to the right, y down and z ahead of the left camera.
     """
-    result: Array = run(
-        "stereo", (left, right), (layout, backend, None), parameters | {"camera": camera}
+    return run(
+        natures.STEREO,
+        (left, right),
+        (layout, backend, None),
+        {**parameters, "camera": camera},
+        out,
     )
-    return result
 
 
-@documented("stereocost")
+@overload
+def cost_volume(
+    left: NDArray[Any],
+    right: NDArray[Any],
+    *,
+    layout: str | None = None,
+    backend: str = "auto",
+    out: Any = None,
+    **parameters: "Unpack[keywords.Stereocost]",
+) -> NDArray[np.uint8]: ...
+@overload
 def cost_volume(
     left: Array,
     right: Array,
     *,
     layout: str | None = None,
     backend: str = "auto",
-    **parameters: Value,
-) -> Array:
-    """The cost of each disparity at each pixel of the left view, as uint8 of shape (D, H, W)."""
-    result: Array = run("stereocost", (left, right), (layout, backend, None), parameters)
-    return result
+    out: Any = None,
+    **parameters: "Unpack[keywords.Stereocost]",
+) -> Array: ...
+@documented(natures.COST_VOLUME)
+def cost_volume(
+    left: Any,
+    right: Any,
+    *,
+    layout: str | None = None,
+    backend: str = "auto",
+    out: Any = None,
+    **parameters: "Unpack[keywords.Stereocost]",
+) -> Any:
+    """The cost of each disparity at each pixel of the left view, as uint8 of shape (D, H, W).
 
-
-class Filter(Generic[Array]):
-    """A filter that keeps its window in time: call it with each frame, then flush() it.
-
-    It has the name and the arguments of one of the functions, and its element's defaults.
+    >>> best = cf.cost_volume(left, right, cost="census").argmin(0)
     """
-
-    def __init__(
-        self,
-        name: str,
-        *,
-        layout: str | None = None,
-        backend: str = "auto",
-        transfer: str | None = None,
-        **parameters: Value | Camera,
-    ) -> None:
-        self._name = "stereocost" if name == "cost_volume" else name
-        self._options = (layout, backend, transfer)
-        self._parameters: dict[str, Value | Camera] = {}
-        self._job: Job | None = None
-        self._traits: tuple[Traits, ...] = ()
-        self._like: Any = None
-        self._lock = threading.Lock()
-        self.set(**parameters)
-
-    def set(self, **parameters: Value | Camera) -> None:
-        """Changes parameters from the next frame on. If one is refused, none changes."""
-        with self._lock:
-            changed = self._parameters | parameters
-            Handle(self._name, "cpu").set_all(parameters_for(self._name, changed))
-            self._parameters = changed
-
-    def __call__(
-        self, frame: Array, right: Array | None = None, *, boxes: Boxes = None
-    ) -> Array | None:
-        """Takes the next frame, and returns the one `lookahead` frames back, or None till then."""
-        kind, traits, addresses, _held = read((frame,) if right is None else (frame, right))
-        with self._lock:
-            job = self._job_for(traits)
-            job.set_boxes(boxes)
-            for side, address in zip(job.inputs, addresses, strict=True):
-                side.point_at(address)
-            result = self._feed(job, kind, frame, job.inputs[0].address)
-            self._job, self._traits, self._like = job, traits, frame
-            return result
-
-    def flush(self) -> list[Array]:
-        """Ends the clip, and returns the frames that were held back."""
-        rest = []
-        with self._lock:
-            while (
-                self._job
-                and (
-                    frame := self._feed(self._job, kind_of(self._like.__class__), self._like, None)
-                )
-                is not None
-            ):
-                rest.append(frame)
-        return rest
-
-    def reading(self, name: str) -> float:
-        """A figure of the latest frame, such as a denoiser's, as its element's messages name it."""
-        value = ctypes.c_double()
-        with self._lock:
-            handle = self._job.handle if self._job else Handle(self._name, "cpu")
-            check(lib.cudafilters_reading(handle.pointer, name.encode(), ctypes.byref(value)))
-        return value.value
-
-    def _job_for(self, traits: tuple[Traits, ...]) -> Job:
-        job = self._job
-        if job and traits[0][-1] != job.form.gpu:
-            raise ValueError("A Filter's frames must all be on one device, that of its first.")
-        if not job or traits != self._traits:
-            handle = (
-                job.handle if job else Handle(self._name, place_of(traits[0][-1], self._options[1]))
-            )
-            job = Job(self._name, traits, self._options, handle)
-        if job.parameters is not self._parameters:
-            job.configure(self._parameters)
-        return job
-
-    def _feed(self, job: Job, kind: Kind, like: Any, frames: int | None) -> Array | None:
-        made, address = kind.make(like, job.shape, job.type)
-        job.output.point_at(address)
-        written = ctypes.c_int()
-        stream = WAIT if job.form.gpu is None else kind.stream(job.form.gpu)
-        check(lib.cudafilters_feed(job.handle.pointer, frames, job.output.address, stream, written))
-        result: Array | None = job.finish(kind, like, made) if written else None
-        return result
+    return run(natures.COST_VOLUME, (left, right), (layout, backend, None), parameters, out)

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Form, Kind, Shape, Traits, form_of, tight_strides
-from ._camera import library_parameters, rays_of
-from ._library import BACKENDS, TRANSFERS, Frames, Handle, Plane, Value, check, index_of, lib
+from ._camera import rays_of
+from ._library import BACKENDS, TRANSFERS, Frames, Handle, Plane, check, index_of, lib
+from ._natures import Nature
 
 SAMPLE_BYTES = {"uint8": 1, "uint16": 2, "float32": 4}
 FORMATS = {
@@ -52,6 +53,13 @@ def axes_of(form: Form, layout: str | None) -> str:
     return axes
 
 
+def warn_if_planar(form: Form, layout: str | None) -> None:
+    shape = form.shape
+    if layout is None and len(shape) == 3 and shape[0] <= 4 < shape[2]:
+        text = f"{shape} is taken as (H, W, C). If it is (C, H, W), pass layout='CHW'."
+        warnings.warn(text, stacklevel=5)
+
+
 def place_of(gpu: int | None, backend: str) -> int | str:
     if card := re.fullmatch("cuda:([0-9]{1,9})", str(backend)):
         if gpu not in (None, int(card[1])):
@@ -61,10 +69,6 @@ def place_of(gpu: int | None, backend: str) -> int | str:
     if gpu is not None and backend == "cpu":
         raise ValueError("backend='cpu' cannot reach an array on the GPU. Use 'auto' or 'cuda'.")
     return backend if gpu is None else gpu
-
-
-def parameters_for(name: str, parameters: Mapping[str, Any]) -> Mapping[str, Value]:
-    return library_parameters(parameters) if name == "stereo" else parameters
 
 
 class Side:
@@ -103,9 +107,14 @@ class Job:
     """A filter for inputs of these forms: one picture, or a left and a right view."""
 
     def __init__(
-        self, name: str, traits: tuple[Traits, ...], options: Options, handle: Handle | None = None
+        self,
+        nature: Nature,
+        traits: tuple[Traits, ...],
+        options: Options,
+        handle: Handle | None = None,
     ) -> None:
         layout, backend, transfer = options
+        self.nature = nature
         forms = [form_of(each) for each in traits]
         form = self.form = forms[0]
         if form.type not in SAMPLE_BYTES:
@@ -125,14 +134,14 @@ class Job:
 
         # Where channels have nothing to do with each other, planes need not be interleaved.
         channels = sizes.get("C", 1)
-        treats_each_alone = not handle and name in ("blur", "median")
-        has_alpha = name == "blur" and channels == 4 and form.type != "float32"
+        treats_each_alone = not handle and nature.treats_channels_alone
+        has_alpha = nature.weighs_by_alpha and channels == 4 and form.type != "float32"
         is_planar = "C" in sizes and self.axes[-1] != "C" and not has_alpha
         splits = treats_each_alone and (is_planar or channels not in (1, 3, 4))
         if not splits and channels not in (1, 3, 4):
             raise ValueError(
-                f"{name} takes 1, 3 or 4 channels, not the {channels} of {tuple(form.shape)} "
-                f"as {self.axes}. layout= names the axes."
+                f"{nature.name} takes 1, 3 or 4 channels, not the {channels} of "
+                f"{tuple(form.shape)} as {self.axes}. layout= names the axes."
             )
         self.channels = 1 if splits else channels
         self.others = {axis: sizes[axis] for axis in ("NC" if splits else "N") if axis in sizes}
@@ -140,7 +149,7 @@ class Job:
         self.others.pop(self.along, None)
 
         place = place_of(form.gpu, backend)
-        self.handle = handle or Handle(name, place)
+        self.handle = handle or nature.open(place)
         self.inputs = [Side(each, self.axes, self.along, self.channels) for each in forms]
         first = self.inputs[0].frames
         first.is_clip = "T" in sizes
@@ -148,11 +157,12 @@ class Job:
         first.right = self.inputs[1].address if len(forms) > 1 else None
         self.parameters: Mapping[str, Any] | None = None
         self.is_first = True
+        self.layout = layout
 
     def configure(self, parameters: Mapping[str, Any]) -> None:
         self.parameters = None
         self.set_boxes(None)  # those of the last call may have been refused
-        self.handle.set_all(parameters_for(self.handle.name, parameters))
+        self.handle.set_all(self.nature.for_library(parameters))
         size = (self.sizes["W"], self.sizes["H"])
         if (camera := parameters.get("camera")) and camera.size != size:
             raise ValueError(
@@ -172,7 +182,7 @@ class Job:
         )
         self.type, channels = SAMPLES_OF[made.format]
         axes, sizes = self.axes, self.sizes | {"W": made.width, "H": made.height}
-        if self.handle.name in ("stereo", "stereocost"):
+        if self.nature.makes_maps:
             axes = "".join(axis for axis in axes if axis in "NT") + "HWC"[: 2 + (channels > 1)]
             sizes["C"] = channels
         self.shape: Shape = tuple(sizes[axis] for axis in axes)
@@ -180,7 +190,7 @@ class Job:
         self.output = Side(
             Form(self.type, self.shape, strides, self.form.gpu), axes, self.along, channels
         )
-        if self.handle.name == "stereocost":
+        if self.nature.stacks_maps:
             self.shape = (
                 *self.shape[:-2],
                 made.height // self.sizes["H"],
@@ -223,6 +233,7 @@ class Job:
         """The caller's result. Only the first call waits to see whether there is a warning."""
         if text := lib.cudafilters_warning(self.handle.pointer, self.is_first):
             warnings.warn(text.decode(), stacklevel=4)
+        warn_if_planar(self.form, self.layout)
         self.is_first = False
         result = kind.finish(like, made)
         if not self.makes_points or not self.parameters:

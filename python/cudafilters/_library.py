@@ -7,15 +7,16 @@ import itertools
 import math
 import numbers
 import os
+import warnings
 import weakref
 from collections.abc import Mapping
 from ctypes import POINTER, byref, c_char_p, c_double, c_int, c_size_t, c_ssize_t, c_void_p
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-Value = bool | int | float | str | os.PathLike[str] | None
+Value = bool | np.bool_ | int | float | str | os.PathLike[str] | None
 
 WAIT = -1
 BACKENDS = ("auto", "cuda", "cpu")
@@ -65,7 +66,7 @@ HERE = Path(__file__).parent
 lib = ctypes.CDLL(str(HERE / (HERE / "library").read_text().strip()))
 for function in lib.cudafilters_last_error, lib.cudafilters_filter_name, lib.cudafilters_choice:
     function.restype = c_char_p
-lib.cudafilters_warning.restype = c_char_p
+lib.cudafilters_warning.restype = lib.cudafilters_version.restype = c_char_p
 lib.cudafilters_apply.argtypes = [c_void_p] * 4
 lib.cudafilters_feed.argtypes = [*[c_void_p] * 4, POINTER(c_int)]
 
@@ -88,6 +89,7 @@ class Parameter(NamedTuple):
     default: Value
     allowed: str
     meaning: str
+    choices: list[str]
 
 
 @functools.cache
@@ -97,9 +99,8 @@ def parameters_of(name: str) -> dict[str, Parameter]:
     for index in itertools.count():
         if not lib.cudafilters_parameter(name.encode(), index, byref(entry)):
             break
-        choices = itertools.takewhile(
-            bool, (lib.cudafilters_choice(name.encode(), index, i) for i in itertools.count())
-        )
+        listed = (lib.cudafilters_choice(name.encode(), index, i) for i in itertools.count())
+        choices = [choice.decode() for choice in itertools.takewhile(bool, listed)]
         span = f"from {entry.minimum:.10g} to {entry.maximum:.10g}"
         text = entry.initial_text and entry.initial_text.decode()
         number = None if math.isnan(entry.initial) else entry.initial
@@ -107,12 +108,12 @@ def parameters_of(name: str) -> dict[str, Parameter]:
             INTEGER: (int(number or 0), f"a whole number {span}"),
             BOOLEAN: (bool(number), "True or False"),
             NUMBER: (number, f"a number {span}"),
-            CHOICE: (text, "one of " + ", ".join(choice.decode() for choice in choices)),
+            CHOICE: (text, "one of " + ", ".join(choices)),
             TEXT: (text, "text"),
         }[entry.kind]
         own = entry.name.decode()
         table[own.replace("-", "_")] = Parameter(
-            own, entry.kind, default, allowed, entry.meaning.decode()
+            own, entry.kind, default, allowed, entry.meaning.decode(), choices
         )
     return table
 
@@ -141,8 +142,9 @@ class Handle:
         else:
             check(lib.cudafilters_open(byref(self.pointer), name.encode(), BACKENDS.index(place)))
         weakref.finalize(self, close, self.pointer, os.getpid()).atexit = False
-        if name == "flare" and BACKENDS[lib.cudafilters_backend(self.pointer)] == "cuda":
-            load_cufft()
+
+    def is_on_gpu(self) -> bool:
+        return bool(lib.cudafilters_backend(self.pointer) == BACKENDS.index("cuda"))
 
     def set(self, name: str, value: Value) -> None:
         table = parameters_of(self.name)
@@ -158,7 +160,9 @@ class Handle:
             status = lib.cudafilters_set_text(
                 self.pointer, parameter.name.encode(), os.fsencode(value)
             )
-        elif not takes_text and isinstance(value, numbers.Real):
+        elif not takes_text and isinstance(value, numbers.Real | np.bool_):
+            if parameter.default == -1 and -1 != float(value) < 0:
+                warnings.warn(f"{name}={value} counts as -1, which leaves it unset.", stacklevel=6)
             status = lib.cudafilters_set(
                 self.pointer, parameter.name.encode(), c_double(float(value))
             )
@@ -167,7 +171,7 @@ class Handle:
         if status:
             raise ValueError(f"{name} takes {parameter.allowed}, not {value!r}.")
 
-    def set_all(self, parameters: Mapping[str, Value]) -> None:
+    def set_all(self, parameters: Mapping[str, Any]) -> None:
         """What is left out, or None, is at its default."""
         check(lib.cudafilters_set_defaults(self.pointer))
         for name, value in parameters.items():

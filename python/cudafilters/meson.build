@@ -1,5 +1,6 @@
 fs = import('fs')
-package = ['__init__.py', '_arrays.py', '_camera.py', '_dlpack.py', '_filters.py', '_job.py', '_library.py', 'py.typed']
+package = ['__init__.py', '_arrays.py', '_camera.py', '_dlpack.py', '_filters.py', '_job.py', '_library.py',
+  '_natures.py', '_parameters.py', '_recent.py', '_running.py', '_stream.py', '_windows.py', 'ndimage.py', 'py.typed']
 library_name = fs.name(cudafilters_library.full_path())
 
 # The package reads where its library lies from a file. Here, PYTHONPATH=build/python finds both.

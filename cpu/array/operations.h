@@ -1,0 +1,6 @@
+#pragma once
+
+#include "cpu/cpu.h"
+#include "filters/array/operations.h"
+
+void cf_cpu_pass_along(CfDevice *device, const CfLinePass *pass);
