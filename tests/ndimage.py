@@ -145,6 +145,23 @@ class AgainstSciPy(unittest.TestCase):
             for backend in BACKENDS:
                 assert_array_equal(ndimage.median_filter(array, size, backend=backend), expected)
 
+    def test_long_lines_in_narrow_and_wide_rows(self):
+        for shape, size, kind in (
+            ((5000,), 10, "f4"),
+            ((9000,), 8191, "f8"),
+            ((2, 1700, 3), 9, "f4"),
+            ((300, 31), 41, "f8"),
+            ((3, 45, 133), 17, "f4"),
+        ):
+            array, axis = random_array(shape, kind), max(len(shape) - 2, 0)
+            for name, width in ("uniform", size), ("maximum", size), ("gaussian", size / 9):
+                expected = getattr(scipy.ndimage, f"{name}_filter1d")(array, width, axis)
+                for backend in BACKENDS:
+                    ours = getattr(ndimage, f"{name}_filter")(
+                        array, width, axes=axis, backend=backend
+                    )
+                    assert_allclose(ours, expected, 0, 1e-5 * abs(array).max(), err_msg=name)
+
     def test_percentiles_footprints_and_views(self):
         array = random_array((12, 31), "i2")
         for name, given, more in (

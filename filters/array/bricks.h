@@ -14,6 +14,7 @@
 
 enum { CF_X, CF_Y, CF_Z, CF_BRICK_AXES };
 enum { CF_BATCH_AXES = CF_BRICK_AXES + 1, CF_MOST_LANES = 16 };
+enum { CF_IN_FLIGHT = 8 }; /* loads of a thread, which hide each other's latency */
 
 typedef struct {
   CfSamples from;
@@ -88,14 +89,28 @@ CF_FORMULA void cf_gather_row(const CfBricks *job, CfArrayType type, int row, in
   const int64_t z =
       cf_along(&axes[CF_Z], corner[CF_Z] + slice % job->gathered[CF_Z] - axes[CF_Z].before);
   const int64_t start = batch + y * axes[CF_Y].stride + z * axes[CF_Z].stride;
-  for (int i = first; i < job->pitch; i += step) {
-    const int64_t x = y == CF_BEYOND || z == CF_BEYOND || i >= job->gathered[CF_X]
-                          ? CF_BEYOND
-                          : cf_along(&axes[CF_X], corner[CF_X] + i - axes[CF_X].before);
-    cf_put_sample(job, type, row * job->pitch + i,
-                  x == CF_BEYOND ? job->constant
-                                 : cf_load_bits(job->from.data, cf_type_bytes(type),
-                                                start + x * axes[CF_X].stride));
+  const int64_t left = corner[CF_X] - axes[CF_X].before, rest = axes[CF_X].length - left;
+  const int width = y == CF_BEYOND || z == CF_BEYOND ? 0 : job->gathered[CF_X];
+  const int inside = rest < width ? (int)rest : width, bytes = cf_type_bytes(type);
+  const int begin = left < 0 ? (int)-left : 0;
+  int i = begin + first;
+  for (; i + (CF_IN_FLIGHT - 1) * step < inside; i += CF_IN_FLIGHT * step) {
+    uint64_t bits[CF_IN_FLIGHT];
+    CF_UNROLL
+    for (int n = 0; n < CF_IN_FLIGHT; n++)
+      bits[n] = cf_load_bits(job->from.data, bytes,
+                             start + (left + i + (int64_t)n * step) * axes[CF_X].stride);
+    CF_UNROLL
+    for (int n = 0; n < CF_IN_FLIGHT; n++)
+      cf_put_sample(job, type, row * job->pitch + i + n * step, bits[n]);
+  }
+  for (; i < job->pitch + begin; i += step) { /* the row's end, and then its start */
+    const int column = i < job->pitch ? i : i - job->pitch;
+    const int64_t x = column < width ? cf_along(&axes[CF_X], left + column) : CF_BEYOND;
+    cf_put_sample(job, type, row * job->pitch + column,
+                  x == CF_BEYOND
+                      ? job->constant
+                      : cf_load_bits(job->from.data, bytes, start + x * axes[CF_X].stride));
   }
 }
 
@@ -140,10 +155,17 @@ CF_FORMULA void cf_scatter_row(const CfBricks *job, CfArrayType type, bool bisec
   const int64_t rest = axes[CF_X].length - at[CF_X];
   const int width = rest < job->sides[CF_X] ? (int)rest : job->sides[CF_X];
   const int corner = ((brick * job->gathered[CF_Z] + z) * job->gathered[CF_Y] + y) * job->pitch;
-  for (int x = first; x < width && !bisects; x += step) {
-    const uint64_t code = cf_load_bits(job->selected, bytes, cf_centre_of(job, corner) + x);
-    cf_store_bits(job->to, bytes, start + x * axes[CF_X].stride,
-                  bytes > 2 ? code : cf_array_bits(type, code));
+  for (int x = first; x < width && !bisects; x += CF_IN_FLIGHT * step) {
+    uint64_t codes[CF_IN_FLIGHT];
+    CF_UNROLL
+    for (int n = 0; n < CF_IN_FLIGHT; n++)
+      codes[n] = cf_load_bits(job->selected, bytes,
+                              cf_centre_of(job, corner) + cf_min(x + n * step, width - 1));
+    CF_UNROLL
+    for (int n = 0; n < CF_IN_FLIGHT; n++)
+      if (x + n * step < width)
+        cf_store_bits(job->to, bytes, start + (x + n * step) * axes[CF_X].stride,
+                      bytes > 2 ? codes[n] : cf_array_bits(type, codes[n]));
   }
   for (int x = first; x < width && bisects; x += step) {
     const int count = cf_min(lanes, width - x);
