@@ -52,6 +52,9 @@ typedef struct CfFilterClass {
   bool takes_pair;   /* of frames of one video, with no window in time */
   bool is_recursive; /* it keeps its own memory of the past, so the ring holds one earlier frame */
   void (*release)(CfDevice *device, void *state);
+  /* Filters many progressive frames of one plane in one launch, or returns false. */
+  bool (*run_batch)(CfDevice *device, const void *settings, const CfPlane *src, const CfPlane *dst,
+                    CfBatch batch);
   CfSpan (*span)(const void *settings);
   bool (*check)(const void *settings, GError **error);
   bool (*changes_nothing)(const void *settings);

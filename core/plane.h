@@ -49,6 +49,14 @@ typedef struct {
   int current; /* which of them is being filtered */
 } CfStack;
 
+/* Pictures like a source and its destination, each so many bytes after the one before. */
+typedef struct {
+  int count;
+  ptrdiff_t src_step, dst_step;
+} CfBatch;
+
+enum { CF_LARGEST_BATCH = 65535 }; /* the depth of a grid in CUDA */
+
 /* How far a window reaches from its centre. */
 typedef struct {
   int x, y;

@@ -2,7 +2,7 @@
 
 #include "core/backend.h"
 
-static bool is_in_reach(const CfDevice *device, const CfFrame *frame) {
+bool cf_frame_is_in_reach(const CfDevice *device, const CfFrame *frame) {
   const bool on_host = device->backend->on_host;
   if (on_host != (frame->memory == CF_MEMORY_HOST))
     return false;
@@ -50,7 +50,7 @@ static void move(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
   } else if (!backend->on_host && dst->memory == CF_MEMORY_HOST) {
     backend->download(device, src, dst);
   } else {
-    const bool is_aligned = is_in_reach(device, src) && is_in_reach(device, dst);
+    const bool is_aligned = cf_frame_is_in_reach(device, src) && cf_frame_is_in_reach(device, dst);
     CfPlane from, to;
     const bool is_joined = join_planes(src, &from) && join_planes(dst, &to);
     for (int i = 0; i < (is_joined ? 1 : src->n_planes); i++) {
@@ -65,7 +65,7 @@ static void move(CfDevice *device, const CfFrame *src, const CfFrame *dst) {
 }
 
 CfFrame cf_staging_input(CfStaging *staging, CfDevice *device, const CfFrame *in) {
-  if (is_in_reach(device, in))
+  if (cf_frame_is_in_reach(device, in))
     return *in;
   const CfFrame copy = placed_in(device, &staging->copy, *in, "a copy of the frame");
   move(device, in, &copy);
@@ -96,7 +96,7 @@ void cf_staging_store(CfStaging *staging, CfDevice *device, const CfFrame *in, c
 }
 
 static CfFrame writable(CfStaging *staging, CfDevice *device, const CfFrame *out) {
-  if (is_in_reach(device, out))
+  if (cf_frame_is_in_reach(device, out))
     return *out;
   if (!device->backend->on_host)
     device->backend->await_download(device);
@@ -116,7 +116,7 @@ void cf_staging_write_back(CfStaging *staging, CfDevice *device, const CfFrame *
     finished = writable(staging, device, out);
     device->backend->pack(device, written, &finished);
   }
-  if (!is_in_reach(device, out))
+  if (!cf_frame_is_in_reach(device, out))
     move(device, &finished, out);
 }
 

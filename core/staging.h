@@ -14,6 +14,9 @@ typedef struct {
 /* Lays a described frame out in the device's own memory. */
 void cf_frame_place(CfFrame *frame, const CfDevice *device, uint8_t *data);
 
+/* Whether the kernels can use it where it lies. */
+bool cf_frame_is_in_reach(const CfDevice *device, const CfFrame *frame);
+
 /* The frame, or a copy that the kernels can read. */
 CfFrame cf_staging_input(CfStaging *staging, CfDevice *device, const CfFrame *in);
 

@@ -63,6 +63,12 @@ __device__ inline int lane_index() {
   return int(threadIdx.x % WARP);
 }
 
+// For a grid that is as deep as the batch.
+__device__ inline void move_to_own_picture(CfBatch batch, CfPlane &src, CfPlane &dst) {
+  src.data += blockIdx.z * batch.src_step;
+  dst.data += blockIdx.z * batch.dst_step;
+}
+
 template <class T>
 __device__ T *dynamic_shared() {
   extern __shared__ uint4 shared_memory[];

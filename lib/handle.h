@@ -87,6 +87,9 @@ CfColorimetry cf_frames_color(const CfFrames *frames);
 
 /* The video that the filter sees: both views side by side, and 16 bits if it takes no floats. */
 CfVideo cf_frames_video(const CudaFilters *self, const CfFrames *in);
+/* Gives the first frame's plane, if each has only one and the kernels can use all where they lie.
+ */
+bool cf_frames_lie_as_batch(const CudaFilters *self, const CfFrames *frames, CfPlane *first);
 CfFrame cf_frames_import(CudaFilters *self, const CfFrames *in, int index);
 CfFrame cf_frames_output(CudaFilters *self, const CfFrames *out, int index);
 void cf_frames_export(CudaFilters *self, const CfFrame *written, const CfFrames *out, int index);

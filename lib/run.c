@@ -162,6 +162,36 @@ static CudaFiltersStatus conclude(CudaFilters *self, int entered, const Call *ca
   return status;
 }
 
+static bool apply_to_batch(CudaFilters *self, const Call *call) {
+  CfPlane src, dst;
+  if (!self->klass->run_batch || self->device->error ||
+      !cf_frames_lie_as_batch(self, &call->in, &src) ||
+      !cf_frames_lie_as_batch(self, &call->out, &dst))
+    return false;
+  CfBatch batch = {0, call->in.given.planes[0].frame_stride,
+                   call->out.given.planes[0].frame_stride};
+  for (int left = call->in.given.count; left > 0; left -= batch.count) {
+    src.data += batch.count * batch.src_step;
+    dst.data += batch.count * batch.dst_step;
+    batch.count = MIN(left, CF_LARGEST_BATCH);
+    if (!self->klass->run_batch(self->device, self->settings, &src, &dst, batch))
+      return false;
+  }
+  return true;
+}
+
+static void apply_to_each(CudaFilters *self, const Call *call) {
+  const CudaFiltersFrames *in = &call->in.given;
+  for (int i = 0; i < in->count && !self->device->error; i++) {
+    const bool ends_clip = !in->is_clip || i == in->count - 1;
+    push(self, &call->in, i);
+    while (self->delayed > (ends_clip ? 0 : self->span.lookahead))
+      pull(self, &call->out, i + 1 - self->delayed);
+    if (ends_clip)
+      start_afresh(self);
+  }
+}
+
 CudaFiltersStatus cudafilters_apply(CudaFilters *handle, const CudaFiltersFrames *in,
                                     const CudaFiltersFrames *out, void *stream) {
   GError *error = NULL;
@@ -174,14 +204,8 @@ CudaFiltersStatus cudafilters_apply(CudaFilters *handle, const CudaFiltersFrames
   const int entered = cf_handle_enter(handle, stream);
   prepare(handle, &call.video);
   start_afresh(handle);
-  for (int i = 0; i < in->count && !handle->device->error; i++) {
-    const bool ends_clip = !in->is_clip || i == in->count - 1;
-    push(handle, &call.in, i);
-    while (handle->delayed > (ends_clip ? 0 : handle->span.lookahead))
-      pull(handle, &call.out, i + 1 - handle->delayed);
-    if (ends_clip)
-      start_afresh(handle);
-  }
+  if (!apply_to_batch(handle, &call))
+    apply_to_each(handle, &call);
   return conclude(handle, entered, &call, stream);
 }
 

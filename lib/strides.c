@@ -74,6 +74,18 @@ static void rearrange(CudaFilters *self, CudaFiltersMemory memory, CfStrided giv
   pass_error_on(self);
 }
 
+bool cf_frames_lie_as_batch(const CudaFilters *self, const CfFrames *frames, CfPlane *first) {
+  CfFrame frame = cf_frames_describe(frames);
+  if (frames->given.count < 2 || frame.n_planes > 1 || frame.format->planar_name ||
+      frame.interlaced)
+    return false;
+  for (int index = 1; index >= 0; index--) /* the others are aligned if these two are */
+    if (!use_in_place(&frame, frames, index) || !cf_frame_is_in_reach(self->device, &frame))
+      return false;
+  *first = frame.planes[0];
+  return true;
+}
+
 CfFrame cf_frames_import(CudaFilters *self, const CfFrames *in, int index) {
   CfFrame frame = cf_frames_describe(in);
   if (!in->right && in->format == self->video.format && use_in_place(&frame, in, index))

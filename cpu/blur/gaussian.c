@@ -64,15 +64,18 @@ static void convolve_rows(const void *data, const CfCpuPart *part) {
 }
 
 void cf_cpu_convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps,
-                     CfOrder order G_GNUC_UNUSED) {
+                     CfBatch batch, CfOrder order G_GNUC_UNUSED) {
   cf_device_chose(device, "separable taps");
-  if (cf_is_plain_bytes(src)) {
-    cf_cpu_convolve_bytes(device, src, dst, taps);
-    return;
-  }
   const size_t pixels = (size_t)(2 * taps->radius.y + 3) * src->width + 2 * (size_t)taps->radius.x;
-  cf_cpu_run(device, src->height, pixels * src->channels * sizeof(float), convolve_rows,
-             &(Job){.src = *src, .dst = *dst, .taps = taps});
+  for (int i = 0; i < batch.count; i++) {
+    Job job = {.src = *src, .dst = *dst, .taps = taps};
+    job.src.data += i * batch.src_step;
+    job.dst.data += i * batch.dst_step;
+    if (cf_is_plain_bytes(src))
+      cf_cpu_convolve_bytes(device, &job.src, &job.dst, taps);
+    else
+      cf_cpu_run(device, src->height, pixels * src->channels * sizeof(float), convolve_rows, &job);
+  }
 }
 
 CF_VECTORISED static void add_scaled(float *restrict out, int count, float weight, const float *a) {

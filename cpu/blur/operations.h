@@ -7,7 +7,7 @@
 void cf_cpu_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius,
                 CfOrder order);
 void cf_cpu_convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps,
-                     CfOrder order);
+                     CfBatch batch, CfOrder order);
 void cf_cpu_convolve_bytes(CfDevice *device, const CfPlane *src, const CfPlane *dst,
                            const CfTaps *taps);
 void cf_cpu_halve(CfDevice *device, const CfPlane *src, const CfPlane *coarse, int steps);

@@ -213,7 +213,8 @@ __device__ void filter_across(const Strip<S> &strip, const Bands<S> &bands, Scal
 template <class S>
 __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
     bytes_kernel(DependentLaunch dependency, CfPlane src, CfPlane dst,
-                 const __grid_constant__ Bands<S> given, Scales scales, bool is_odd) {
+                 const __grid_constant__ Bands<S> given, Scales scales, bool is_odd,
+                 CfBatch batch) {
   Bands<S> &bands = *dynamic_shared<Bands<S>>();
   auto &strip = *reinterpret_cast<Strip<S> *>(&bands + 1);
   if (threadIdx.x < sizeof bands / sizeof(Halves))
@@ -221,6 +222,7 @@ __global__ void __launch_bounds__(WARPS *WARP, S::RESIDENT)
         reinterpret_cast<const Halves *>(&given)[threadIdx.x];
   __syncthreads();
   const DependencyGuard guard(dependency);
+  move_to_own_picture(batch, src, dst);
 
   const int warp = __shfl_sync(ALL_LANES, int(threadIdx.x / WARP),
                                0); // tells the compiler that it is warp-uniform
@@ -255,7 +257,7 @@ float fill_band(Halves *band, int centre, int spacing, const float *taps, int ra
 
 template <class S>
 void launch_bytes(CfDevice *device, const CfPlane &src, const CfPlane &dst, const CfTaps &taps,
-                  CfOrder order, const CfPackedTaps *packed = nullptr) {
+                  CfBatch batch, CfOrder order, const CfPackedTaps *packed = nullptr) {
   static_assert(sizeof(Bands<S>) <= sizeof(Halves) * WARPS * WARP);
   cf_device_chose(device, "%stensor-core taps to radius %d", packed ? "packed " : "", S::R);
   Bands<S> bands = {};
@@ -268,26 +270,27 @@ void launch_bytes(CfDevice *device, const CfPlane &src, const CfPlane &dst, cons
     scales.luma_scale =
         1.0F / (sum_down * fill_band(bands.across_luma, (S::HALO + 2) * S::WIDTH, 2 * S::PIXELS,
                                      packed->luma.x, packed->luma.radius.x));
-  const dim3 blocks(cf_ceil_div(src.width, S::STRIP_WIDTH), cf_ceil_div(src.height, ROWS));
+  const dim3 blocks(cf_ceil_div(src.width, S::STRIP_WIDTH), cf_ceil_div(src.height, ROWS),
+                    batch.count);
   launch(device, bytes_kernel<S>, {blocks, WARPS * WARP, sizeof bands + sizeof(Strip<S>)},
-         dependent_launch(order), src, dst, bands, scales, packed && packed->width % 2);
+         dependent_launch(order), src, dst, bands, scales, packed && packed->width % 2, batch);
 }
 
 } // namespace
 
 void convolve_bytes(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps,
-                    CfOrder order) {
+                    CfBatch batch, CfOrder order) {
   if (src->alpha != CF_NO_ALPHA)
     return with_bound<4, 8, CF_USUAL_TAPS>(
         device, max(taps->radius.x, taps->radius.y), [&](auto r) {
           if (src->alpha == 0)
-            launch_bytes<Shape<4, r.value, NO_LUMA, 0>>(device, *src, *dst, *taps, order);
+            launch_bytes<Shape<4, r.value, NO_LUMA, 0>>(device, *src, *dst, *taps, batch, order);
           else
-            launch_bytes<Shape<4, r.value, NO_LUMA, 3>>(device, *src, *dst, *taps, order);
+            launch_bytes<Shape<4, r.value, NO_LUMA, 3>>(device, *src, *dst, *taps, batch, order);
         });
   with_channels<1, 2, 3, 4>(device, src->channels, [&](auto c) {
     with_bound<4, 8, 16, 24, CF_MAX_TAPS>(device, max(taps->radius.x, taps->radius.y), [&](auto r) {
-      launch_bytes<Shape<decltype(c)::value, r.value>>(device, *src, *dst, *taps, order);
+      launch_bytes<Shape<decltype(c)::value, r.value>>(device, *src, *dst, *taps, batch, order);
     });
   });
 }
@@ -296,9 +299,9 @@ void packed_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, const 
                 CfOrder order) {
   with_bound<4, 8>(device, taps->luma.radius.y, [&](auto r) {
     if (taps->luma_place == 0)
-      launch_bytes<Shape<4, r.value, 0>>(device, *src, *dst, taps->chroma, order, taps);
+      launch_bytes<Shape<4, r.value, 0>>(device, *src, *dst, taps->chroma, {1}, order, taps);
     else
-      launch_bytes<Shape<4, r.value, 1>>(device, *src, *dst, taps->chroma, order, taps);
+      launch_bytes<Shape<4, r.value, 1>>(device, *src, *dst, taps->chroma, {1}, order, taps);
   });
 }
 

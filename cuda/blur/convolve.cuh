@@ -103,8 +103,9 @@ __device__ void filter_across(const CfPlane &src, const CfPlane &dst, const CfTa
 template <class L, int R>
 __global__ void __launch_bounds__(THREADS, R <= 7 ? 3 : 2)
     convolve_kernel(DependentLaunch dependency, CfPlane src, CfPlane dst, CfTaps taps,
-                    int tile_width) {
+                    int tile_width, CfBatch batch) {
   const DependencyGuard guard(dependency);
+  move_to_own_picture(batch, src, dst);
   using Shape = Tile<L, R>;
   __shared__ alignas(16) float tile[ROWS * PITCH];
   const int row_samples = cf_row_samples(&src);
@@ -132,7 +133,7 @@ __global__ void __launch_bounds__(THREADS, R <= 7 ? 3 : 2)
 
 template <class L, int R>
 void launch_convolve(CfDevice *device, const CfPlane &src, const CfPlane &dst, const CfTaps &taps,
-                     CfOrder order) {
+                     CfBatch batch, CfOrder order) {
   using Shape = Tile<L, R>;
   if (taps.radius.x > Shape::RADIUS_ACROSS)
     return refuse_layout(device, "a radius across", taps.radius.x);
@@ -140,16 +141,16 @@ void launch_convolve(CfDevice *device, const CfPlane &src, const CfPlane &dst, c
   const int samples = cf_row_samples(&src);
   const int tiles = cf_ceil_div(samples, Shape::MAX_WIDTH);
   const int tile_width = cf_round_up(cf_ceil_div(samples, tiles), Shape::UNIT);
-  const dim3 blocks(cf_ceil_div(samples, tile_width), cf_ceil_div(src.height, ROWS));
+  const dim3 blocks(cf_ceil_div(samples, tile_width), cf_ceil_div(src.height, ROWS), batch.count);
   launch(device, convolve_kernel<L, R>, {blocks, THREADS}, dependent_launch(order), src, dst, taps,
-         tile_width);
+         tile_width, batch);
 }
 
 template <class L, int... RADII>
 void convolve_within(CfDevice *device, const CfPlane &src, const CfPlane &dst, const CfTaps &taps,
-                     CfOrder order) {
+                     CfBatch batch, CfOrder order) {
   with_bound<RADII...>(device, max(taps.radius.x, taps.radius.y), [&](auto r) {
-    launch_convolve<L, decltype(r)::value>(device, src, dst, taps, order);
+    launch_convolve<L, decltype(r)::value>(device, src, dst, taps, batch, order);
   });
 }
 

@@ -8,7 +8,7 @@ namespace cf {
 
 void box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius, CfOrder order);
 void convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps,
-              CfOrder order);
+              CfBatch batch, CfOrder order);
 void halve(CfDevice *device, const CfPlane *src, const CfPlane *coarse, int steps);
 void enlarge(CfDevice *device, const CfPlane *coarse, const CfPlane *original, const CfPlane *dst,
              int steps);
@@ -20,8 +20,8 @@ void packed_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, const 
 // The special cases of box() and convolve().
 void float_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius);
 void convolve_bytes(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps,
-                    CfOrder order);
+                    CfBatch batch, CfOrder order);
 void convolve_bytes_without_tensor_cores(CfDevice *device, const CfPlane *src, const CfPlane *dst,
-                                         const CfTaps *taps, CfOrder order);
+                                         const CfTaps *taps, CfBatch batch, CfOrder order);
 
 } // namespace cf

@@ -31,6 +31,8 @@ static const CfParam params[] = {
     {0},
 };
 
+static const CfBatch ALONE = {.count = 1};
+
 static bool changes_nothing(const void *data) {
   const Settings *settings = data;
   return settings->sigma < 0 ? settings->radius == 0 : settings->sigma == 0;
@@ -49,6 +51,13 @@ static void sample_gaussian(double sigma, int radius, float *weights) {
   }
   for (int i = 0; i <= radius; i++)
     weights[i] = (float)(exact[i] / sum);
+}
+
+static CfTaps gaussian_taps(double sigma_x, double sigma_y) {
+  CfTaps taps = {.radius = {gaussian_radius(sigma_x), gaussian_radius(sigma_y)}};
+  sample_gaussian(sigma_x, taps.radius.x, taps.x);
+  sample_gaussian(sigma_y, taps.radius.y, taps.y);
+  return taps;
 }
 
 /* Halving and enlarging each add a variance of one fine pixel. */
@@ -80,11 +89,9 @@ static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst,
     levels[top] = cf_plane_describe(cf_coarse_size(fine.width), cf_coarse_size(fine.height),
                                     src->channels, CF_F32);
   }
-  CfTaps taps = {.radius = {gaussian_radius(sigma_x), gaussian_radius(sigma_y)}};
-  sample_gaussian(sigma_x, taps.radius.x, taps.x);
-  sample_gaussian(sigma_y, taps.radius.y, taps.y);
+  const CfTaps taps = gaussian_taps(sigma_x, sigma_y);
   if (top == 0) {
-    operations->convolve(device, src, dst, &taps, order);
+    operations->convolve(device, src, dst, &taps, ALONE, order);
     return;
   }
 
@@ -99,7 +106,7 @@ static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst,
   cf_device_chose(device, "Gaussian pyramid of depth %d", depth);
   for (int i = 0; i < top; i++)
     operations->halve(device, &levels[i], &levels[i + 1], steps[i]);
-  operations->convolve(device, &levels[top], &levels[top + 1], &taps, CF_AFTER_PREVIOUS);
+  operations->convolve(device, &levels[top], &levels[top + 1], &taps, ALONE, CF_AFTER_PREVIOUS);
   levels[top] = levels[top + 1];
   for (int i = top; i > 0; i--)
     operations->enlarge(device, &levels[i], &levels[i - 1], i > 1 ? &levels[i - 1] : dst,
@@ -130,7 +137,7 @@ void cf_blur_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRad
     return;
   }
   const CfTaps taps = box_taps(radius);
-  cf_blur_operations(device)->convolve(device, src, dst, &taps, order);
+  cf_blur_operations(device)->convolve(device, src, dst, &taps, ALONE, order);
 }
 
 static bool reads_packed(const CfDevice *device, const void *data, const CfFormat *format) {
@@ -205,6 +212,22 @@ static void run(const CfTask *task) {
   }
 }
 
+/* Wider blurs take several launches, with memory between them. */
+static bool run_batch(CfDevice *device, const void *data, const CfPlane *src, const CfPlane *dst,
+                      CfBatch batch) {
+  const Settings *settings = data;
+  const bool is_box = settings->sigma < 0;
+  const bool is_wide = is_box ? settings->radius > widest_box_by_taps(src)
+                              : gaussian_radius(settings->sigma) > most_taps(device, src, true);
+  if (is_wide || changes_nothing(settings) || settings->border != CF_BORDER_REPLICATE)
+    return false;
+  const CfTaps taps = is_box ? box_taps((CfRadius){settings->radius, settings->radius})
+                             : gaussian_taps(settings->sigma, settings->sigma);
+  cf_device_chose(device, "a batch");
+  cf_blur_operations(device)->convolve(device, src, dst, &taps, batch, CF_AFTER_PREVIOUS);
+  return true;
+}
+
 static void release(CfDevice *device, void *data) {
   State *state = data;
   cf_buffer_release(device, &state->pyramid);
@@ -219,6 +242,7 @@ const CfFilterClass cf_blur = {
     .settings_size = sizeof(Settings),
     .state_size = sizeof(State),
     .run = run,
+    .run_batch = run_batch,
     .release = release,
     .changes_nothing = changes_nothing,
     .reads_packed = reads_packed,

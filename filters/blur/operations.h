@@ -12,7 +12,7 @@ typedef struct {
   void (*box)(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius,
               CfOrder order);
   void (*convolve)(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps,
-                   CfOrder order);
+                   CfBatch batch, CfOrder order);
   void (*halve)(CfDevice *device, const CfPlane *src, const CfPlane *coarse, int steps);
   void (*enlarge)(CfDevice *device, const CfPlane *coarse, const CfPlane *original,
                   const CfPlane *dst, int steps);

@@ -83,6 +83,43 @@ static void every_filter_gives_its_elements_samples_in_every_format(void) {
   }
 }
 
+static void a_batch_is_blurred_as_each_of_its_pictures_would_be(void) {
+  enum { WIDTH = 48, HEIGHT = 21, COUNT = 3, WITH_BOXES = 3 };
+  static const char *const formats[] = {"GRAY8", "RGB", "RGB_F32", "RGBA", "GRAY16_LE"};
+  g_autoptr(GRand) random = seeded_random(183);
+  for (size_t n = 0; n < 2 * G_N_ELEMENTS(formats); n++) {
+    const bool is_box = n % 2 && n / 2 < WITH_BOXES;
+    g_autoptr(CudaFilters) handle = open_like(is_box ? "cudablur radius=2" : "cudablur sigma=2");
+    CudaFiltersFrames in = {sizeof in, formats[n / 2], WIDTH, HEIGHT, .count = COUNT};
+    size_t bytes = 0;
+    expect_ok(cudafilters_lay_out(&in, NULL, &bytes));
+    g_autofree uint8_t *source = g_malloc(bytes), *expected = g_malloc(bytes),
+                       *actual = g_malloc(bytes);
+    for (size_t i = 0; i < bytes; i++)
+      source[i] = g_rand_int_range(random, 0, 100); /* finite as floats too */
+    CudaFiltersFrames out = in;
+    in.count = out.count = 1;
+    for (size_t offset = 0; offset < bytes; offset += bytes / COUNT)
+      expect_ok(cudafilters_lay_out(&in, source + offset, NULL) ||
+                cudafilters_lay_out(&out, expected + offset, NULL) ||
+                cudafilters_apply(handle, &in, &out, CUDAFILTERS_WAIT));
+
+    CfBuffer both = {0};
+    uint8_t *data = cf_buffer_reserve(handle->device, &both, 2 * bytes, "the batch");
+    cf_device_copy_bytes(handle->device, data, source, bytes);
+    in.count = out.count = COUNT;
+    in.memory = out.memory = on_gpu() ? CUDAFILTERS_MEMORY_DEVICE : CUDAFILTERS_MEMORY_HOST;
+    expect_ok(cudafilters_lay_out(&in, data, NULL) ||
+              cudafilters_lay_out(&out, data + bytes, NULL) ||
+              cudafilters_apply(handle, &in, &out, CUDAFILTERS_WAIT));
+    cf_device_copy_bytes(handle->device, actual, data + bytes, bytes);
+    expect(cf_device_finish(handle->device, NULL) && memcmp(actual, expected, bytes) == 0 &&
+               strstr(handle->device->algorithms, "a batch"),
+           "%s: %s", in.format, handle->device->algorithms);
+    cf_buffer_release(handle->device, &both);
+  }
+}
+
 static int compare_floats(const void *first, const void *second) {
   const float a = *(const float *)first;
   const float b = *(const float *)second;
@@ -311,6 +348,7 @@ static void a_graph_keeps_its_memory_until_it_is_gone(void) {
 
 static const Test tests[] = {
     TEST(every_filter_gives_its_elements_samples_in_every_format, ON_BOTH),
+    TEST(a_batch_is_blurred_as_each_of_its_pictures_would_be, ON_BOTH),
     TEST(the_float_median_is_exact_by_each_algorithm, ON_BOTH),
     TEST(frames_can_grow_and_wrong_ones_are_refused, ON_BOTH),
     TEST(a_size_never_wraps_around, ON_CPU),
