@@ -201,6 +201,7 @@ class Arrays(unittest.TestCase):
                 """Kinds are told by their class."""
 
         image = noise((20, 30, 3), np.float32)[:, ::2]
+        image.flags.writeable = np.lib.NumpyVersion(np.__version__) < "2.1.0"  # DLPack 1.0
         assert_array_equal(cf.blur(Foreign(image)), cf.blur(image))
 
     def test_boxes_are_hidden_for_that_call_alone(self):
@@ -230,7 +231,7 @@ class Arrays(unittest.TestCase):
         first = cf.blur(image)
         self.assertFalse(np.array_equal(cf.blur(image, sigma=4), first))
         assert_array_equal(cf.blur(image), first)
-        self.assertIn("sigma: Standard deviation", cf.blur.__doc__)
+        self.assertIn("sigma=-1.0: Standard deviation", cf.blur.__doc__)
 
     def test_a_filter_tells_its_readings_and_starts_afresh(self):
         stream = cf.Filter("denoise", lookahead=1)

@@ -34,9 +34,14 @@ def documented(nature: natures.Nature) -> Callable[[Function], Function]:
 
     def document(function: Function) -> Function:
         table = {key: p for key, p in parameters_of(nature.name).items() if key != "layout"}
+        defaults = {key: p.default for key, p in table.items()}
+        if nature.defaults_to_time:
+            defaults["frames"] = None
         lines = [
             textwrap.fill(
-                f"{key}: {p.meaning}. It takes {p.allowed}.", 88, subsequent_indent="    "
+                f"{key}={defaults[key]!r}: {p.meaning}. It takes {p.allowed}.",
+                88,
+                subsequent_indent="    ",
             )
             for key, p in table.items()
         ]
@@ -44,8 +49,7 @@ def documented(nature: natures.Nature) -> Callable[[Function], Function]:
         function.__doc__ = f"{own}\n\n{OPTIONS}" + "\n".join(lines)
         signature = inspect.signature(function)
         *named, _ = signature.parameters.values()
-        for key, p in table.items():
-            default = None if key == "frames" and nature.defaults_to_time else p.default
+        for key, default in defaults.items():
             named.append(inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=default))
         function.__dict__["__signature__"] = signature.replace(parameters=named)
         return function
