@@ -1,7 +1,6 @@
 #!/usr/bin/python3
 """Times cudafilters.ndimage beside CuPy's, or with --cpu beside SciPy's, in milliseconds."""
 
-import functools
 import importlib
 import statistics
 import sys
@@ -9,6 +8,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import cudafilters as cf
 from cudafilters import ndimage
 
 ON_CPU = "--cpu" in sys.argv
@@ -27,6 +27,7 @@ CASES = [
     ("uniform", "float32", VOLUME, 15),
     ("maximum", "uint8", VOLUME, 5),
     ("gaussian", "uint8", BATCH, (0, 2, 2, 0)),
+    ("cf.blur", "uint8", BATCH, (0, 2, 2, 0)),
 ]
 
 
@@ -46,14 +47,24 @@ def milliseconds(call: Callable[[], object]) -> float:
     return 1000 * statistics.median(seconds(count) for _ in range(3))
 
 
+def calls_of(name: str, array: Any, size: Any) -> tuple[Callable[[], object], ...]:
+    """Ours and theirs."""
+    backend = "cpu" if ON_CPU else "cuda"
+    if name == "cf.blur":
+        return (
+            lambda: cf.blur(array, sigma=size[1], layout="NHWC", backend=backend),
+            lambda: peer.gaussian_filter(array, size),
+        )
+    ours, theirs = (getattr(module, f"{name}_filter") for module in (ndimage, peer))
+    return lambda: ours(array, size, backend=backend), lambda: theirs(array, size)
+
+
 def main() -> None:
     print("| Filter | Type | Shape | Size or sigma | Ours | Theirs |\n" + "|---" * 6 + "|")
     for name, kind, shape, size in CASES:
         array = (arrays.random.random(shape) * (255 if kind == "uint8" else 4000)).astype(kind)
-        ours, theirs = (getattr(module, f"{name}_filter") for module in (ndimage, peer))
-        own = functools.partial(ours, array, size, backend="cpu" if ON_CPU else "cuda")
-        times = milliseconds(own), milliseconds(functools.partial(theirs, array, size))
-        row = name, kind, "×".join(map(str, shape)), size, *(f"{ms:.2f}" for ms in times)
+        times = map(milliseconds, calls_of(name, array, size))
+        row = name, kind, "×".join(map(str, shape)), size, *(f"{ms:.3f}" for ms in times)
         print("|", " | ".join(map(str, row)), "|", flush=True)
 
 
