@@ -74,7 +74,7 @@ CF_VECTORISED static void NAMED(filter_tile)(const Job *job, Tile tile, void *sc
   else
     NAMED(combine)(CF_MOST, axis->size, tile, line, results);
 
-  const Number scale = (Number)cf_pass_scale(pass);
+  const Number scale = cf_pass_scale(pass);
   const int together = rows_together(axis, tile, tile.top, tile.rows),
             count = together * tile.lanes;
   for (int row = 0; row < tile.rows; row += together) {
@@ -82,8 +82,10 @@ CF_VECTORISED static void NAMED(filter_tile)(const Job *job, Tile tile, void *sc
     Number *own = results + (ptrdiff_t)row * tile.lanes;
     for (int i = 0; i < count; i++)
       own[i] *= scale;
-    for (int i = 0; i < count && pass->divisors; i++)
-      own[i] /= (Number)cf_load_double((CfSamples){pass->divisors, pass->to.type}, start + i);
+    for (int i = 0; i < count && pass->divisors; i++) {
+      const Number divisor = cf_load_double((CfSamples){pass->divisors, pass->to.type}, start + i);
+      own[i] /= divisor;
+    }
     NAMED(store)(own, count, pass->to, start);
   }
 }

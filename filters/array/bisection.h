@@ -12,6 +12,7 @@ CF_FORMULA void CF_NAMED(cf_find_candidates)(const CfBricks *job, CfArrayType ty
                                              int lanes, CF_NAMED(CfCandidates) * found) {
   const bool is_narrowed = cf_is_wide(type) && job->selected;
   const float *codes = is_narrowed ? (const float *)job->codes : NULL;
+  const CfKey nan_key = cf_last_key(type);
   float selected[CF_MOST_LANES];
   CfKey numbers[CF_MOST_LANES];
   for (int i = 0; i < lanes; i++) {
@@ -22,12 +23,12 @@ CF_FORMULA void CF_NAMED(cf_find_candidates)(const CfBricks *job, CfArrayType ty
   CF_FOR_WINDOW_ROWS (row, job, corner) {
     for (int x = row; x < row + job->axes[CF_X].size; x++) {
       for (int i = 0; i < lanes; i++) {
-        const CfKey key = (CfKey)cf_load_bits(job->keys, cf_type_bytes(type), x + i);
-        const bool is_nan = key == (CfKey)cf_last_key(type);
+        const CfKey key = cf_load_bits(job->keys, cf_type_bytes(type), x + i);
+        const bool is_nan = key == nan_key;
         const bool counts =
-            !is_narrowed || (codes[x + i] == selected[i]) | (is_nan & (selected[i] != selected[i]));
-        found->least[i] = counts & (key < found->least[i]) ? key : found->least[i];
-        found->most[i] = counts & (key > found->most[i]) ? key : found->most[i];
+            !is_narrowed || (codes[x + i] == selected[i]) | (is_nan & !!isnan(selected[i]));
+        found->least[i] = (counts & (key < found->least[i])) ? key : found->least[i];
+        found->most[i] = (counts & (key > found->most[i])) ? key : found->most[i];
         numbers[i] += !is_nan;
       }
     }
@@ -48,11 +49,11 @@ CF_FORMULA void CF_NAMED(cf_bisect)(const CfBricks *job, CfArrayType type, int c
   CF_FOR_WINDOW_ROWS (row, job, corner) {
     for (int x = row; x < row + job->axes[CF_X].size; x++) {
       for (int i = 0; i < lanes; i++) {
-        const CfKey key = (CfKey)cf_load_bits(job->keys, cf_type_bytes(type), x + i);
+        const CfKey key = cf_load_bits(job->keys, cf_type_bytes(type), x + i);
         const bool is_low = key <= middles[i];
         counts[i] += is_low;
-        below[i] = is_low & (key > below[i]) ? key : below[i];
-        above[i] = (key > middles[i]) & (key < above[i]) ? key : above[i];
+        below[i] = (is_low & (key > below[i])) ? key : below[i];
+        above[i] = ((key > middles[i]) & (key < above[i])) ? key : above[i];
       }
     }
   }

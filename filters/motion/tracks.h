@@ -187,10 +187,10 @@ CF_COOPERATIVE void cf_follow_track(const CfPlane *picture, CfTrack *track, CfTr
     cf_search_track(picture, track, work);
   const bool is_found = is_new || cf_is_track_found(work);
   CF_BLOCK_STRIDE_FOR (i, is_found ? CF_TEMPLATE_AREA : 0) {
+    const int x = i % CF_TEMPLATE_SIDE, y = i / CF_TEMPLATE_SIDE;
     const float seen = cf_track_sample(
-        picture, track,
-        track->corner[0] + (float)(i % CF_TEMPLATE_SIDE) * track->size[0] / CF_TEMPLATE_SIDE,
-        track->corner[1] + (float)(i / CF_TEMPLATE_SIDE) * track->size[1] / CF_TEMPLATE_SIDE);
+        picture, track, track->corner[0] + (float)x * track->size[0] / CF_TEMPLATE_SIDE,
+        track->corner[1] + (float)y * track->size[1] / CF_TEMPLATE_SIDE);
     track->samples[i] = is_new ? seen : track->samples[i] + 0.25F * (seen - track->samples[i]);
   }
   cf_sync_threads();

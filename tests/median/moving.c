@@ -58,9 +58,10 @@ static void blotches_of_every_size_go(void) {
     const int dx = 2 * g_rand_int_range(random, -3, 4), dy = 2 * g_rand_int_range(random, -3, 4);
     g_autoptr(GPtrArray) clean = pan(formats[n], (int)n, dx, dy);
     g_autoptr(GPtrArray) dirty = pan(formats[n], (int)n, dx, dy);
-    for (int width = 1; width <= 12; width++)
-      draw_disc(dirty->pdata[MIDDLE], 40 + width % 4 * 50 + (width + 1) % 2 / 2.0,
-                35 + (width - 1) / 4 * 40, width / 2.0, width % 3);
+    for (int width = 1; width <= 12; width++) {
+      const int x = 40 + width % 4 * 50, y = 35 + (width - 1) / 4 * 40;
+      draw_disc(dirty->pdata[MIDDLE], x + (width + 1) % 2 / 2.0, y, width / 2.0, width % 3);
+    }
     g_autoptr(GPtrArray) out = filter_clip(DESPECKLE, dirty, random);
     for (int i = 1; i < FRAMES - 1; i++)
       expect_close(out->pdata[i], clean->pdata[i], 0, formats[n]);

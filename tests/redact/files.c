@@ -21,8 +21,7 @@ static void boxes_are_read_as_people_save_them(void) {
   static const char *const texts[] = {
       "2,-1,4,3,5,2,0.9,-1,-1,-1\n3,-1,1,1,9,9,0.4,-1,-1,-1\n",
       "3,7,1,1,9,9,0.4\r\n\r\n2,7,4,3,5,2",
-      "\xef\xbb\xbf\"frame\",\"id\",\"x\",\"y\",\"w\",\"h\"\n\"2\",\"anna\",\"4\",\"3\",\"5\","
-      "\"2\"\n",
+      "\xef\xbb\xbf\"frame\",\"id\",x,y,w,h\n\"2\",\"anna\",\"4\",\"3\",\"5\",\"2\"\n",
       "# from a spreadsheet\n2;1;4,5;3;4,25;2;0,9\n;;;;;;\n",
       "2.0e+00 1 4 3 5 2 -1\r",
       "2\t1\t4\t3\t5\t2\t57.3\n",
