@@ -1,4 +1,4 @@
-"""Runs every element on a clip, and writes a before-and-after video and sheet. See `demo`."""
+"""Runs the filters on a clip, and writes a before-and-after video and sheet. See `demo`."""
 
 import sys
 from dataclasses import dataclass
@@ -16,6 +16,10 @@ FRAMES = 25
 DISPARITIES = 48
 OUTPUT = Path("demo-output")
 BOXES = OUTPUT / "boxes.txt"
+FRAME_SIZE = scene.WIDTH, scene.HEIGHT
+# Four rows of two pairs make a sheet of 1920x1080.
+PANEL_SIZE = 472, 266
+PAIR_MARGINS = (2, 2), (8, 8), (0, 0)
 
 
 @dataclass(frozen=True)
@@ -72,11 +76,16 @@ def viewable(output: Image) -> Image:
     return np.dstack([best.astype(np.uint8)] * 3)
 
 
-def labelled(frame: Image, text: str) -> Image:
-    picture = PIL.Image.fromarray(np.ascontiguousarray(frame[:, : scene.WIDTH]))
+def labelled(frame: Image, text: str, size: tuple[int, int]) -> Image:
+    picture = PIL.Image.fromarray(np.ascontiguousarray(frame[:, : scene.WIDTH])).resize(size)
     font = ImageFont.truetype("DejaVuSans.ttf", 15)
     ImageDraw.Draw(picture).text((8, 6), text, "white", font, stroke_width=2, stroke_fill="black")
     return np.asarray(picture)
+
+
+def before_and_after(step: Step, index: int, output: Image, size: tuple[int, int]) -> Image:
+    before = labelled(step.inputs[index], step.before_label, size)
+    return np.hstack([before, labelled(viewable(output), step.label(), size)])
 
 
 def back_end() -> str:
@@ -88,11 +97,11 @@ def back_end() -> str:
     return f"cpu ({warning.parse_warning()[0].message})" if warning else "cuda"
 
 
-def save(shots: list[list[Image]]) -> None:
-    sheet = np.vstack([shot[len(shot) // 2] for shot in shots])
+def save(video: list[Image], pairs: list[Image]) -> None:
+    sheet = np.vstack([np.hstack(pairs[i : i + 2]) for i in range(0, len(pairs), 2)])
     PIL.Image.fromarray(np.ascontiguousarray(sheet[:, :, ::-1])).save(OUTPUT / "sheet.png")
     pipeline = feeding(
-        [frame for shot in shots for frame in shot],
+        video,
         "videoconvert ! video/x-raw,format=I420 ! x264enc pass=qual quantizer=18 bitrate=50000 "
         "speed-preset=veryfast ! mp4mux ! filesink name=output",
     )
@@ -113,19 +122,18 @@ def main() -> None:
 
     OUTPUT.mkdir(exist_ok=True)
     BOXES.write_text("1,1,70,110,110,110\n1,2,330,90,80,130\n")
-    shots = []
+    video: list[Image] = []
+    pairs = []
     steps = plan(left, right)
     for number, step in enumerate(steps, 1):
         print(f"[{number}/{len(steps)}] {step.element:15}", end="", flush=True)
         outputs, _ = run(step.element, step.inputs, **step.properties)
         print(f"{frame_rate(step.element, step.inputs, **step.properties):8.0f} frames a second")
-        shots.append(
-            [
-                np.hstack([labelled(a, step.before_label), labelled(viewable(b), step.label())])
-                for a, b in zip(step.inputs, outputs, strict=True)
-            ]
-        )
-    save(shots)
+        video += (before_and_after(step, i, out, FRAME_SIZE) for i, out in enumerate(outputs))
+        middle = len(outputs) // 2
+        pair = before_and_after(step, middle, outputs[middle], PANEL_SIZE)
+        pairs.append(np.pad(pair, PAIR_MARGINS))
+    save(video, pairs)
 
 
 if __name__ == "__main__":
