@@ -22,7 +22,8 @@ static Sighting *sighting_of(const CfHeld *self, int64_t number) {
 
 void cf_held_note(CfHeld *self, const CfFrame *frame, int64_t number) {
   if (!self->sightings) {
-    self->sightings = g_array_new(FALSE, FALSE, sizeof(Sighting));
+    self->sightings =
+        g_array_sized_new(FALSE, FALSE, sizeof(Sighting), CF_MAX_HOLD + CF_MAX_FRAMES + 1);
     g_array_set_clear_func(self->sightings, sighting_clear);
     self->scratch = cf_detections_new();
     self->current = cf_detections_new();

@@ -4,6 +4,8 @@
 
 #include "filters/redact/follower.h"
 
+enum { CF_MAX_HOLD = 1000 }; /* frames */
+
 /* It starts zeroed. */
 typedef struct {
   GArray *sightings; /* one for each frame that is held or lies ahead, oldest first */

@@ -49,7 +49,7 @@ static const CfParam params[] = {
      "A detection's box grows by this share of its size on each side", NULL, false},
     {"shape", CF_PARAM_CHOICE, offsetof(Settings, is_ellipse), 0, 0, 0,
      "What a detection's box is covered by", shapes, false},
-    {"hold", CF_PARAM_INT, offsetof(Settings, hold), 0, 1000, 15,
+    {"hold", CF_PARAM_INT, offsetof(Settings, hold), 0, CF_MAX_HOLD, 15,
      "Frames for which a detection stays covered after it was seen", NULL, false},
     {"lookahead", CF_PARAM_INT, offsetof(Settings, lookahead), 0, CF_MAX_FRAMES - 1, 0,
      "Frames for which it is covered before it is seen; adds as much latency", NULL, true},

@@ -20,7 +20,7 @@ static const char *const settings[] = {
     "cudaflare adapt=1",
     "cudaflare kernel=star threshold=0.2 ghosts=2",
     "cudaredact method=blur zones=10%,20%,50%,50%;0,0,30,4,9,20 feather=2",
-    "cudaredact follow=true lookahead=1 detections-location=@boxes",
+    "cudaredact follow=true hold=40 lookahead=1 detections-location=@boxes",
     "cudarectify calibration-location=@camera",
     "cudastereocost disparities=6 cost=census",
     "cudastereo disparities=12 output=color",
