@@ -83,21 +83,25 @@ CF_VECTORISED static void spread_columns(const void *data, const CfCpuPart *part
   }
 }
 
-static void fill_rows(const void *data, const CfCpuPart *part) {
+CF_VECTORISED static void fill_rows(const void *data, const CfCpuPart *part) {
   const Filling *job = data;
+  const CfStereoPair pair = job->matches.views.pair;
   const int width = job->filled.width;
+  uint16_t *left = part->scratch, *right = left + width;
   for (int y = part->begin; cf_cpu_has(part, y); y++) {
     uint16_t *row = cf_u16_row(&job->filled, y);
+    const uint16_t *above = cf_u16_row(&job->from_above, y);
+    const uint16_t *below = cf_u16_row(&job->from_below, y);
+    uint16_t from_left = 0, from_right = 0;
+    for (int x = 0, mirrored = width - 1; x < width; x++, mirrored--) {
+      left[x] = from_left = row[x] ? row[x] : from_left;
+      right[mirrored] = from_right = row[mirrored] ? row[mirrored] : from_right;
+    }
+    CF_INDEPENDENT
     for (int x = 0; x < width; x++) {
-      const int hole = x;
-      while (x < width && row[x] == 0)
-        x++;
-      const uint16_t left = hole > 0 ? row[hole - 1] : 0;
-      for (int i = hole; i < x; i++)
-        row[i] = cf_background(&job->matches.views.pair, i,
-                               (uint16_t[]){left, x < width ? row[x] : 0,
-                                            cf_u16_row(&job->from_above, y)[i],
-                                            cf_u16_row(&job->from_below, y)[i]});
+      const uint16_t nearest[] = {left[x], right[x], above[x], below[x]};
+      const uint16_t background = cf_background(&pair, x, nearest);
+      row[x] = row[x] ? row[x] : background;
     }
   }
 }
@@ -109,17 +113,26 @@ void cf_cpu_fill_holes(CfDevice *device, const CfMatches *matches, const CfPlane
     return;
   cf_cpu_run(device, filled->height, 0, inpaint_rows, &job);
   cf_cpu_run(device, filled->width, 0, spread_columns, &job);
-  cf_cpu_run(device, filled->height, 0, fill_rows, &job);
+  cf_cpu_run(device, filled->height, 2 * sizeof(uint16_t) * filled->width, fill_rows, &job);
 }
 
 CF_VECTORISED static void render_rows(const void *data, const CfCpuPart *part) {
   const CfRendering rendering = *(const CfRendering *)data;
+  const bool is_plain = rendering.output == CF_OUTPUT_DISPARITY && rendering.min_confidence == 0 &&
+                        rendering.dst.type == CF_U16; /* the defaults, which vectorise */
   uint16_t *sky = part->scratch;
   for (int x = 0; x < rendering.dst.width; x++)
     sky[x] = cf_rows_of_sky(&rendering.matches, x);
-  for (int y = part->begin; cf_cpu_has(part, y); y++)
-    for (int x = 0; x < rendering.dst.width; x++)
-      cf_render_pixel(&rendering, x, y, cf_u16_row(&rendering.matches.map, y)[x], y < sky[x]);
+  for (int y = part->begin; cf_cpu_has(part, y); y++) {
+    const uint16_t *row = cf_u16_row(&rendering.matches.map, y);
+    uint16_t *restrict out = cf_u16_row(&rendering.dst, y);
+    if (is_plain)
+      for (int x = 0; x < rendering.dst.width; x++)
+        out[x] = cf_render_disparity(&rendering, y < sky[x] ? rendering.sky : row[x]);
+    else
+      for (int x = 0; x < rendering.dst.width; x++)
+        cf_render_pixel(&rendering, x, y, row[x], y < sky[x]);
+  }
 }
 
 void cf_cpu_render(CfDevice *device, const CfRendering *rendering) {

@@ -30,7 +30,7 @@ CF_VECTORISED static void prune_rows(const void *data, const CfCpuPart *part) {
     uint16_t *restrict row = cf_u16_row(&matches.map, y);
     const uint8_t *support = cf_row(&matches.support, y);
     for (int x = 0; x < matches.map.width; x++) {
-      row[x] = cf_is_too_far(&matches.views.pair, farthest, x, row[x], support[x]) ? 0 : row[x];
+      row[x] *= !cf_is_too_far(&matches.views.pair, farthest, x, row[x], support[x]);
       count += (row[x] != 0) & (y >= sky[x]);
     }
   }

@@ -35,7 +35,7 @@ CF_FORMULA void cost_chunk(Features left, int x, const uint8_t *restrict right, 
   const uint8_t *census = (const uint8_t *)&left.census[x];
   const uint8_t *gradients = (const uint8_t *)&left.gradients[x];
   const uint8_t *trusted = (const uint8_t *)&left.trusted[x];
-  const bool is_faint = left.is_faint[x];
+  const uint8_t is_faint = *(const uint8_t *)&left.is_faint[x];
   CF_INDEPENDENT
   for (int i = 0; i < CF_CHUNK; i++) {
     uint8_t differing[3];
@@ -47,10 +47,9 @@ CF_FORMULA void cost_chunk(Features left, int x, const uint8_t *restrict right, 
     for (int byte = GRADIENTS; byte < FEATURE_BYTES; byte++)
       slopes += capped(distance(gradients[byte - GRADIENTS], right[byte * pitch + i]),
                        CF_MAX_GRADIENT_COST);
-    costs[i] =
-        cf_sgm_cost((uint8_t)(count_bits(differing) + capped(slopes, CF_MAX_GRADIENT_COST) +
-                              (distance(census[INTENSITY], right[INTENSITY * pitch + i]) >> 2)),
-                    is_faint);
+    const uint8_t sum = (uint8_t)(count_bits(differing) + capped(slopes, CF_MAX_GRADIENT_COST) +
+                                  (distance(census[INTENSITY], right[INTENSITY * pitch + i]) >> 2));
+    costs[i] = is_faint ? cf_sgm_cost(sum, true) : cf_sgm_cost(sum, false);
   }
 }
 

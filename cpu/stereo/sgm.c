@@ -14,7 +14,6 @@ enum { START = UINT8_MAX + 1 };
 typedef struct {
   CfVolumes volumes;
   Penalties penalties[START + 1]; /* for each edge */
-  CfPlane disparity, margins;
   int path;
 } Job;
 
@@ -74,7 +73,7 @@ CF_FORMULA void step(int cells, const Penalties *penalties, const State *restric
 }
 
 /* A diagonal that leaves one side starts afresh on the other, so every path has all rows. */
-CF_FORMULA void cross_rows_of(const Job *job, const CfCpuPart *part, int cells) {
+CF_FORMULA void cross_rows_of(int cells, const Job *job, const CfCpuPart *part) {
   CfVolumes volumes = job->volumes;
   volumes.cells = cells;
   const CfStereoPair *pair = &volumes.views.pair;
@@ -101,52 +100,18 @@ CF_FORMULA void cross_rows_of(const Job *job, const CfCpuPart *part, int cells) 
   }
 }
 
-/* A load that straddles two recent stores stalls. So the paths along this many rows take turns,
- * and so do the pixels of as many stretches of a row. */
-enum { TURNS = 4 };
-
-/* A core's memory. */
+/* A core's memory for the paths along CF_TURNS rows. */
 typedef struct {
-  uint16_t *right_keys; /* for each chunk: the best short key of each right pixel, mirrored */
-  uint16_t *keys;       /* of each pixel of a row */
-  uint32_t *best, *rivals, *right_best;
-  uint8_t *rises[TURNS][2], *states;
-  uint16_t *edges; /* of each of those rows: before each pixel, and after the last */
-  int16_t *strips;
-  int right_pitch;
+  uint8_t *rises; /* of both paths together */
+  uint8_t *states;
+  uint16_t *edges; /* before each pixel, and after the last */
 } Rows;
 
-static int right_key_pitch(const CfVolumes *volumes) {
-  return cf_round_up(volumes->views.pair.width + 2 * volumes->cells, CF_CHUNK);
-}
-
-static size_t right_key_bytes(const CfVolumes *volumes) {
-  return sizeof(uint16_t) * right_key_pitch(volumes) * (volumes->cells / CF_CHUNK);
-}
+enum { ROW_STATES = 2 * 2 * CF_TURNS }; /* each path has two, which take turns */
 
 static size_t bytes_of_rows(const CfVolumes *volumes) {
-  return right_key_bytes(volumes) + sizeof(uint32_t) * right_key_pitch(volumes) +
-         (2 * TURNS + sizeof(uint16_t)) * cf_volume_cell(volumes, 0, 1) +
-         2 * 2 * TURNS * state_bytes(volumes) + 2 * sizeof(uint32_t) * volumes->views.pair.width +
-         TURNS * sizeof(uint16_t) * (volumes->views.pair.width + 1) +
-         cf_cpu_strip_bytes(&volumes->views.pair);
-}
-
-static Rows lay_out_rows(const CfVolumes *volumes, uint8_t *memory) {
-  const size_t cells = cf_volume_cell(volumes, 0, 1);
-  Rows rows = {(uint16_t *)memory, (uint16_t *)(memory + right_key_bytes(volumes)),
-               .right_pitch = right_key_pitch(volumes)};
-  memory = (uint8_t *)(rows.keys + cells);
-  for (int i = 0; i < 2 * TURNS; i++, memory += cells)
-    rows.rises[i / 2][i % 2] = memory;
-  rows.states = memory;
-  rows.best = (uint32_t *)state_at(volumes, memory, 2 * 2 * TURNS);
-  rows.rivals = rows.best + volumes->views.pair.width;
-  rows.right_best = rows.rivals + volumes->views.pair.width;
-  rows.edges = (uint16_t *)(rows.right_best + rows.right_pitch);
-  rows.strips = (int16_t *)rows.edges + TURNS * (volumes->views.pair.width + 1);
-  memset(rows.states, UINT8_MAX, (uint8_t *)rows.best - rows.states);
-  return rows;
+  return cf_volume_cell(volumes, 0, CF_TURNS) + ROW_STATES * state_bytes(volumes) +
+         CF_TURNS * sizeof(uint16_t) * cf_round_up(volumes->views.pair.width + 1, CF_CHUNK);
 }
 
 CF_FORMULA void follow_rows(const Job *job, const CfVolumes *volumes, const Rows *rows, int top,
@@ -162,151 +127,49 @@ CF_FORMULA void follow_rows(const Job *job, const CfVolumes *volumes, const Rows
       for (int path = 0; path < 2; path++) {
         const int x = path ? i : width - 1 - i;
         const int state = 2 * (2 * row + path);
+        const bool have_met = 2 * i + path >= width; /* so the other path has been here */
         step(volumes->cells, &job->penalties[rows->edges[row * (width + 1) + x + !path]],
              state_at(volumes, rows->states, state + i % 2),
              state_at(volumes, rows->states, state + 1 - i % 2),
              volumes->costs + cf_volume_cell(volumes, x, top + row),
-             rows->rises[row][path] + cf_volume_cell(volumes, x, 0), 0);
+             rows->rises + cf_volume_cell(volumes, x, row), have_met ? UINT8_MAX : 0);
       }
     }
   }
 }
 
-/* Returns the least key. */
-CF_FORMULA uint16_t sum_chunk(const CfVolumes *volumes, uint8_t *const along[2], size_t cell,
-                              size_t in_row, uint16_t *restrict keys, uint16_t *restrict right) {
-  const uint8_t *costs = volumes->costs + cell;
-  const uint8_t *crossing[] = {volumes->rises[0] + cell,
-                               volumes->rises[volumes->sgm.paths / 8] + cell};
-  const uint8_t *leftwards = along[0] + in_row;
-  const uint8_t *rightwards = along[1] + in_row;
-  const uint16_t paths = (uint16_t)volumes->sgm.paths;
-  uint16_t best = UINT16_MAX;
-  CF_INDEPENDENT
-  for (uint16_t i = 0; i < (uint16_t)CF_CHUNK; i++) {
-    const uint16_t sum =
-        (uint16_t)(paths * costs[i] + crossing[0][i] + (paths == 8 ? crossing[1][i] : 0) +
-                   (uint8_t)(leftwards[i] + rightwards[i]));
-    keys[i] = (uint16_t)(sum * CF_CHUNK + i);
-    right[i] = MIN(right[i], keys[i]);
-    best = MIN(best, keys[i]);
-  }
-  return best;
-}
-
-CF_FORMULA void find_best(const CfVolumes *volumes, const Rows *rows, uint8_t *const along[2],
-                          int y) {
-  const int width = volumes->views.pair.width;
-  const int stretch = cf_ceil_div(width, TURNS);
-  memset(rows->right_keys, UINT8_MAX, right_key_bytes(volumes));
-  for (int i = 0; i < stretch; i++) {
-    for (int x = i; x < width; x += stretch) {
-      const size_t in_row = cf_volume_cell(volumes, x, 0);
-      uint32_t best = CF_NO_KEY;
-      for (int chunk = 0; chunk < volumes->cells; chunk += CF_CHUNK) {
-        const uint16_t key = sum_chunk(volumes, along, cf_volume_cell(volumes, x, y) + chunk,
-                                       in_row + chunk, rows->keys + in_row + chunk,
-                                       rows->right_keys + chunk / CF_CHUNK * rows->right_pitch +
-                                           width - 1 - x + chunk);
-        best = MIN(best, cf_full_key(key, chunk));
-      }
-      rows->best[x] = best;
-    }
-  }
-}
-
-/* The least key that is not next to the best. */
-CF_FORMULA uint32_t find_rival(const uint16_t *keys, int cells, uint32_t best) {
-  uint32_t rival = CF_NO_KEY;
-  for (int chunk = 0; chunk < cells; chunk += CF_CHUNK) {
-    const uint16_t from_best = (uint16_t)(chunk + 1 - cf_key_index(best));
-    uint16_t key = UINT16_MAX;
-    for (uint16_t i = 0; i < (uint16_t)CF_CHUNK; i++) {
-      const uint16_t masked = keys[chunk + i] | ((uint16_t)(from_best + i) <= 2 ? UINT16_MAX : 0);
-      key = MIN(key, masked);
-    }
-    rival = MIN(rival, cf_full_key(key, chunk));
-  }
-  return rival;
-}
-
-CF_FORMULA void choose(const Job *job, const CfVolumes *volumes, const Rows *rows, int y) {
-  const CfStereoPair *pair = &volumes->views.pair;
-  for (int x = 0; x < pair->width; x++)
-    rows->rivals[x] =
-        find_rival(rows->keys + cf_volume_cell(volumes, x, 0), volumes->cells, rows->best[x]);
-  uint16_t *choices = cf_u16_row(&job->disparity, y);
-  uint8_t *margins = cf_row(&job->margins, y);
-  for (int x = 0; x < pair->width; x++) {
-    const uint32_t best = rows->best[x];
-    const uint32_t rival = cf_real_key(rows->rivals[x], pair->disparities);
-    const uint16_t *key = rows->keys + cf_volume_cell(volumes, x, 0) + cf_key_index(best);
-    choices[x] = cf_sgm_choose(&volumes->sgm, pair->disparities, best, rival, key[-1] / CF_CHUNK,
-                               key[1] / CF_CHUNK);
-    const uint8_t *costs = volumes->costs + cf_volume_cell(volumes, x, y);
-    margins[x] = rival == CF_NO_KEY
-                     ? UINT8_MAX
-                     : cf_sgm_margin(&volumes->views, &volumes->sgm, x, y,
-                                     cf_key_sum(rival) - cf_key_sum(best),
-                                     costs[cf_key_index(best)], costs[cf_key_index(rival)]);
-  }
-}
-
-/* Leaves the best key of right pixel x at [x] of what it returns. */
-CF_FORMULA const uint32_t *choose_right(const CfVolumes *volumes, const Rows *rows) {
-  const int count = volumes->views.pair.width + volumes->cells;
-  uint32_t *restrict best = memset(rows->right_best, UINT8_MAX, count * sizeof *best);
-  for (int chunk = 0; chunk < volumes->cells; chunk += CF_CHUNK) {
-    const uint16_t *last = rows->right_keys + chunk / CF_CHUNK * rows->right_pitch + count - 1;
-    for (int i = 0; i < count; i++) {
-      const uint32_t key = cf_full_key(last[-i], chunk);
-      best[i] = MIN(best[i], key);
-    }
-  }
-  return best + volumes->cells;
-}
-
-CF_FORMULA void finish_rows_of(const Job *job, const CfCpuPart *part, int cells) {
+CF_FORMULA void finish_rows_of(int cells, const Job *job, const CfCpuPart *part) {
   CfVolumes volumes = job->volumes;
   volumes.cells = cells;
-  const Rows rows = lay_out_rows(&volumes, part->scratch);
-  cf_cpu_start_strips(&job->volumes.views, rows.strips, part->begin);
+  uint8_t *states = (uint8_t *)part->scratch + cf_volume_cell(&volumes, 0, CF_TURNS);
+  const Rows rows = {part->scratch, states, (uint16_t *)state_at(&volumes, states, ROW_STATES)};
+  uint8_t *for_choices = rows.rises + bytes_of_rows(&volumes);
+  memset(states, UINT8_MAX, ROW_STATES * state_bytes(&volumes));
+  cf_cpu_start_choices(&job->volumes, for_choices, part->begin);
   for (int y = part->begin; cf_cpu_has(part, y); y++) {
-    const int turn = (y - part->begin) % TURNS;
+    const int turn = (y - part->begin) % CF_TURNS;
     if (turn == 0)
-      follow_rows(job, &volumes, &rows, y, cf_min(TURNS, part->end - y));
-    find_best(&volumes, &rows, rows.rises[turn], y);
-    choose(job, &volumes, &rows, y);
-    cf_cpu_sgm_confirm(&job->volumes.views, rows.strips, choose_right(&volumes, &rows), y,
-                       cf_u16_row(&job->disparity, y), cf_row(&job->margins, y));
-    cf_cpu_place_runs(&job->volumes.views, y, cf_u16_row(&job->disparity, y),
-                      cf_row(&job->margins, y), rows.rivals);
+      follow_rows(job, &volumes, &rows, y, cf_min(CF_TURNS, part->end - y));
+    cf_cpu_choose_row(&job->volumes, for_choices, rows.rises + cf_volume_cell(&volumes, 0, turn),
+                      y);
   }
 }
-
-/* A loop over few chunks costs more than its body, unless the compiler knows their count. */
-#define WITH_KNOWN_CELLS(function, job, part)                                                      \
-  ((job)->volumes.cells == CF_CHUNK       ? function(job, part, CF_CHUNK)                          \
-   : (job)->volumes.cells == 2 * CF_CHUNK ? function(job, part, 2 * CF_CHUNK)                      \
-   : (job)->volumes.cells == 4 * CF_CHUNK ? function(job, part, 4 * CF_CHUNK)                      \
-                                          : function(job, part, (job)->volumes.cells))
 
 CF_VECTORISED static void cross_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
-  WITH_KNOWN_CELLS(cross_rows_of, job, part);
+  CF_WITH_KNOWN_CELLS(cross_rows_of, job->volumes.cells, job, part);
 }
 
 CF_VECTORISED static void finish_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
-  WITH_KNOWN_CELLS(finish_rows_of, job, part);
+  CF_WITH_KNOWN_CELLS(finish_rows_of, job->volumes.cells, job, part);
 }
 
 void cf_cpu_match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm,
                   const CfPlane *disparity, const CfPlane *margins) {
   const CfStereoPair *pair = &views->pair;
-  Job job = {{*views, *sgm, cf_round_up(pair->disparities, CF_CHUNK), NULL, {NULL}},
-             .disparity = *disparity,
-             .margins = *margins};
+  Job job = {.volumes = {*views, *sgm, cf_round_up(pair->disparities, CF_CHUNK),
+                         .disparity = *disparity, .margins = *margins}};
   CfVolumes *volumes = &job.volumes;
   const size_t size = cf_volume_cell(volumes, 0, pair->height);
   const int crossing = sgm->paths - 2;
@@ -326,5 +189,6 @@ void cf_cpu_match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm,
   for (job.path = 0; job.path < crossing; job.path++)
     cf_cpu_run(device, pair->width, pair->width * (2 * state_bytes(volumes) + sizeof(uint16_t)),
                cross_rows, &job);
-  cf_cpu_run(device, pair->height, bytes_of_rows(volumes), finish_rows, &job);
+  cf_cpu_run(device, pair->height, bytes_of_rows(volumes) + cf_cpu_choice_bytes(volumes),
+             finish_rows, &job);
 }

@@ -76,20 +76,19 @@ CF_FORMULA void align_run(const CfSgmViews *views, int y, int drift, int begin, 
 }
 
 CF_FORMULA void correct_right_row(const CfSgmViews *views, int y, const int *positions,
-                                  uint16_t *row, uint16_t *spare_row) {
+                                  int *restrict drifts, uint16_t *restrict row,
+                                  uint16_t *spare_row) {
   const int width = views->pair.width;
   const CfRowCorrections corrections = cf_row_corrections(views, y);
+  for (int x = 0; x < width; x++)
+    drifts[x] = cf_drift_at(&corrections, positions[x]);
   for (int x = 0, begin = 0; x < width; begin = x) {
-    const int drift = cf_drift_at(&corrections, positions[x]);
-    while (x < width && cf_drift_at(&corrections, positions[x]) == drift)
+    while (x < width && drifts[x] == drifts[begin])
       x++;
-    align_run(views, y, drift, begin, x, row, spare_row);
+    align_run(views, y, drifts[begin], begin, x, row, spare_row);
   }
-  for (int x = 0; x < width;) {
-    const int position = positions[x], gain = cf_gain_at(&corrections, position);
-    for (; x < width && positions[x] == position; x++)
-      row[x] = cf_amplified(gain, row[x]);
-  }
+  for (int x = 0; x < width; x++)
+    row[x] = cf_amplified(cf_gain_at(&corrections, positions[x]), row[x]);
 }
 
 CF_VECTORISED static void correct_rows(const void *data, const CfCpuPart *part) {
@@ -105,8 +104,8 @@ CF_VECTORISED static void correct_rows(const void *data, const CfCpuPart *part) 
     read_row(pair, CF_LEFT, y, 0, left);
     for (int x = 0; x < pair->width; x++)
       left[x] = cf_widened(shift, left[x]);
-    correct_right_row(&views, cf_clamp(y, 0, pair->height - 1), positions, right,
-                      (uint16_t *)(positions + pair->width));
+    correct_right_row(&views, cf_clamp(y, 0, pair->height - 1), positions, positions + pair->width,
+                      right, (uint16_t *)(positions + 2 * pair->width));
     cf_cpu_continue_row(left, pair->width, sizeof *left, CF_VIEW_MARGIN);
     cf_cpu_continue_row(right, pair->width, sizeof *right, CF_VIEW_MARGIN);
   }
@@ -128,6 +127,6 @@ CF_VECTORISED static void smooth_corrected_rows(const void *data, const CfCpuPar
 
 void cf_cpu_correct_views(CfDevice *device, const CfSgmViews *views) {
   cf_cpu_run(device, views->pair.height + 2 * CF_VIEW_MARGIN,
-             (sizeof(int) + sizeof(uint16_t)) * views->pair.width, correct_rows, views);
+             (2 * sizeof(int) + sizeof(uint16_t)) * views->pair.width, correct_rows, views);
   cf_cpu_run(device, views->pair.height + 2 * SMOOTHED_MARGIN, 0, smooth_corrected_rows, views);
 }

@@ -88,7 +88,8 @@ __global__ void patch_kernel(DependentLaunch dependency, const __grid_constant__
   CfPatchSums sums = {};
 #pragma unroll
   for (int i = 0; i < CF_PATCH_AREA; i += WARP)
-    cf_patch_add(&views, patch, key, i + lane, &sums);
+    cf_patch_add(&views, patch, key, (i + lane) % CF_PATCH_WIDTH, (i + lane) / CF_PATCH_WIDTH,
+                 &sums);
   const auto total = [](int &sum) { sum = int(warp_sum(uint32_t(sum))); };
 #pragma unroll
   for (int i = 0; i < CF_TERMS; i++)

@@ -141,9 +141,13 @@ __device__ void choose(const CfSgmViews &views, const CfSgm &sgm, const Volumes 
     const auto cost = [&](uint32_t key) {
       return volumes.cost(size_t(y) * pair.width + x, cf_key_index(key));
     };
+    const auto contrast = [&] {
+      return cf_sgm_contrast(cf_guide(&views, x - CF_CONTRAST_REACH, y), cf_guide(&views, x, y),
+                             cf_guide(&views, x + CF_CONTRAST_REACH, y));
+    };
     cf_row(&out.margins, y)[x] =
         rival == CF_NO_KEY ? UINT8_MAX
-                           : cf_sgm_margin(&views, &sgm, x, y, cf_key_sum(rival) - cf_key_sum(best),
+                           : cf_sgm_margin(&sgm, contrast(), cf_key_sum(rival) - cf_key_sum(best),
                                            cost(best), cost(rival));
   }
   __syncwarp();

@@ -17,16 +17,19 @@ enum {
  * which explains why it did not match. Else it takes their median, or the farther of the middle
  * two, since most holes are background that one camera does not see. */
 CF_FORMULA uint16_t cf_background(const CfStereoPair *pair, int x, const uint16_t nearest[4]) {
-  for (int side = 0; side < 2; side++)
-    if (nearest[side] != 0 && !cf_has_match(pair, x, nearest[side] / CF_SUBPIXELS))
-      return nearest[side];
   uint16_t values[5] = {0};
   uint16_t filler = 0;
+  CF_UNROLL
   for (int i = 0; i < 5; i++) {
     const bool counts = i < 4 && nearest[i] != 0;
     values[i] = counts ? nearest[i] : filler;
     filler = counts ? filler : (uint16_t)~filler;
   }
   cf_map_sort5(values);
-  return values[2];
+  uint16_t background = values[2];
+  CF_UNROLL
+  for (int side = 1; side >= 0; side--)
+    if ((nearest[side] != 0) & !cf_has_match(pair, x, nearest[side] / CF_SUBPIXELS))
+      background = nearest[side];
+  return background;
 }

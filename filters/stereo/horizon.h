@@ -45,11 +45,10 @@ CF_COOPERATIVE void cf_find_farthest(const CfMatches *matches, CfFarthestWork *w
 CF_FORMULA bool cf_is_too_far(const CfStereoPair *pair, int farthest, int x, int value,
                               int support) {
   enum { BORDER = 6, CLINGING = 60 }; /* as far as the census reaches, and the most support */
-  if ((support < CLINGING) & (x - pair->min_disparity - value / CF_SUBPIXELS < BORDER))
-    return true;
-  if (farthest == pair->disparities)
-    return support < CF_SUPPORT_SURE;
-  return (support < CF_SUPPORT_CERTAIN) & (value <= (farthest - 1) * CF_SUBPIXELS);
+  const bool has_edge = farthest != pair->disparities;
+  const bool is_beyond = !has_edge | (value <= (farthest - 1) * CF_SUBPIXELS);
+  return ((support < CLINGING) & (x - pair->min_disparity - value / CF_SUBPIXELS < BORDER)) |
+         ((support < (has_edge ? CF_SUPPORT_CERTAIN : CF_SUPPORT_SURE)) & is_beyond);
 }
 
 /* Sky has no disparity to find, and would take that of whatever stands in it. A column is blank

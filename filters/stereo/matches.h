@@ -29,7 +29,7 @@ CF_FORMULA bool cf_is_edge(const uint8_t *guide, int width, int x) {
 
 /* Whether two neighbours belong to one surface. */
 CF_FORMULA bool cf_disparities_join(int a, int b) {
-  return a != 0 && b != 0 && cf_abs(a - b) <= CF_SUBPIXELS;
+  return (a != 0) & (b != 0) & (cf_abs(a - b) <= CF_SUBPIXELS);
 }
 
 CF_DEFINE_NETWORKS(cf_map, uint16_t)

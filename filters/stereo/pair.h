@@ -68,6 +68,6 @@ CF_FORMULA uint64_t cf_feature(const CfStereoPair *pair, CfCost cost, const uint
 
 /* Whether disparity number `index` exists and takes left pixel x into the right view. */
 CF_FORMULA bool cf_has_match(const CfStereoPair *pair, int x, int index) {
-  return index < pair->disparities &&
-         (unsigned)(x - pair->min_disparity - index) < (unsigned)pair->width;
+  return (index < pair->disparities) &
+         ((unsigned)(x - pair->min_disparity - index) < (unsigned)pair->width);
 }

@@ -74,10 +74,10 @@ CF_FORMULA int cf_patch_key_row(uint64_t key) {
   return (int)(key & UINT16_MAX) / CF_MAX_DISPARITIES - CF_PATCH_REACH;
 }
 
-CF_FORMULA void cf_patch_add(const CfSgmViews *views, CfPatch patch, uint64_t key, int pixel,
+CF_FORMULA void cf_patch_add(const CfSgmViews *views, CfPatch patch, uint64_t key, int x, int y,
                              CfPatchSums *to) {
   const int pitch = views->pair.width;
-  const int start = (patch.y + pixel / CF_PATCH_WIDTH) * pitch + pixel % CF_PATCH_WIDTH;
+  const int start = (patch.y + y) * pitch + x;
   const uint8_t *left = views->guides[CF_LEFT] + start + patch.x;
   const uint8_t *right = views->guides[CF_RIGHT] + start + cf_patch_key_row(key) * pitch +
                          patch.first + key % CF_MAX_DISPARITIES;

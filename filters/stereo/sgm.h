@@ -65,6 +65,15 @@ CF_FORMULA uint32_t cf_real_key(uint32_t key, int disparities) {
   return cf_key_index(key) < disparities && cf_key_sum(key) < CF_NO_SUM ? key : CF_NO_KEY;
 }
 
+/* For a dividend below 2^24. Processors divide vectors of floats, but none of integers. */
+CF_FORMULA int cf_small_quotient(int dividend, int divisor) {
+#ifdef __CUDA_ARCH__
+  return dividend / divisor;
+#else
+  return (int)((float)dividend / (float)divisor);
+#endif
+}
+
 /* The map's value for a pixel's `best` key, or 0 if its `rival`, the best not next to it, comes too
  * close. The fraction is where two lines of opposite slope through the sums `before` and `after` it
  * meet. */
@@ -76,20 +85,24 @@ CF_FORMULA uint16_t cf_sgm_choose(const CfSgm *sgm, int disparities, uint32_t be
   int fraction = 0;
   if (index > 0 &&
       index < disparities - 1) /* Ties go to the first, so `before` is above the best. */
-    fraction =
-        (CF_SUBPIXELS / 2 - 1) * (before - after) / (cf_max(before, after) - cf_key_sum(best));
+    fraction = cf_small_quotient((CF_SUBPIXELS / 2 - 1) * (before - after),
+                                 cf_max(before, after) - cf_key_sum(best));
   return (uint16_t)(1 + index * CF_SUBPIXELS + fraction);
+}
+
+enum { CF_CONTRAST_REACH = 4 };
+
+/* From the guide at a pixel, and CF_CONTRAST_REACH to either side. */
+CF_FORMULA int cf_sgm_contrast(int before, int level, int after) {
+  return cf_max(cf_abs(before - level), cf_abs(after - level));
 }
 
 /* By how much the best beats its rival, for four paths. The paths can carry a wide lead into a
  * blank wall or a fence, so it is capped by how the pixel's own costs for the two disparities
  * compare. Amid strong contrast the rival must cost clearly more, or the pattern repeats. */
-CF_FORMULA uint8_t cf_sgm_margin(const CfSgmViews *views, const CfSgm *sgm, int x, int y, int lead,
-                                 int own_cost, int rival_cost) {
-  enum { LEAD_FOR_COST = 8, REACH = 4, STRONG = 40, CLEARLY = 6 };
-  const int level = cf_guide(views, x, y);
-  const int contrast = cf_max(cf_abs(cf_guide(views, x - REACH, y) - level),
-                              cf_abs(cf_guide(views, x + REACH, y) - level));
+CF_FORMULA uint8_t cf_sgm_margin(const CfSgm *sgm, int contrast, int lead, int own_cost,
+                                 int rival_cost) {
+  enum { LEAD_FOR_COST = 8, STRONG = 40, CLEARLY = 6 };
   if (contrast + own_cost == 0) /* A flat area beats nothing but what is out of sight. */
     return 0;
   const int cap = LEAD_FOR_COST * (2 * rival_cost - own_cost - (contrast > STRONG ? CLEARLY : 0));
