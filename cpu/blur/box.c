@@ -1,4 +1,5 @@
-/* The box blur by running sums: down each column, then along each row. */
+/* The box blur by running sums: down each column, then along each row. Plain bytes need fewer bits;
+ * see box-bytes.c. */
 #include "cpu/blur/operations.h"
 #include "cpu/blur/rows.h"
 
@@ -15,10 +16,8 @@ CF_VECTORISED static void add_row(const CfPlane *src, int y, int times, int64_t 
   const uint8_t *row = cf_nearest_row(&plane, y);
   const int count = cf_row_samples(&plane);
   if (plane.alpha == CF_NO_ALPHA) {
-    for (int i = 0; i < count; i++) {
-      const int code = plane.type == CF_U8 ? row[i] : cf_code(&plane, ((const uint16_t *)row)[i]);
-      columns[i] += (int64_t)(times * code);
-    }
+    for (int i = 0; i < count; i++)
+      columns[i] += (int64_t)(times * cf_code(&plane, ((const uint16_t *)row)[i]));
     return;
   }
   for (int i = 0; i < count; i += 4) {
@@ -56,16 +55,11 @@ static inline double to_double(int64_t value) {
 /* The area is odd, so no mean lies near enough to a half for doubles to round it wrongly. */
 CF_VECTORISED static void write_means(const Job *job, int y, const int64_t *restrict sums) {
   const CfPlane dst = job->dst;
-  uint8_t *row = cf_row(&dst, y);
+  uint16_t *row = cf_u16_row(&dst, y);
   const int count = cf_row_samples(&dst);
   const double scale = 1.0 / cf_window_area(job->radius);
-  for (int i = 0; i < count; i++) {
-    const int mean = (int)(to_double(sums[i]) * scale + 0.5);
-    if (dst.type == CF_U8)
-      row[i] = (uint8_t)mean;
-    else
-      ((uint16_t *)row)[i] = (uint16_t)(mean << dst.shift);
-  }
+  for (int i = 0; i < count; i++)
+    row[i] = (uint16_t)((int)(to_double(sums[i]) * scale + 0.5) << dst.shift);
 }
 
 static void write_weighted_means(const Job *job, int y, const int64_t *sums) {
@@ -150,8 +144,11 @@ void cf_cpu_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadi
   if (src->type != CF_F32) {
     cf_device_chose(device, "running sums");
     const size_t samples = 2 * (size_t)(src->width + radius.x) * src->channels;
-    cf_cpu_run(device, src->height, samples * sizeof(int64_t), box_rows,
-               &(Job){*src, *dst, radius});
+    if (cf_is_plain_bytes(src))
+      cf_cpu_box_bytes(device, src, dst, radius);
+    else
+      cf_cpu_run(device, src->height, samples * sizeof(int64_t), box_rows,
+                 &(Job){*src, *dst, radius});
     return;
   }
   cf_device_chose(device, "sums by blocks");

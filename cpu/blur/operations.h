@@ -6,6 +6,7 @@
 
 void cf_cpu_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius,
                 CfOrder order);
+void cf_cpu_box_bytes(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius);
 void cf_cpu_convolve(CfDevice *device, const CfPlane *src, const CfPlane *dst, const CfTaps *taps,
                      CfBatch batch, CfOrder order);
 void cf_cpu_convolve_bytes(CfDevice *device, const CfPlane *src, const CfPlane *dst,

@@ -115,10 +115,13 @@ static void gaussian(const CfTask *task, const CfPlane *src, const CfPlane *dst,
 
 /* Small boxes are quicker as plain taps. For 8 bits those are exact too: a float's error is far
  * less than the distance from any mean of an odd count to the nearest half. */
-static int widest_box_by_taps(const CfPlane *plane) {
+static int widest_box_by_taps(const CfDevice *device, const CfPlane *plane) {
+  enum { WIDEST_ON_CPU = 2 }; /* of bytes, as measured */
   if (plane->type == CF_F32)
     return CF_WIDEST_FLOAT_BOX;
-  return cf_is_plain_bytes(plane) ? CF_WIDEST_BYTE_BOX : 0;
+  if (!cf_is_plain_bytes(plane))
+    return 0;
+  return device->backend->on_host ? WIDEST_ON_CPU : CF_WIDEST_BYTE_BOX;
 }
 
 static CfTaps box_taps(CfRadius radius) {
@@ -132,7 +135,7 @@ static CfTaps box_taps(CfRadius radius) {
 
 void cf_blur_box(CfDevice *device, const CfPlane *src, const CfPlane *dst, CfRadius radius,
                  CfOrder order) {
-  if (radius.y > widest_box_by_taps(src)) {
+  if (radius.y > widest_box_by_taps(device, src)) {
     cf_blur_operations(device)->box(device, src, dst, radius, order);
     return;
   }
@@ -217,7 +220,7 @@ static bool run_batch(CfDevice *device, const void *data, const CfPlane *src, co
                       CfBatch batch) {
   const Settings *settings = data;
   const bool is_box = settings->sigma < 0;
-  const bool is_wide = is_box ? settings->radius > widest_box_by_taps(src)
+  const bool is_wide = is_box ? settings->radius > widest_box_by_taps(device, src)
                               : gaussian_radius(settings->sigma) > most_taps(device, src, true);
   if (is_wide || changes_nothing(settings) || settings->border != CF_BORDER_REPLICATE)
     return false;

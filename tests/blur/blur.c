@@ -138,10 +138,10 @@ static void gaussian_is_within_tolerance(void) {
 #define PYRAMID(depth) "Gaussian pyramid of depth " #depth
 
 /* The CPU has one way to sum taps, and one to keep running sums. */
-static const char *on_back_end(const char *on_cuda) {
+static const char *on_back_end(const char *on_cuda, bool by_taps_on_cpu) {
   if (on_gpu())
     return on_cuda;
-  return strstr(on_cuda, "taps") ? "separable taps" : "running sums";
+  return by_taps_on_cpu ? "separable taps" : "running sums";
 }
 
 /* Taps or running sums, the table of tall windows, and the step from 32-bit sums to 64. */
@@ -159,6 +159,7 @@ static void box_on_both_sides_of_each_switch(void) {
       {"NV12", 14, TENSOR(8), SUMS(32)},
       {"RGBx", 47, SUMS(32), TABLE(32)},
       {"RGB", 47, SUMS(32), TABLE(32)},
+      {"RGB", 63, TABLE(32), TABLE(32)}, /* the CPU's step from floats to doubles */
       {"NV12", 94, SUMS(32), TABLE(32)},
       {"GRAY16_LE", 90, TABLE(32), TABLE(64)},
       {"RGBA", 90, TABLE(32), TABLE(64)},
@@ -168,9 +169,9 @@ static void box_on_both_sides_of_each_switch(void) {
   g_autoptr(GRand) random = seeded_random(3);
   for (size_t i = 0; i < G_N_ELEMENTS(switches); i++) {
     g_autoptr(Picture) in = picture_random(switches[i].format, 53, 261, random);
-    check_blur_by(on_back_end(switches[i].at), in, switches[i].radius, -1, "replicate", random);
-    check_blur_by(on_back_end(switches[i].beyond), in, switches[i].radius + 1, -1, "replicate",
-                  random);
+    const int radius = switches[i].radius;
+    check_blur_by(on_back_end(switches[i].at, radius <= 2), in, radius, -1, "replicate", random);
+    check_blur_by(on_back_end(switches[i].beyond, false), in, radius + 1, -1, "replicate", random);
   }
 }
 
@@ -197,7 +198,7 @@ static void gaussian_on_both_sides_of_each_switch(void) {
     g_autoptr(Picture) in = picture_random(formats[i % 3], 113, 75, random);
     for (int above = 0; above <= 1; above++) {
       const char *way = (on_gpu() && i % 3 ? switches[i / 3].bytes : switches[i / 3].deep)[above];
-      check_blur_by(strstr(way, "pyramid") ? way : on_back_end(way), in, 0,
+      check_blur_by(strstr(way, "pyramid") ? way : on_back_end(way, true), in, 0,
                     switches[i / 3].sigma + (above ? 0.01 : -0.01), "replicate", NULL);
     }
   }
