@@ -12,11 +12,11 @@ typedef struct {
   uint8_t *guide; /* with its margins */
 } Row;
 
-static int right_key_pitch(const CfVolumes *volumes) {
+CF_FORMULA int right_key_pitch(const CfVolumes *volumes) {
   return cf_round_up(volumes->views.pair.width + 2 * volumes->cells, CF_CHUNK);
 }
 
-static size_t right_key_bytes(const CfVolumes *volumes) {
+CF_FORMULA size_t right_key_bytes(const CfVolumes *volumes) {
   return sizeof(uint16_t) * right_key_pitch(volumes) * (volumes->cells / CF_CHUNK);
 }
 
@@ -175,7 +175,7 @@ CF_FORMULA void choose_row_of(int cells, const CfVolumes *given, void *memory, c
                               int y) {
   CfVolumes volumes = *given;
   volumes.cells = cells;
-  const Row row = lay_out(&volumes, memory);
+  const Row row = lay_out(given, memory);
   uint16_t *choices = cf_u16_row(&volumes.disparity, y);
   uint8_t *margins = cf_row(&volumes.margins, y);
   find_best(&volumes, &row, along, y);

@@ -143,7 +143,7 @@ CF_FORMULA void finish_rows_of(int cells, const Job *job, const CfCpuPart *part)
   volumes.cells = cells;
   uint8_t *states = (uint8_t *)part->scratch + cf_volume_cell(&volumes, 0, CF_TURNS);
   const Rows rows = {part->scratch, states, (uint16_t *)state_at(&volumes, states, ROW_STATES)};
-  uint8_t *for_choices = rows.rises + bytes_of_rows(&volumes);
+  uint8_t *for_choices = rows.rises + bytes_of_rows(&job->volumes);
   memset(states, UINT8_MAX, ROW_STATES * state_bytes(&volumes));
   cf_cpu_start_choices(&job->volumes, for_choices, part->begin);
   for (int y = part->begin; cf_cpu_has(part, y); y++) {
