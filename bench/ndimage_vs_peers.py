@@ -23,6 +23,7 @@ CASES = [
     ("median", "float32", VOLUME, 7),
     ("median", "float64", VOLUME, 5),
     ("median", "int16", VOLUME, 4),
+    ("median", "float32", (1_000_000,), 201),
     ("gaussian", "float32", VOLUME, 2),
     ("uniform", "float32", VOLUME, 15),
     ("maximum", "uint8", VOLUME, 5),

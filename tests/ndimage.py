@@ -139,6 +139,7 @@ class AgainstSciPy(unittest.TestCase):
             ((20000, 64), (5, 1), "u2"),
             ((3, 1100, 2, 30), (1, 5, 1, 3), "f8"),
             ((40000,), 9, "f4"),
+            ((20000,), 1200, "f8"),
         ):
             array = random_array(shape, kind)
             expected = scipy.ndimage.median_filter(array, size)
@@ -179,17 +180,18 @@ class AgainstSciPy(unittest.TestCase):
 
 class OwnWays(unittest.TestCase):
     def test_nan_sorts_last_or_is_left_out(self):
-        for kind, size in ("f2", 3), ("f4", 3), ("f8", 5), ("f4", 4):
+        cases = ("f2", [3, 3]), ("f4", [3, 3]), ("f8", [5, 5]), ("f4", [4, 4]), ("f4", [1, 5])
+        for kind, size in cases:
             array = chance.normal(0, 1, (20, 40)).astype(kind)
             array[chance.random(array.shape) < 0.3] = array[:6, :6] = np.nan
-            windows = np.sort(windows_of(array, [0, 1], [size] * 2, [0, 0], "constant", np.nan))
+            windows = np.sort(windows_of(array, [0, 1], size, [0, 0], "constant", np.nan))
             middles = (~np.isnan(windows)).sum(-1, keepdims=True) // 2
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 means = np.nanmean(windows.astype("f8"), -1)
             for backend in BACKENDS:
                 given = {"size": size, "mode": "constant", "cval": np.nan, "backend": backend}
-                for rank in 0, size**2 // 2, -1:
+                for rank in 0, math.prod(size) // 2, -1:
                     assert_array_equal(
                         ndimage.rank_filter(array, rank, **given), windows[..., rank]
                     )

@@ -33,7 +33,10 @@ static void gather(CfDevice *device, const CfBricks *job) {
 }
 
 static void scatter(CfDevice *device, const CfBricks *job) {
-  cf_cpu_run(device, cf_result_rows(job), 0, scatter_rows, job);
+  if (job->slides)
+    cf_cpu_slide(device, job);
+  else
+    cf_cpu_run(device, cf_result_rows(job), 0, scatter_rows, job);
 }
 
 const CfArrayOperations cf_cpu_array = {cf_cpu_pass_along, gather, scatter};

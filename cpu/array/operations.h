@@ -4,3 +4,4 @@
 #include "filters/array/operations.h"
 
 void cf_cpu_pass_along(CfDevice *device, const CfLinePass *pass);
+void cf_cpu_slide(CfDevice *device, const CfBricks *job);

@@ -35,6 +35,7 @@ typedef struct {
   void *codes;    /* what the median takes: the same up to 16 bits, and else floats */
   void *selected; /* from those */
   bool bisects;
+  bool slides; /* in place of both: the CPU keeps a window along one row sorted */
 } CfBricks;
 
 CF_FORMULA int cf_code_bytes(CfArrayType type) {
@@ -138,41 +139,54 @@ CF_FORMULA int cf_result_rows(const CfBricks *job) {
   return job->count * job->sides[CF_Z] * job->sides[CF_Y];
 }
 
-/* Writes runs of `lanes` results, `step` samples apart. `bisects` is the job's, as a constant. */
-CF_FORMULA void cf_scatter_row(const CfBricks *job, CfArrayType type, bool bisects, int row,
-                               int first, int step, int lanes) {
+typedef struct {
+  int64_t start; /* in the array */
+  int corner;    /* of its first window, in the planes */
+  int width;     /* 0 beyond the array */
+} CfResultRow;
+
+CF_FORMULA CfResultRow cf_result_row(const CfBricks *job, int row) {
   const CfAxis *axes = job->axes;
   const int slice = row / job->sides[CF_Y], brick = slice / job->sides[CF_Z];
-  const int y = row % job->sides[CF_Y], z = slice % job->sides[CF_Z], bytes = cf_type_bytes(type);
+  const int y = row % job->sides[CF_Y], z = slice % job->sides[CF_Z];
   int64_t at[CF_BRICK_AXES];
   int64_t start = cf_place_brick(job, brick, at);
   at[CF_Y] += y, at[CF_Z] += z;
-  if (at[CF_Y] >= axes[CF_Y].length || at[CF_Z] >= axes[CF_Z].length)
-    return;
   CF_UNROLL
   for (int i = 0; i < CF_BRICK_AXES; i++)
     start += at[i] * axes[i].stride;
-  const int64_t rest = axes[CF_X].length - at[CF_X];
-  const int width = rest < job->sides[CF_X] ? (int)rest : job->sides[CF_X];
-  const int corner = ((brick * job->gathered[CF_Z] + z) * job->gathered[CF_Y] + y) * job->pitch;
-  for (int x = first; x < width && !bisects; x += CF_IN_FLIGHT * step) {
+  const bool is_inside = at[CF_Y] < axes[CF_Y].length && at[CF_Z] < axes[CF_Z].length;
+  const int64_t rest = is_inside ? axes[CF_X].length - at[CF_X] : 0;
+  const CfResultRow result = {
+      start, ((brick * job->gathered[CF_Z] + z) * job->gathered[CF_Y] + y) * job->pitch,
+      rest < job->sides[CF_X] ? (int)rest : job->sides[CF_X]};
+  return result;
+}
+
+/* Writes runs of `lanes` results, `step` samples apart. `bisects` is the job's, as a constant. */
+CF_FORMULA void cf_scatter_row(const CfBricks *job, CfArrayType type, bool bisects, int index,
+                               int first, int step, int lanes) {
+  const CfResultRow row = cf_result_row(job, index);
+  const int64_t stride = job->axes[CF_X].stride;
+  const int bytes = cf_type_bytes(type);
+  for (int x = first; x < row.width && !bisects; x += CF_IN_FLIGHT * step) {
     uint64_t codes[CF_IN_FLIGHT];
     CF_UNROLL
     for (int n = 0; n < CF_IN_FLIGHT; n++)
       codes[n] = cf_load_bits(job->selected, bytes,
-                              cf_centre_of(job, corner) + cf_min(x + n * step, width - 1));
+                              cf_centre_of(job, row.corner) + cf_min(x + n * step, row.width - 1));
     CF_UNROLL
     for (int n = 0; n < CF_IN_FLIGHT; n++)
-      if (x + n * step < width)
-        cf_store_bits(job->to, bytes, start + (x + n * step) * axes[CF_X].stride,
+      if (x + n * step < row.width)
+        cf_store_bits(job->to, bytes, row.start + (x + n * step) * stride,
                       bytes > 2 ? codes[n] : cf_array_bits(type, codes[n]));
   }
-  for (int x = first; x < width && bisects; x += step) {
-    const int count = cf_min(lanes, width - x);
+  for (int x = first; x < row.width && bisects; x += step) {
+    const int count = cf_min(lanes, row.width - x);
     if (bytes == 8)
-      cf_settle_64(job, type, corner + x, lanes, count, start + x * axes[CF_X].stride);
+      cf_settle_64(job, type, row.corner + x, lanes, count, row.start + x * stride);
     else
-      cf_settle_32(job, type, corner + x, lanes, count, start + x * axes[CF_X].stride);
+      cf_settle_32(job, type, row.corner + x, lanes, count, row.start + x * stride);
   }
 }
 

@@ -9,6 +9,7 @@ enum {
   LONGEST_SIDE = 1024,
   MOST_GATHERED = 1 << 23, /* samples: at 16 bits, both planes stay in an H100's cache */
   WIDEST_SELECTION = 127,  /* as for the element */
+  SLIDES_A_SORT = 16,      /* in lengths of the window, so that its first sort counts little */
   SHORTEST_ROW = 64,       /* of a batch, to be worth a plane's row */
 };
 
@@ -53,7 +54,7 @@ static void cut(CfBricks *job, int axis, int most) {
 }
 
 static void cut_bricks(CfBricks *job) {
-  cut(job, CF_X, LONGEST_SIDE);
+  cut(job, CF_X, MAX(LONGEST_SIDE, job->slides * SLIDES_A_SORT * job->axes[CF_X].size));
   cut(job, CF_Y, LONGEST_SIDE);
   cut(job, CF_Z, CF_MAX_SIZE / job->gathered[CF_Y]);
   while (brick_samples(job) > MOST_GATHERED) {
@@ -69,7 +70,7 @@ static void cut_bricks(CfBricks *job) {
 static bool suits_the_median(const CfBricks *job) {
   const int width = job->axes[CF_X].size, height = job->axes[CF_Y].size;
   return width % 2 && height % 2 && MAX(width, height) <= WIDEST_SELECTION &&
-         job->axes[CF_Z].size <= CF_MAX_FRAMES && !job->omits_nan;
+         job->axes[CF_Z].size <= CF_MAX_FRAMES && !job->omits_nan && !job->slides;
 }
 
 static void hold_planes(CfDevice *device, CfBricks *job, int most, CfBuffer *buffer) {
@@ -125,6 +126,7 @@ void cf_array_select(CfDevice *device, const CfArrayTask *task, CfArrayMemory *m
                                "a second array");
   job.constant = bits_of(type, task->constant);
   assign_axes(&job, task);
+  job.slides = device->backend->on_host && job.axes[CF_Y].size == 1 && job.axes[CF_Z].size == 1;
   cut_bricks(&job);
 
   int64_t bricks = job.cuts[CF_X] * job.cuts[CF_Y] * job.cuts[CF_Z];
