@@ -54,6 +54,13 @@ def flashing(seconds, at):
     return f"-f lavfi -i {picture} -f lavfi -i {sound}"
 
 
+def resident_bytes(pid):
+    """Of a process and all that it started."""
+    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return pages * os.sysconf("SC_PAGESIZE") + sum(map(resident_bytes, children))
+
+
 def write_pages(name, pages, **attributes):
     specs = [oiio.ImageSpec(p.shape[1], p.shape[0], p.shape[2], p.dtype.name) for p in pages]
     for key, value in attributes.items():
@@ -99,6 +106,17 @@ class Pipes(base.Case):
                 job.stdout.read(1000)
                 job.stdout.close()
                 self.assertEqual((job.wait(60), job.stderr.read()), (141, b""))
+
+    def test_no_process_grows_with_the_length_of_a_stream(self):
+        words = [COMMAND, "--codec=rawvideo", "--format=avi", "-", "-", *NOTHING]
+        with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as job:
+            job.stdin.write(b"YUV4MPEG2 W256 H128 F25:1 Cmono\n")
+            sizes = []
+            for count in 10_000, 20_000:
+                job.stdin.writelines([b"FRAME\n" + bytes(256 * 128)] * count)
+                sizes.append(resident_bytes(job.pid))
+        self.assertEqual(job.returncode, 0)
+        self.assertLess(sizes[1] - sizes[0], 2_000_000)
 
     def test_after_two_dashes_a_dash_is_a_file(self):
         ffmpeg(f"{CLIP} in.mp4")

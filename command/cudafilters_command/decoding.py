@@ -14,6 +14,9 @@ from .pixels import caps_of, conversion
 from .report import Failure, note
 from .source import Source
 
+# With no notes for seeking, which would grow with every frame at both ends of the pipe.
+ENDLESS_NUT = ["-f", "nut", "-write_index", "0", "-syncpoints", "none", "-strict", "experimental"]
+
 # By the angle, anticlockwise, and whether the picture is mirrored too.
 TURNS = {
     (0, False): "null",
@@ -83,7 +86,7 @@ class Decoder:
         """What can be read only once comes through processes, whose end ends the stream."""
         source = self.source
         if source.is_camera:
-            self.relay([*FFMPEG, "-copyts", *source.opening, "-c", "copy", "-f", "nut", "-"])
+            self.relay([*FFMPEG, "-copyts", *source.opening, "-c", "copy", *ENDLESS_NUT, "-"])
         elif source.head:
             self.relay(["cat", str(source.head), "-"])
             if len(source.media.streams) > 1:  # the other tracks are needed later

@@ -139,8 +139,11 @@ static int open_output(CfCommandSink *self) {
   stream->codecpar->height = self->info.height;
   stream->avg_frame_rate = (AVRational){self->info.fps_n, self->info.fps_d};
   av_dict_set(&stream->metadata, "r_frame_rate", rate, 0);
-  /* An index would grow with every frame, and a pipe has no use for it. */
+  /* A pipe cannot seek, and the notes for that would grow with every frame: the index here, and the
+   * syncpoints in the reader. */
   av_opt_set(self->output->priv_data, "write_index", "0", 0);
+  av_opt_set(self->output->priv_data, "syncpoints", "none", 0);
+  self->output->strict_std_compliance = FF_COMPLIANCE_EXPERIMENTAL;
   return avformat_write_header(self->output, NULL);
 }
 
