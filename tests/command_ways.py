@@ -15,7 +15,7 @@ import numpy as np
 import OpenImageIO as oiio
 import PIL.Image
 from numpy.testing import assert_array_equal
-from scripted import ROOT, SEED, main
+from scripted import ROOT, SEED, main, resident_kb
 
 import command as base
 from command import CLIP, COMMAND, NOTHING, ffmpeg, frames, packets, probe, streams
@@ -54,11 +54,9 @@ def flashing(seconds, at):
     return f"-f lavfi -i {picture} -f lavfi -i {sound}"
 
 
-def resident_bytes(pid):
-    """Of a process and all that it started."""
-    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+def resident_kb_of_tree(pid):
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    return pages * os.sysconf("SC_PAGESIZE") + sum(map(resident_bytes, children))
+    return resident_kb(pid) + sum(map(resident_kb_of_tree, children))
 
 
 def write_pages(name, pages, **attributes):
@@ -114,7 +112,7 @@ class Pipes(base.Case):
             sizes = []
             for count in 10_000, 20_000:
                 job.stdin.writelines([b"FRAME\n" + bytes(256 * 128)] * count)
-                sizes.append(resident_bytes(job.pid))
+                sizes.append(1024 * resident_kb_of_tree(job.pid))
         self.assertEqual(job.returncode, 0)
         self.assertLess(sizes[1] - sizes[0], 2_000_000)
 

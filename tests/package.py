@@ -14,7 +14,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from scripted import ROOT, SEED, main
+from scripted import ROOT, SEED, main, resident_kb
 
 # isort: split
 import cudafilters as cf
@@ -63,10 +63,6 @@ def on_gpu(name):
     except ImportError:
         raise unittest.SkipTest(f"no {name} on a GPU") from None
     return module
-
-
-def resident_kb():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") // 1024
 
 
 class AgainstSciPy(unittest.TestCase):

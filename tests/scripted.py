@@ -1,4 +1,4 @@
-"""What the suites in Python share: where things are, and the line that sums a run up."""
+"""What the suites in Python share: where things are, memory, and the line that sums a run up."""
 
 import os
 import sys
@@ -11,6 +11,11 @@ SEED = int(os.environ.get("CUDAFILTERS_SEED", 0))
 os.environ["GST_PLUGIN_PATH"] = str(BUILD / "plugin")
 os.environ["PYTHONPATH"] = str(BUILD / "python")
 sys.path.append(os.environ["PYTHONPATH"])
+
+
+def resident_kb(pid="self"):
+    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGESIZE") // 1024
 
 
 def main():
