@@ -36,12 +36,13 @@ bool cf_param_copy(const CfParam *param, void *to, const void *from) {
   return before != after && !(isnan(before) && isnan(after));
 }
 
+/* A copy, since older GLibs free an interned GRefString while another thread takes it up. */
 bool cf_text_replace(const char **slot, const char *text) {
-  if (*slot == text)
+  const char *after = text && *text ? text : NULL;
+  if (g_strcmp0(*slot, after) == 0)
     return false;
   char *before = (char *)*slot;
-  *slot = text && *text ? g_ref_string_new_intern(text) : NULL;
-  const bool has_changed = *slot != before;
-  g_clear_pointer(&before, g_ref_string_release);
-  return has_changed;
+  *slot = g_strdup(after);
+  g_free(before);
+  return true;
 }

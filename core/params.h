@@ -40,8 +40,8 @@ void cf_param_set_text(const CfParam *param, void *settings, const char *text);
 /* Returns whether that changed `to`. */
 bool cf_param_copy(const CfParam *param, void *to, const void *from);
 
-/* Stores a reference to `text` in `slot`, and returns whether that changed it. The strings are
- * interned, so equal ones have one address. An empty one becomes NULL, and NULL frees the slot. */
+/* Stores a copy of `text` in `slot`, and returns whether that changed it. An empty text becomes
+ * NULL, and NULL frees the slot. */
 bool cf_text_replace(const char **slot, const char *text);
 
 CF_END_DECLS

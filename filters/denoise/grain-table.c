@@ -107,7 +107,7 @@ void cf_grain_table_add(CfGrainTable *table, const CfTask *task, const char *loc
 
   const double time = isnan(task->in.time) ? (double)task->number / rate : task->in.time;
   bool is_written = true;
-  if (location != table->location || (task->number == 0 && time <= table->latest))
+  if (g_strcmp0(location, table->location) != 0 || (task->number == 0 && time <= table->latest))
     is_written = open_table(table, location, time);
   else if (scene.kind == CF_SCENE_OTHER && time > table->latest)
     is_written = begin_scene(table, time);

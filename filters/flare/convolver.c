@@ -65,7 +65,7 @@ bool cf_convolver_prepare(CfDevice *device, CfConvolver *self, int width, int he
                           const CfKernelShape *shape, const char *psf_path) {
   if (device->error)
     return false;
-  if (self->is_ready && psf_path == self->psf_path &&
+  if (self->is_ready && g_strcmp0(psf_path, self->psf_path) == 0 &&
       (psf_path || is_same_shape(shape, &self->shape)))
     return true;
   if (!cf_device_can_prepare(device))

@@ -15,8 +15,8 @@ typedef struct {
 } CfConvolver;
 
 /* For pictures of width x height, which must stay the same until cf_convolver_release(). The
- * kernel is the PNG at `psf_path`, a string from cf_text_replace(), or if that is NULL the built-in
- * `shape`. A new kernel is drawn where the picture lies. */
+ * kernel is the PNG at `psf_path`, or if that is NULL the built-in `shape`. A new kernel is drawn
+ * where the picture lies. */
 bool cf_convolver_prepare(CfDevice *device, CfConvolver *self, int width, int height,
                           const CfKernelShape *shape, const char *psf_path);
 void cf_convolver_run(CfDevice *device, const CfConvolver *self);

@@ -61,7 +61,7 @@ int cf_held_prepare(CfHeld *self, const CfTask *task) {
   const CfRedactSettings *settings = task->settings;
   g_strfreev(self->labels);
   self->labels = labels_of(settings->labels);
-  if (self->file && settings->detections_location == self->file_location)
+  if (self->file && g_strcmp0(settings->detections_location, self->file_location) == 0)
     return self->file_warnings;
   cf_held_forget_file(self);
   cf_text_replace(&self->file_location, settings->detections_location);

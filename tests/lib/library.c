@@ -334,6 +334,21 @@ static void a_child_forked_while_another_thread_filters_can_filter(void) {
   g_thread_join(thread);
 }
 
+static void *set_and_clear_a_text(void *unused G_GNUC_UNUSED) {
+  g_autoptr(CudaFilters) flare = open_filter("flare");
+  CudaFiltersStatus status = CUDAFILTERS_OK;
+  for (int i = 0; i < 400000 && status == CUDAFILTERS_OK; i++)
+    status = cudafilters_set_text(flare, "psf-location", i % 2 ? "lens.png" : NULL);
+  expect_ok(status);
+  return NULL;
+}
+
+static void handles_in_different_threads_can_be_given_the_same_text(void) {
+  GThread *thread = g_thread_new("text", set_and_clear_a_text, NULL);
+  set_and_clear_a_text(NULL);
+  g_thread_join(thread);
+}
+
 static const Test tests[] = {
     TEST(the_released_binary_interface_holds, ON_CPU),
     TEST(float_blur_equals_definition, ON_BOTH),
@@ -346,6 +361,7 @@ static const Test tests[] = {
     TEST(two_halves_of_one_image_do_not_overlap, ON_BOTH),
     TEST(null_is_refused_everywhere, ON_CPU),
     TEST(a_child_forked_while_another_thread_filters_can_filter, ON_CPU),
+    TEST(handles_in_different_threads_can_be_given_the_same_text, ON_CPU),
     {0},
 };
 SUITE("library", tests)
