@@ -90,6 +90,9 @@ void cf_follow_tracks(CfDevice *device, const CfMotionOperations *operations,
                       const CfPlane *picture, CfTrack *tracks, int count, CfBuffer *scratch) {
   if (count == 0)
     return;
+  if (device->is_captured)
+    cf_device_fail(device, CF_ERROR_SETTINGS,
+                   "A CUDA graph cannot follow regions, because that waits for the GPU.");
   const int size = count * (int)sizeof *tracks;
   CfTrack *on_device = (CfTrack *)cf_buffer_reserve(
       device, scratch, sizeof *tracks << g_bit_storage(count), "the regions that are followed");

@@ -316,10 +316,18 @@ static void a_graph_keeps_its_memory_until_it_is_gone(void) {
     cudaGraph_t graph = NULL;
     cudaGraphExec_t replay = NULL;
     cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
-    expect_ok(cudafilters_apply(handle, &in, &out, stream));
+    const CudaFiltersStatus status = cudafilters_apply(handle, &in, &out, stream);
     expect(!cudaStreamEndCapture(stream, &graph) && !cudaGraphInstantiate(&replay, graph, 0),
            "%s spoils the capture", *element);
     cudaGraphDestroy(graph);
+    if (strstr(*element, "follow=true")) {
+      expect(status != CUDAFILTERS_OK && strstr(cudafilters_last_error(), "cannot follow"),
+             "%s gave \"%s\"", *element, cudafilters_last_error());
+      cudafilters_close(handle);
+      cudaGraphExecDestroy(replay);
+      continue;
+    }
+    expect_ok(status);
 
     uint8_t expected[3 * BYTES], actual[3 * BYTES];
     for (int i = 0; i < BYTES; i++)
