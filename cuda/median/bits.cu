@@ -130,6 +130,8 @@ template <class T>
 __device__ void write_group(const CfSelection &job, const Plan &plan, int pitch, int left, int y,
                             int column, int group) {
   constexpr int BITS = 8 * sizeof(T);
+  if (__all_sync(ALL_LANES, left + column >= job.dst.width + 2 * job.radius.x))
+    return; // No window reaches this warp's columns.
   uint32_t words[BITS] = {};
   read_group<T>(job, plan, left - job.radius.x + column, y, group, words);
   const uint32_t filling = ~bit_range(0, plan.column_samples - group * GROUP);
