@@ -6,7 +6,7 @@ namespace cf {
 static void select_cheapest(CfDevice *device, const CfSelection &job) {
   const double planes = cost_by_bit_planes(device, job);
   const double columns = cost_by_column_histograms(device, job);
-  const double sorted = cost_from_sorted_tiles(job);
+  const double sorted = cost_from_sorted_tiles(device, job);
   if (planes <= min(columns, sorted))
     select_by_bit_planes(device, job);
   else if (columns <= sorted)
@@ -21,13 +21,10 @@ static void select_rank(CfDevice *device, const CfSelection *selection, CfOrder 
     cf_device_chose(device, "sorting network");
     job.dst.type == CF_F32 ? select_floats_by_network(device, job, order)
                            : select_by_network(device, job, order);
-  } else if (job.dst.type == CF_F32) {
-    (std::isfinite(cost_by_bit_planes(device, job)) ? select_by_bit_planes
-                                                    : select_floats_by_radix)(device, job);
-  } else if (registers_fit(job)) {
+  } else if (job.dst.type != CF_F32 && registers_fit(job)) {
     cf_device_chose(device, "bit planes in registers");
     select_in_registers(device, job, order);
-  } else if (job.radius.x == 0) {
+  } else if (job.dst.type != CF_F32 && job.radius.x == 0) {
     select_in_time(device, job, order);
   } else {
     select_cheapest(device, job);

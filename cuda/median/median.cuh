@@ -15,9 +15,6 @@ __device__ inline uint32_t bit_range(int begin, int end) {
 void select_by_network(CfDevice *device, const CfSelection &job, CfOrder order, int threshold = 0);
 void select_floats_by_network(CfDevice *device, const CfSelection &job, CfOrder order);
 
-// Any window of floats, but slowly.
-void select_floats_by_radix(CfDevice *device, const CfSelection &job);
-
 // Up to 32 samples, where registers_fit().
 bool registers_fit(const CfSelection &job);
 void select_in_registers(CfDevice *device, const CfSelection &job, CfOrder order);
@@ -36,8 +33,8 @@ void select_by_bit_planes(CfDevice *device, const CfSelection &job);
 double cost_by_column_histograms(CfDevice *device, const CfSelection &job);
 void select_by_column_histograms(CfDevice *device, const CfSelection &job);
 
-// For any integers. The cost grows with the samples that a tile of windows covers.
-double cost_from_sorted_tiles(const CfSelection &job);
+// For anything. The cost grows with the samples that a tile of windows covers.
+double cost_from_sorted_tiles(CfDevice *device, const CfSelection &job);
 void select_from_sorted_tiles(CfDevice *device, const CfSelection &job);
 
 // Once `dst` holds the medians.

@@ -1,44 +1,35 @@
-// Selection from any window: the way for large deep windows, and for huge 8-bit ones.
+// Selection from any window: the way for large deep ones, and for huge 8-bit ones.
 //
-// A block takes a tile of 32x32 windows of one channel. It sorts the samples that they cover by
-// counting, a range of codes at a time, and notes where each lies. For 32 samples of that list, one
-// word tells which a column of windows holds and another which a row does, so a window passes them
-// with an AND and a count of bits, until it has passed its rank.
-//
-// No window's answer comes before place `rank` of the list, so what lies below is only counted, and
-// the block stops when all have theirs. Bound by reading the samples, twice for each range.
-#include "cuda/median/median.cuh"
-#include "cuda/samples.cuh"
-#include "cuda/warp.cuh"
+// A block takes a tile of 32x32 windows of one channel, and lists the samples that they cover by
+// rising bins; see tile-list.cuh. For 32 samples of that list, one word tells which a column of
+// windows holds, and another which a row does. What each window holds is then counted by a product
+// of two matrices of bits, on the tensor cores. That leads it to the bin of its answer, among whose
+// few samples it selects by itself. Bound by integer instructions and shared memory.
+#include "cuda/median/tile-list.cuh"
+#include "cuda/tensor.cuh"
+
+#include <algorithm>
+#include <array>
 
 namespace cf {
+namespace tiles {
 namespace {
 
-constexpr int SIDE = WARP; // of a tile
-constexpr int WARPS = 8;
-constexpr int THREADS = WARPS * WARP;
-constexpr int ROWS = SIDE / WARPS; // of windows, to a thread
-constexpr int MAX_SEGMENTS = 5;    // of 32 columns, across what a tile covers
-constexpr int BIN_BITS = 12;
-constexpr int BINS = 1 << BIN_BITS;
-constexpr int CHUNK_WORDS = 32;
-
-// A sample of the sorted list. Its place is within what the tile covers.
-struct alignas(4) Entry {
-  uint16_t code;
-  uint8_t x, y;
-};
+// A warp notes the holders of a quad of words, all warps a chunk. A product takes a step.
+using Quad = Vector<uint32_t, 4>;
+constexpr int QUAD = 4 * WARP, CHUNK = WARPS * QUAD;
+constexpr int STEP_QUADS = 4, STEPS = WARPS / STEP_QUADS;
+constexpr int RESIDENT = 2; // blocks of a multiprocessor
+static_assert(SIDE * SIDE == 2 * THREADS);
+constexpr int PITCH = SIDE + 2; // spreads a product's loads over the banks
 
 struct Shared {
+  Bounds bounds;
   union {
-    int bins[BINS];
-    uint16_t row_counts[MAX_SEGMENTS * WARP][SIDE];
-    struct {
-      uint32_t columns[CHUNK_WORDS][SIDE];
-      Vector<uint32_t, ROWS> rows[CHUNK_WORDS][WARPS];
-    } holders;
-  };
-  int warp_totals[WARPS];
+    CodeBins codes;
+    FloatBins floats;
+  } bins;
+  Quad columns[WARPS][PITCH], rows[WARPS][PITCH];
 };
 
 // Bit i of lane j becomes bit j of lane i.
@@ -48,9 +39,15 @@ __device__ uint32_t transpose_across_lanes(uint32_t word) {
     const uint32_t low = 0xffffffffU / ((1U << distance) + 1);
     const bool is_upper = lane_index() & distance;
     const uint32_t other = __shfl_xor_sync(ALL_LANES, word, distance);
-    const uint32_t moved = __funnelshift_l(other, other, is_upper ? WARP - distance : distance);
-    const uint32_t kept = is_upper ? ~low : low;
-    word = (word & kept) | (moved & ~kept);
+    if (distance == 16)
+      word = pick_bytes(word, other, is_upper ? B2 : A0, is_upper ? B3 : A1, is_upper ? A2 : B0,
+                        is_upper ? A3 : B1);
+    else if (distance == 8)
+      word = pick_bytes(word, other, is_upper ? B1 : A0, is_upper ? A1 : B0, is_upper ? B3 : A2,
+                        is_upper ? A3 : B2);
+    else
+      word = choose_bits(is_upper ? ~low : low, word,
+                         __funnelshift_l(other, other, is_upper ? WARP - distance : distance));
   }
   return word;
 }
@@ -64,300 +61,255 @@ __device__ int place_of_bit(uint32_t word, int before) {
   return place;
 }
 
-// The samples that a tile's windows cover.
-template <class T, int SEGMENTS>
-struct Cover {
-  const CfStack &src;
-  int width, height, top;
-  int indices[SEGMENTS]; // in a row, of the lane's column in each segment
-
-  __device__ Cover(const CfSelection &job, int3 corner)
-      : src(job.src), width(SIDE + 2 * job.radius.x), height(SIDE + 2 * job.radius.y),
-        top(corner.y - job.radius.y) {
+// Entries past the list's end repeat its last, which no window gets to.
+template <class T>
+__device__ void note_holders(Shared &shared, CfRadius radius, const List<T> &list, int first) {
+  const int warp = int(threadIdx.x / WARP);
+  Quad columns, rows;
 #pragma unroll
-    for (int i = 0; i < SEGMENTS; i++)
-      indices[i] =
-          cf_clamp(corner.x - job.radius.x + i * WARP + lane_index(), 0, src.plane.width - 1) *
-              src.plane.channels +
-          corner.z;
+  for (int i = 0; i < 4; i++) {
+    const int index = min(first + warp * QUAD + i * WARP + lane_index(), list.length - 1);
+    const int place = list.holding(index)[index].place;
+    const int x = place & 255, y = place >> 8;
+    columns[i] = transpose_across_lanes(bit_range(x - 2 * radius.x, x + 1));
+    rows[i] = transpose_across_lanes(bit_range(y - 2 * radius.y, y + 1));
   }
-
-  // Calls `visit(code, segment, y, row)` with whole warps, for a batch of rows in all frames, and
-  // then `finish(y, row)` for each of those. Outside the cover the code is too large for any range.
-  static constexpr int BATCH = SEGMENTS > 2 ? 2 : 4;
-  template <class Visit, class Finish>
-  __device__ __forceinline__ void each(Visit visit, Finish finish) const {
-    for (int y = int(threadIdx.x / WARP); y < height; y += BATCH * WARPS) {
-      for (int frame = 0; frame < src.count; frame++) {
-        int stored[BATCH][SEGMENTS];
-#pragma unroll
-        for (int row = 0; row < BATCH; row++) {
-          const auto *samples = reinterpret_cast<const T *>(
-              cf_nearest_row(&src.plane, top + y + row * WARPS) + cf_stack_offset(&src, frame));
-#pragma unroll
-          for (int i = 0; i < SEGMENTS; i++)
-            stored[row][i] = __ldg(samples + indices[i]);
-        }
-#pragma unroll
-        for (int row = 0; row < BATCH && y + row * WARPS < height; row++) {
-#pragma unroll
-          for (int i = 0; i < SEGMENTS; i++)
-            visit(i < SEGMENTS - 1 || i * WARP + lane_index() < width
-                      ? cf_code(&src.plane, stored[row][i])
-                      : INT_MAX,
-                  i, y + row * WARPS, row);
-        }
-      }
-#pragma unroll
-      for (int row = 0; row < BATCH && y + row * WARPS < height; row++)
-        finish(y + row * WARPS, row);
-    }
-  }
-
-  // Calls `visit(bin, code, x, y)` for the codes from `low` on that have a bin.
-  template <class Visit>
-  __device__ __forceinline__ void each_in_range(int low, int shift, Visit visit) const {
-    each(
-        [&](int code, int segment, int y, int /*row*/) {
-          if (unsigned(code - low) < unsigned(BINS << shift))
-            visit((code - low) >> shift, code, segment * WARP + lane_index(), y);
-        },
-        [](int /*y*/, int /*row*/) {});
-  }
-};
-
-// Leaves in each bin how many codes of the range come before it, and returns the count of all.
-template <class Samples>
-__device__ __forceinline__ int count_range(const Samples &cover, Shared &shared, int low,
-                                           int shift) {
-  constexpr int QUADS = BINS / 4 / THREADS; // a warp's lie together, and a lane's interleaved
-  auto *quads =
-      reinterpret_cast<int4 *>(shared.bins) + threadIdx.x / WARP * WARP * QUADS + lane_index();
-  __syncthreads();
-#pragma unroll
-  for (int i = 0; i < QUADS; i++)
-    quads[i * WARP] = {};
-  __syncthreads();
-  cover.each_in_range(low, shift, [&](int bin, int, int, int) { atomicAdd(&shared.bins[bin], 1); });
-  __syncthreads();
-
-  int4 starts[QUADS];
-  int total = 0;
-#pragma unroll
-  for (int i = 0; i < QUADS; i++) {
-    const int4 own = quads[i * WARP];
-    const int through = total + warp_prefix_sum(own.x + own.y + own.z + own.w);
-    starts[i] = {through - own.w - own.z - own.y - own.x, through - own.w - own.z - own.y,
-                 through - own.w - own.z, through - own.w};
-    total = __shfl_sync(ALL_LANES, through, WARP - 1);
-  }
-  if (lane_index() == 0)
-    shared.warp_totals[threadIdx.x / WARP] = total;
-  __syncthreads();
-  int before = 0;
-  total = 0;
-#pragma unroll
-  for (int warp = 0; warp < WARPS; warp++) {
-    before += warp < int(threadIdx.x / WARP) ? shared.warp_totals[warp] : 0;
-    total += shared.warp_totals[warp];
-  }
-#pragma unroll
-  for (int i = 0; i < QUADS; i++)
-    quads[i * WARP] = {before + starts[i].x, before + starts[i].y, before + starts[i].z,
-                       before + starts[i].w};
-  __syncthreads();
-  return total;
+  shared.columns[warp][lane_index()] = columns;
+  shared.rows[warp][lane_index()] = rows;
 }
 
-// The first code of the bin that holds place `rank`, and in `passed` how many samples lie below it.
-template <class Samples>
-__device__ __forceinline__ int find_start(const Samples &cover, Shared &shared, int rank,
-                                          int &passed) {
-  const int shift = max(cover.src.plane.depth - BIN_BITS, 0);
-  count_range(cover, shared, 0, shift);
-  int bin = 0;
-  for (int step = BINS / 2; step > 0; step /= 2)
-    bin += shared.bins[bin + step] <= rank ? step : 0;
-  passed = shared.bins[bin];
-  __syncthreads();
-  return bin << shift;
-}
-
-// A thread's windows: those of its lane's column, in a few rows.
+// A thread's two windows, side by side. Those of a warp are a square, as in the product.
 struct Windows {
-  int left[ROWS]; // samples still to pass; negative once the answer is found
-  int answers[ROWS];
+  int x, y;
+  int left[2];       // samples still to pass; negative once it has
+  int found[2] = {}; // the index in the list of the sample that it passed last
 
-  __device__ bool are_done() const { return (left[0] & left[1] & left[2] & left[3]) < 0; }
+  __device__ explicit Windows(int rank)
+      : x(int(threadIdx.x / WARP) % 4 * 8 + 2 * lane_pair()),
+        y(int(threadIdx.x / WARP) / 4 * 8 + lane_line()), left{rank, rank} {}
 
-  template <class T, int SEGMENTS>
-  __device__ __forceinline__ Windows(const CfSelection &job, const Cover<T, SEGMENTS> &cover,
-                                     Shared &shared, int low) {
-    int counts[Cover<T, SEGMENTS>::BATCH] = {};
-    cover.each(
-        [&](int code, int segment, int /*y*/, int row) {
-          const int begin = lane_index() - segment * WARP;
-          counts[row] += __popc(__ballot_sync(ALL_LANES, code < low) &
-                                bit_range(begin, begin + 2 * job.radius.x + 1));
-        },
-        [&](int y, int row) {
-          shared.row_counts[y][lane_index()] = uint16_t(counts[row]);
-          counts[row] = 0;
-        });
-    __syncthreads();
-    const auto *rows = shared.row_counts + threadIdx.x / WARP * ROWS;
-    int rest = job.rank;
-    for (int y = 0; y < 2 * job.radius.y; y++)
-      rest -= rows[y][lane_index()];
-#pragma unroll
-    for (int i = 0; i < ROWS; i++) {
-      left[i] = rest - rows[i + 2 * job.radius.y][lane_index()];
-      rest = left[i] + rows[i][lane_index()];
-    }
+  __device__ bool are_done() const { return (left[0] & left[1]) < 0; }
+
+  __device__ uint32_t held(const Shared &shared, int window, int quad, int word) const {
+    return shared.columns[quad][x + window][word] & shared.rows[quad][y][word];
   }
 
-  __device__ __forceinline__ void pass(const Shared &shared, const Entry *chunk) {
-    // Each key holds the remaining rank above the word's index, so the least key that is not
-    // negative gives the word with the answer, and the rank within it.
-    constexpr int UNIT = 2 * CHUNK_WORDS;
-    const int warp = int(threadIdx.x / WARP);
-    int running[ROWS];
-    unsigned last[ROWS];
+  // Adds how many samples of the step each holds.
+  __device__ void count(const Shared &shared, int step, int (&counts)[2]) const {
+#if __CUDA_ARCH__ >= 800
+    const int quad = step * STEP_QUADS + lane_pair();
+    const Quad row = shared.rows[quad][y], column = shared.columns[quad][x / 8 * 8 + lane_line()];
 #pragma unroll
-    for (int i = 0; i < ROWS; i++)
-      last[i] = running[i] = left[i] * UNIT + CHUNK_WORDS;
+    for (int i = 0; i < 4; i++)
+      asm("mma.sync.aligned.m8n8k128.row.col.s32.b1.b1.s32.and.popc {%0, %1}, {%2}, {%3}, {%0, %1};"
+          : "+r"(counts[0]), "+r"(counts[1])
+          : "r"(row[i]), "r"(column[i]));
+#else
 #pragma unroll
-    for (int word = 0; word < CHUNK_WORDS; word++) {
-      const uint32_t column = shared.holders.columns[word][lane_index()];
-      const Vector<uint32_t, ROWS> rows = shared.holders.rows[word][warp];
+    for (int i = 0; i < 2 * 4 * STEP_QUADS; i++)
+      counts[i % 2] += __popc(held(shared, i % 2, step * STEP_QUADS + i / 8, i / 2 % 4));
+#endif
+  }
+
+  // The index in the step of the window's sample that has `before` others before it. A key holds
+  // what is left of those above the count of later words, so the least that is not negative tells.
+  __device__ int find(const Shared &shared, int window, int step, int before) const {
+    constexpr int WORDS = 4 * STEP_QUADS;
+    unsigned key = before * WORDS + WORDS - 1, least = key;
 #pragma unroll
-      for (int i = 0; i < ROWS; i++) {
-        running[i] -= UNIT * __popc(column & rows[i]);
-        last[i] = min(last[i], unsigned(running[i] - word - 1));
-      }
+    for (int i = 0; i < WORDS - 1; i++) {
+      key -= WORDS * __popc(held(shared, window, step * STEP_QUADS + i / 4, i % 4)) + 1;
+      least = min(least, key);
+    }
+    const int word = WORDS - 1 - int(least % WORDS);
+    return word * WARP + place_of_bit(held(shared, window, step * STEP_QUADS + word / 4, word % 4),
+                                      int(least / WORDS));
+  }
+
+  __device__ __forceinline__ void pass_chunk(const Shared &shared, int first) {
+    int counts[2] = {}, steps[2] = {}, passed[2] = {};
+#pragma unroll
+    for (int step = 0; step < STEPS; step++) {
+      count(shared, step, counts);
+#pragma unroll
+      for (int i = 0; i < 2; i++)
+        if (counts[i] <= left[i])
+          steps[i] = step + 1, passed[i] = counts[i];
     }
 #pragma unroll
-    for (int i = 0; i < ROWS; i++) {
-      if (left[i] >= 0 && running[i] < 0) {
-        const int word = CHUNK_WORDS - int(last[i] % UNIT);
-        const uint32_t held =
-            shared.holders.columns[word][lane_index()] & shared.holders.rows[word][warp][i];
-        answers[i] = chunk[word * WARP + place_of_bit(held, int(last[i] / UNIT))].code;
-      }
-      left[i] = running[i] < 0 ? -1 : running[i] / UNIT;
+    for (int i = 0; i < 2; i++) {
+      if (left[i] >= 0 && steps[i] < STEPS)
+        found[i] =
+            first + steps[i] * STEP_QUADS * QUAD + find(shared, i, steps[i], left[i] - passed[i]);
+      left[i] -= counts[i];
     }
   }
 };
 
-__device__ void note_holders(Shared &shared, CfRadius radius, const Entry *chunk, int count) {
-  constexpr int EACH = CHUNK_WORDS / WARPS;
-  Entry entries[EACH];
-#pragma unroll
-  for (int i = 0; i < EACH; i++)
-    entries[i] = chunk[min(i * THREADS + int(threadIdx.x), count - 1)];
-#pragma unroll
-  for (int i = 0; i < EACH; i++) {
-    const Entry entry = entries[i];
-    const int index = i * THREADS + int(threadIdx.x);
-    const uint32_t columns = index < count ? bit_range(entry.x - 2 * radius.x, entry.x + 1) : 0;
-    shared.holders.columns[index / WARP][lane_index()] = transpose_across_lanes(columns);
-    shared.holders.rows[index / WARP][lane_index() / ROWS][lane_index() % ROWS] =
-        transpose_across_lanes(bit_range(entry.y - 2 * radius.y, entry.y + 1));
+// Whether the lane's bin is long and all of one key, as in a picture of few levels. The warp looks
+// together, once for all the lanes that share a bin.
+template <class T>
+__device__ bool is_long_and_flat(const List<T> &list, int begin, int end) {
+  bool is = false;
+  for (unsigned lanes = __ballot_sync(ALL_LANES, end - begin > WARP); lanes;) {
+    const int first = __shfl_sync(ALL_LANES, begin, __ffs(int(lanes)) - 1);
+    const int last = __shfl_sync(ALL_LANES, end, __ffs(int(lanes)) - 1) - 1;
+    const Entry<T> *entries = list.holding(first);
+    bool is_flat = true;
+#pragma unroll 1
+    for (int i = first + lane_index(); i < last; i += WARP)
+      is_flat &= entries[i].key == entries[last].key;
+    is |= __all_sync(ALL_LANES, is_flat) && begin == first;
+    lanes &= ~__ballot_sync(ALL_LANES, begin == first);
   }
+  return is;
+}
+
+// The answer of the window at `corner`, which would be at index `found` if its bin were in order.
+// Bisects the window's keys in that bin, and draws each new end in to a sample.
+template <class T>
+__device__ uint32_t select_in_bin(const Bins<T> &bins, const Bounds &bounds, const List<T> &list,
+                                  CfRadius radius, int corner, int found) {
+  const Entry<T> *entries = list.holding(found);
+  uint32_t low = entries[found].key, high = low;
+  const int bin = bins.of(low);
+  const int begin = bin > 0 ? bounds.at[bin - 1] : 0;
+  int end = bins.is_alone(low) ? begin : bounds.at[bin];
+  end = is_long_and_flat(list, begin, end) ? begin : end;
+
+  // A byte of an offset is within the window if neither it nor its sum with the slack reaches 128.
+  const int slack = (127 - 2 * radius.x) + 256 * (127 - 2 * radius.y);
+  const auto each_held = [&](auto visit) {
+#pragma unroll 4
+    for (int i = begin; i < end; i++) {
+      const Entry<T> entry = entries[i];
+      const int offset = entry.place - corner;
+      if (((offset | (offset + slack)) & 0x8080) == 0)
+        visit(i, uint32_t(entry.key));
+    }
+  };
+  int rank = 0;
+  each_held([&](int i, uint32_t key) {
+    rank += int(unsigned(i - found) >> 31);
+    low = min(low, key), high = max(high, key);
+  });
+  while (low < high) {
+    // Keys below the middle wrap around, so the nearest on both sides are the least and the most.
+    const uint32_t middle = high - (high - low) / 2;
+    uint32_t above = UINT32_MAX, below = 0;
+    int count = 0;
+    each_held([&](int /*i*/, uint32_t key) {
+      count += int((key - middle) >> 31);
+      above = min(above, key - middle), below = max(below, key - middle);
+    });
+    low = rank < count ? low : middle + above;
+    high = rank < count ? middle + below : high;
+  }
+  return low;
 }
 
 struct Plan {
-  int across, tiles; // of one channel
-  int begin, end;    // this launch's tiles, of all channels
-  int covered;       // samples
-  Entry *lists;      // one for each block
+  int across, tiles;        // of one channel
+  int begin, end;           // this launch's tiles, of all channels
+  int covered, last_needed; // the samples of a tile, and the last that can be an answer
+  int capacity;             // of the list in shared memory
+  uint8_t *spilled;         // a list for each block
 };
 
-template <class T, int SEGMENTS>
-__global__ void __launch_bounds__(THREADS, 4)
+template <class T>
+__global__ void __launch_bounds__(THREADS, RESIDENT)
     sorted_kernel(const __grid_constant__ CfSelection job, Plan plan) {
-  __shared__ alignas(16) Shared shared;
+  Shared &shared = *dynamic_shared<Shared>();
+  auto &bins = reinterpret_cast<Bins<T> &>(shared.bins);
+  const List<T> room = {reinterpret_cast<Entry<T> *>(&shared + 1),
+                        reinterpret_cast<Entry<T> *>(plan.spilled) +
+                            size_t(blockIdx.x) * plan.covered,
+                        plan.capacity};
   const CfPlane &dst = job.dst;
-  Entry *list = plan.lists + size_t(blockIdx.x) * plan.covered;
   for (int tile = plan.begin + int(blockIdx.x); tile < plan.end; tile += int(gridDim.x)) {
     const int3 corner = {tile % plan.tiles % plan.across * SIDE,
                          tile % plan.tiles / plan.across * SIDE, tile / plan.tiles};
-    const Cover<T, SEGMENTS> cover(job, corner);
-    int passed = 0;
-    int low = find_start(cover, shared, job.rank, passed);
-    Windows windows(job, cover, shared, low);
-
-    for (bool are_done = false; !are_done; low += BINS) {
-      // An answer lies past place `rank` by at most the count of samples outside its window.
-      const int needed = job.rank + plan.covered - cf_window_samples(&job) + 1 - passed;
-      const int count = min(count_range(cover, shared, low, 0), needed);
-      if (count == 0)
-        continue;
-      cover.each_in_range(low, 0, [&](int bin, int code, int x, int y) {
-        const int place = atomicAdd(&shared.bins[bin], 1);
-        if (place < count)
-          list[place] = {uint16_t(code), uint8_t(x), uint8_t(y)};
-      });
+    const List<T> list =
+        make_list(Cover<T>(job, corner), plan.last_needed, bins, shared.bounds, room);
+    Windows windows(job.rank);
+    int first = 0;
+    do {
+      note_holders(shared, job.radius, list, first);
       __syncthreads();
-      for (int first = 0; first < count && !are_done; first += CHUNK_WORDS * WARP) {
-        note_holders(shared, job.radius, list + first, count - first);
-        __syncthreads();
-        if (!windows.are_done())
-          windows.pass(shared, list + first);
-        are_done = __syncthreads_and(int(windows.are_done()));
-      }
-      passed += count;
-    }
+      if (!__all_sync(ALL_LANES, windows.are_done()))
+        windows.pass_chunk(shared, first);
+      first += CHUNK;
+    } while (!__syncthreads_and(int(windows.are_done())));
 
-    const int x = corner.x + lane_index();
 #pragma unroll
-    for (int i = 0; i < ROWS; i++) {
-      const int y = corner.y + int(threadIdx.x / WARP) * ROWS + i;
+    for (int i = 0; i < 2; i++) {
+      const uint32_t key = select_in_bin(bins, shared.bounds, list, job.radius,
+                                         windows.x + i + 256 * windows.y, windows.found[i]);
+      const int x = corner.x + windows.x + i, y = corner.y + windows.y;
       if (x < dst.width && y < dst.height)
         reinterpret_cast<T *>(cf_row(&dst, y))[x * dst.channels + corner.z] =
-            T(windows.answers[i] << dst.shift);
+            T(sizeof(T) == 4 ? cf_bits_of_key(key) : key << dst.shift);
     }
   }
 }
 
-int sorted_tile_samples(const CfSelection &job) {
+int covered_samples(const CfSelection &job) {
   return (SIDE + 2 * job.radius.x) * (SIDE + 2 * job.radius.y) * job.src.count;
 }
 
-} // namespace
+// An answer lies past index `rank` by at most the count of samples outside its window.
+int last_needed(const CfSelection &job) {
+  return job.rank + covered_samples(job) - cf_window_samples(&job);
+}
 
-// A narrow window needs more of the tile's list.
-double cost_from_sorted_tiles(const CfSelection &job) {
-  return 250 + (0.03 + 1.0 / (job.radius.x + 12)) * sorted_tile_samples(job);
+size_t entry_bytes(const CfSelection &job) {
+  return job.dst.type == CF_F32 ? sizeof(Entry<uint32_t>) : sizeof(Entry<uint16_t>);
+}
+
+// Entries that a block keeps in shared memory.
+int capacity(CfDevice *device, const CfSelection &job) {
+  constexpr int MOST_SHARED = 227 / RESIDENT * 1024; // a share of an H100's
+  const size_t room = min(gpu(device).shared_limit, MOST_SHARED) - sizeof(Shared);
+  return min(covered_samples(job), int(room / entry_bytes(job)));
+}
+
+} // namespace
+} // namespace tiles
+
+double cost_from_sorted_tiles(CfDevice *device, const CfSelection &job) {
+  using namespace tiles;
+  return 95 + (job.dst.type == CF_F32 ? 0.033 : 0.022) * covered_samples(job) +
+         0.05 * max(last_needed(job) - capacity(device, job), 0);
 }
 
 void select_from_sorted_tiles(CfDevice *device, const CfSelection &job) {
+  using namespace tiles;
+  constexpr double NS_PER_SAMPLE = 8; // for a block that shares its multiprocessor, and spills
   cf_device_chose(device, "sorted tiles");
-  constexpr double NS_PER_SAMPLE = 8; // for a block that shares its multiprocessor
-  constexpr int RESIDENT = 4;
   const CfPlane &dst = job.dst;
-  Plan plan = {.across = cf_ceil_div(dst.width, SIDE), .covered = sorted_tile_samples(job)};
+  Plan plan = {.across = cf_ceil_div(dst.width, SIDE),
+               .covered = covered_samples(job),
+               .last_needed = last_needed(job),
+               .capacity = capacity(device, job)};
   plan.tiles = plan.across * cf_ceil_div(dst.height, SIDE);
-  const int tiles = plan.tiles * dst.channels;
-  const size_t list_bytes = sizeof(Entry) * plan.covered;
-  // The lists may take as much as so many frames. 8-bit samples only come here on a card with
-  // little shared memory, and must not take more memory there than on other cards.
-  const int frames = dst.type == CF_U8 ? 8 : max(job.src.count, 32);
-  const size_t affordable = max(frames * cf_plane_bytes(&dst) / list_bytes, size_t(1));
-  const int blocks =
-      int(min(size_t(min(tiles, RESIDENT * gpu(device).multiprocessors)), affordable));
-  plan.lists = reinterpret_cast<Entry *>(cf_device_scratch(device, blocks * list_bytes));
-
+  const int count = plan.tiles * dst.channels;
+  int blocks = min(count, RESIDENT * gpu(device).multiprocessors);
+  if (plan.capacity < plan.covered) {
+    const size_t bytes = entry_bytes(job) * plan.covered;
+    // The lists may take as much as so many frames. 8-bit samples only come here on a card with
+    // little shared memory, and must not take more memory there than on other cards.
+    const int frames = dst.type == CF_U8 ? 8 : max(job.src.count, 32);
+    blocks = int(std::clamp(frames * cf_plane_bytes(&dst) / bytes, size_t(1), size_t(blocks)));
+    plan.spilled = cf_device_scratch(device, blocks * bytes);
+  }
+  const std::array kernels = {sorted_kernel<uint8_t>, sorted_kernel<uint16_t>,
+                              sorted_kernel<uint32_t>};
   const int per_launch = blocks * max(int(LAUNCH_BUDGET_NS / (NS_PER_SAMPLE * plan.covered)), 1);
-  const int segments = cf_ceil_div(SIDE + 2 * job.radius.x, WARP);
-  with_bound<2, 3, 4, MAX_SEGMENTS>(device, segments, [&](auto n) {
-    for (; plan.end < tiles; plan.begin = plan.end) {
-      plan.end = min(plan.begin + per_launch, tiles);
-      launch(device,
-             dst.type == CF_U8 ? sorted_kernel<uint8_t, n.value> : sorted_kernel<uint16_t, n.value>,
-             {dim3(blocks), THREADS}, job, plan);
-    }
-  });
+  for (; plan.end < count; plan.begin = plan.end) {
+    plan.end = min(plan.begin + per_launch, count);
+    launch(device, kernels[dst.type],
+           {dim3(blocks), THREADS, sizeof(Shared) + entry_bytes(job) * plan.capacity}, job, plan);
+  }
 }
 
 } // namespace cf

@@ -154,12 +154,14 @@ static void the_float_median_is_exact_by_each_algorithm(void) {
       {140, 19, 1, 1, 1, 100, "bit planes of 2 words"},
       {140, 3, 3, 0, 9, 50, "bit planes of 2 words"},
       {140, 3, 1, 0, 255, 0, NULL},
-      {140, 19, 1, 7, 1, 50, "bit planes of 8 words"},
+      {140, 19, 1, 3, 1, 50, "bit planes of 3 words"},
+      {70, 40, 1, 4, 1, 50, "sorted tiles"},
+      {70, 40, 1, 12, 1, 50, "sorted tiles"},
       {50, 4, 1, 7, 10, 93, NULL},
       {70, 3, 1, 32, 1, 50, NULL},
       {270, 2, 1, 33, 1, 50, NULL},
       {140, 1, 1, 63, 1, 50, NULL},
-      {3, 2, 3, 63, 3, 10, "radix selection"},
+      {3, 2, 3, 63, 3, 10, "sorted tiles"},
   };
   const float odd_ones[] = {NAN, -NAN, INFINITY, -INFINITY, 0, FLT_MIN / 4, -FLT_MAX, 1};
   g_autoptr(GRand) random = seeded_random(182);
@@ -170,6 +172,8 @@ static void the_float_median_is_exact_by_each_algorithm(void) {
     for (int i = 0; i < samples * cases[n].frames; i++)
       in[i] = g_rand_int_range(random, 0, 6) ? (float)g_rand_double_range(random, -1, 1)
                                              : odd_ones[g_rand_int_range(random, 0, 8)];
+    for (int i = 0; i < samples * cases[n].frames && n % 2 == 0; i++) /* ties, and near ties */
+      in[i] = roundf(20 * in[i]) + fminf(in[i], 0) * 1e-4F;
     g_autofree char *element =
         g_strdup_printf("cudamedian3d radius=%d frames=%d percentile=%d", cases[n].radius,
                         cases[n].frames, cases[n].percentile);

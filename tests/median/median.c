@@ -70,8 +70,9 @@ static void check_algorithm(const char *description, const GPtrArray *clip, cons
                        : ((Picture *)clip->pdata[0])->max_code == 255 ? "column histograms"
                                                                       : "sliding histogram";
   /* With less shared memory than Hopper's, the switches among the large windows lie elsewhere. */
-  if (on_gpu() && (strstr(test->algorithm, "column") || strstr(test->algorithm, "lanes")) &&
-      !has_hoppers_shared_memory(harness))
+  const bool is_large = strstr(test->algorithm, "column") || strstr(test->algorithm, "lanes") ||
+                        (g_str_equal(test->algorithm, SORTED) && test->frames > 1);
+  if (on_gpu() && is_large && !has_hoppers_shared_memory(harness))
     return;
   expect_algorithm(harness, on_gpu() ? test->algorithm : on_cpu);
 }
@@ -178,21 +179,23 @@ static void median_on_both_sides_of_each_switch(void) {
       {"GRAY16_LE", 140, 9, 7, 1, 50, WORDS(8)},
       {"GRAY16_LE", 140, 9, 4, 3, 50, WORDS(10)},
       {"GRAY8", 140, 2, 1, 33, 50, WORDS(12)},
-      {"GRAY16_LE", 140, 9, 9, 1, 50, WORDS(16)},
-      {"GRAY16_LE", 140, 9, 11, 1, 100, WORDS(19)},
+      {"GRAY16_LE", 140, 3, 1, 41, 50, WORDS(16)},
+      {"GRAY16_LE", 140, 3, 2, 20, 100, WORDS(19)},
       {"GRAY16_LE", 140, 3, 3, 10, 50, WORDS(22)},
-      {"GRAY16_LE", 140, 9, 12, 1, 50, WORDS(26)},
-      {"GRAY16_LE", 140, 9, 15, 1, 50, WORDS(32)},
+      {"GRAY16_LE", 140, 3, 2, 23, 50, WORDS(26)},
+      {"GRAY16_LE", 140, 2, 1, 89, 50, WORDS(32)},
       {"RGBA64_LE", 70, 2, 1, 138, 50, WORDS(40)},
       {"GRAY8", 70, 2, 1, 139, 100, LANES(22, 2)},
-      {"GRAY16_LE", 140, 3, 7, 10, 50, LANES(40, 2)},
-      {"GRAY16_LE", 140, 3, 7, 11, 30, LANES(26, 4)},
+      {"GRAY16_LE", 140, 3, 3, 34, 50, LANES(40, 2)},
+      {"GRAY16_LE", 140, 1, 2, 97, 30, LANES(26, 4)},
       {"GRAY16_LE", 70, 1, 2, 225, 50, LANES(26, 8)},
       {"GRAY16_LE", 40, 1, 7, 42, 50, LANES(22, 16)},
       {"GRAY16_LE", 20, 1, 7, 177, 50, LANES(40, 32)},
       /* Sorted tiles, where they cost less or nothing else fits. */
       {"GRAY16_LE", 20, 1, 7, 178, 50, SORTED},
-      {"GRAY16_LE", 40, 70, 16, 1, 50, SORTED},
+      {"GRAY16_LE", 40, 70, 8, 1, 50, SORTED},
+      {"GRAY16_LE", 70, 35, 7, 10, 50, SORTED},
+      {"RGBA64_LE", 33, 5, 4, 10, 0, SORTED},
       {"I420_10LE", 7, 140, 17, 1, 70, SORTED},
   };
   g_autoptr(GRand) random = seeded_random(13);
@@ -203,19 +206,25 @@ static void median_on_both_sides_of_each_switch(void) {
                  random);
 }
 
-/* Sorted tiles go through the codes a range at a time, so ties, gaps and narrow ranges matter. */
+static int uneven_code(int kind, int code, int x, int y) {
+  const int codes[] = {4090 + code % 12,                            /* a narrow range */
+                       x > y ? 65535 - code % 3 : code % 2 * 20000, /* its ends */
+                       code % 90 * 257,                             /* few levels */
+                       code % 90 * 514 + code / 90 % 2};            /* in close pairs */
+  return codes[kind];
+}
+
+/* Sorted tiles fit their bins to the histogram, so ties, gaps and narrow ranges matter. */
 static void large_deep_windows_on_uneven_histograms(void) {
-  static const int radii[] = {20, 33, 50, 63};
+  static const int radii[] = {9, 33, 63};
   g_autoptr(GRand) random = seeded_random(15);
-  for (int i = 0; i < 8; i++) {
-    g_autoptr(GPtrArray) clip = clip_random("GRAY16_LE", 69 - 8 * (i / 2), 35, 1, random);
+  for (int i = 0; i < 12; i++) {
+    g_autoptr(GPtrArray) clip = clip_random("GRAY16_LE", 69 - 12 * (i / 4), 35, 1, random);
     Picture *in = clip->pdata[0];
-    FOR_EACH_PIXEL (in, 0, x, y) {
-      int *code = picture_at(in, 0, x, y);
-      *code = i % 2 ? 4090 + *code % 12 : (x > y ? 65535 - *code % 3 : *code % 2 * 20000);
-    }
+    FOR_EACH_PIXEL (in, 0, x, y)
+      *picture_at(in, 0, x, y) = uneven_code(i % 4, *picture_at(in, 0, x, y), x, y);
     const Case test = {
-        .radius = radii[i / 2], .percentile = i % 3 ? 50 : 100 * (i % 2), .border = "replicate"};
+        .radius = radii[i / 4], .percentile = i % 5 ? 50 : 100 * (i % 2), .border = "replicate"};
     g_autofree char *description = g_strdup_printf("cudamedian3d frames=1 radius=%d percentile=%d",
                                                    test.radius, test.percentile);
     g_autoptr(Picture) actual = filter_once(description, in);
