@@ -60,6 +60,7 @@ specific_sources = [
   'denoise/pictures.cu',
   'flare/light.cu',
   'flare/exposure.cu',
+  'flare/fft.cu',
   'flare/tent.cu',
   'median/columns.cu',
   'median/floats.cu',
@@ -94,8 +95,6 @@ generic_sources = [
   'denoise/nlm-registers.cu',
   'denoise/nlm.cu',
   'denoise/operations.cu',
-  'flare/fft-columns.cu',
-  'flare/fft.cu',
   'flare/flare.cu',
   'flare/operations.cu',
   'median/bits.cu',
@@ -121,7 +120,7 @@ foreach source : specific_sources + generic_sources
       '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 endforeach
 
-cuda_libraries += static_library('cf-cuda', 'pinned-copy.c', 'upload-stream.c', 'flare/cufft.c', kernels,
+cuda_libraries += static_library('cf-cuda', 'pinned-copy.c', 'upload-stream.c', kernels,
   include_directories: root,
   dependencies: [glib, cuda_runtime],
   gnu_symbol_visibility: 'hidden',

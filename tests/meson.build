@@ -2,7 +2,7 @@ wrapped = ['g_try_malloc', 'g_free', 'aligned_alloc', 'free']
 if have_cuda
   wrapped += ['cudaMalloc', 'cudaFree', 'cudaHostAlloc', 'cudaFreeHost', 'cudaStreamCreate',
     'cudaLaunchKernelExC', 'cudaEventSynchronize',
-    'cudaMemGetInfo', 'cudaDeviceGetAttribute', 'dlopen', 'cf_cufft_load']
+    'cudaMemGetInfo', 'cudaDeviceGetAttribute']
 endif
 
 test_dependencies = [elements]

@@ -4,142 +4,156 @@
 #include <kiss_fft.h>
 
 enum { FORWARD, INVERSE };
+enum { COLUMNS = 16 }; /* moved together, to use whole cache lines */
 
-struct CfFft {
+/* A spectrum's state. The plans' own memory follows the twists. */
+typedef struct {
   kiss_fft_cfg along_rows[2], along_columns[2];
-};
+  CfComplex twists[];
+} Plans;
 
 typedef struct {
-  const struct CfFft *fft;
   const CfLight *rows;
   const CfSpectrum *kernel;
-  int direction; /* along rows */
-  float scale;
+  bool is_kernel;
+  float scale; /* of a kernel */
 } Job;
 
-enum { COLUMNS = 8 }; /* moved together, to use whole cache lines */
-
-struct CfFft *cf_cpu_fft_new(CfDevice *device, const CfSpectrum *spectrum,
-                             int picture_rows G_GNUC_UNUSED) {
-  struct CfFft *fft = g_new(struct CfFft, 1);
-  for (int way = FORWARD; way <= INVERSE; way++) {
-    fft->along_rows[way] = kiss_fft_alloc(spectrum->row_bins, way, NULL, NULL);
-    fft->along_columns[way] = kiss_fft_alloc(spectrum->height, way, NULL, NULL);
-    if (!fft->along_rows[way] || !fft->along_columns[way])
-      cf_device_fail(device, CF_ERROR_MEMORY, "Not enough memory to plan the flare's FFT.");
-  }
-  if (device->error)
-    g_clear_pointer(&fft, cf_cpu_fft_free);
-  return fft;
+static size_t plan_bytes(int length) {
+  size_t bytes = 0;
+  kiss_fft_alloc(length, FORWARD, NULL, &bytes);
+  return bytes;
 }
 
-void cf_cpu_fft_free(struct CfFft *fft) {
-  for (int way = FORWARD; way <= INVERSE; way++) {
-    kiss_fft_free(fft->along_rows[way]);
-    kiss_fft_free(fft->along_columns[way]);
+size_t cf_cpu_fft_state_bytes(const CfSpectrum *kernel) {
+  return sizeof(Plans) + sizeof(CfComplex) * kernel->row_bins +
+         2 * (plan_bytes(kernel->row_bins) + plan_bytes(kernel->height));
+}
+
+static kiss_fft_cfg place_plan(int length, int way, uint8_t **memory) {
+  size_t bytes = plan_bytes(length);
+  kiss_fft_cfg plan = kiss_fft_alloc(length, way, *memory, &bytes);
+  *memory += bytes;
+  return plan;
+}
+
+static void make_plans(const CfSpectrum *kernel) {
+  Plans *plans = kernel->state;
+  for (int n = 0; n < kernel->row_bins; n++) {
+    const double angle = G_PI_2 * n / kernel->row_bins;
+    plans->twists[n] = cf_complex((float)cos(angle), (float)sin(angle));
   }
-  g_free(fft);
+  uint8_t *memory = (uint8_t *)(plans->twists + kernel->row_bins);
+  for (int way = FORWARD; way <= INVERSE; way++) {
+    plans->along_rows[way] = place_plan(kernel->row_bins, way, &memory);
+    plans->along_columns[way] = place_plan(kernel->height, way, &memory);
+  }
+}
+
+static void transform(kiss_fft_cfg plan, const void *from, void *to) {
+  kiss_fft(plan, from, to);
 }
 
 static void transform_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
+  const Plans *plans = job->kernel->state;
+  CfComplex *line = part->scratch;
   for (int i = part->begin; cf_cpu_has(part, i); i++) {
     float *row = cf_light_row(job->rows, 0, i);
-    memcpy(part->scratch, row, job->rows->pitch * sizeof(float));
-    kiss_fft(job->fft->along_rows[job->direction], part->scratch, (kiss_fft_cpx *)row);
+    for (int n = 0; n < job->kernel->row_bins; n++)
+      line[n] = cf_times(cf_folded(job->rows, row, n, job->is_kernel), plans->twists[n]);
+    transform(plans->along_rows[FORWARD], line, row);
   }
 }
 
-/* A few neighbouring columns of one channel, out of the rows. */
-typedef struct {
-  int count, height;
-  CfPackedColumn packed[COLUMNS];
-  CfBinPair *pairs; /* by column */
-} Batch;
-
-static Batch gather(const Job *job, int channel, int first, int end, CfBinPair *scratch) {
-  Batch batch = {cf_min(COLUMNS, end - first), job->kernel->height, .pairs = scratch};
-  for (int i = 0; i < batch.count; i++) {
-    const double angle = -G_PI * (first + i) / job->kernel->row_bins;
-    batch.packed[i] = cf_packed_column(job->rows, channel, first + i,
-                                       cf_complex((float)cos(angle), (float)sin(angle)));
-  }
-  for (int y = 0; y < batch.height; y++)
-    for (int i = 0; i < batch.count; i++)
-      scratch[i * batch.height + y] =
-          y < job->rows->height
-              ? cf_split_step(&batch.packed[i], cf_read_packed(&batch.packed[i], y))
-              : (CfBinPair){0};
-  return batch;
-}
-
-/* In place. `line` has room for the height. */
-static void transform_column(const Job *job, int direction, CfBinPair *column, CfComplex *line) {
-  for (int side = 0; side < 2; side++) {
-    kiss_fft_stride(job->fft->along_columns[direction], (kiss_fft_cpx *)&column->at[side],
-                    (kiss_fft_cpx *)line, 2);
-    for (int y = 0; y < job->kernel->height; y++)
-      column[y].at[side] = line[y];
-  }
-}
-
-static void transform_kernel_columns(const void *data, const CfCpuPart *part) {
+static void restore_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
-  for (int c = 0; c < 3; c++) {
-    for (int first = part->begin; cf_cpu_has(part, first); first += COLUMNS)
-      gather(job, c, first, part->end, cf_spectrum_column(job->kernel, c, first));
-    for (int i = part->begin; cf_cpu_has(part, i); i++)
-      transform_column(job, FORWARD, cf_spectrum_column(job->kernel, c, i), part->scratch);
-  }
-}
-
-static void convolve_column(const Job *job, CfBinPair *column, const CfBinPair *kernel,
-                            CfComplex *line) {
-  transform_column(job, FORWARD, column, line);
-  for (int y = 0; y < job->kernel->height; y++)
-    column[y] = cf_product(column[y], kernel[y], job->scale);
-  transform_column(job, INVERSE, column, line);
-}
-
-static void convolve_columns(const void *data, const CfCpuPart *part) {
-  const Job *job = data;
-  const ptrdiff_t height = job->kernel->height;
+  const Plans *plans = job->kernel->state;
   CfComplex *line = part->scratch;
+  for (int i = part->begin; cf_cpu_has(part, i); i++) {
+    float *row = cf_light_row(job->rows, 0, i);
+    transform(plans->along_rows[INVERSE], row, line);
+    for (int n = 0; n < job->kernel->row_bins; n++)
+      cf_unfold(job->rows, row, n,
+                cf_times(line[n], cf_complex(plans->twists[n].re, -plans->twists[n].im)));
+  }
+}
+
+/* `line` has room for the height. */
+static void transform_column(const Job *job, CfComplex *column, CfComplex *factors,
+                             CfComplex *line) {
+  const Plans *plans = job->kernel->state;
+  transform(plans->along_columns[FORWARD], column, line);
+  if (job->is_kernel) {
+    for (int y = 0; y < job->kernel->height; y++)
+      factors[y] = cf_scaled(line[y], job->scale);
+    return;
+  }
+  for (int y = 0; y < job->kernel->height; y++)
+    line[y] = cf_times(line[y], factors[y]);
+  transform(plans->along_columns[INVERSE], line, column);
+}
+
+static void transform_columns(const void *data, const CfCpuPart *part) {
+  const Job *job = data;
+  const ptrdiff_t height = job->kernel->height, pitch = (ptrdiff_t)3 * job->kernel->row_bins;
+  CfComplex *line = part->scratch, *columns = line + height;
   for (int c = 0; c < 3; c++) {
     for (int first = part->begin; cf_cpu_has(part, first); first += COLUMNS) {
-      const Batch batch = gather(job, c, first, part->end, (CfBinPair *)(line + height));
-      for (int i = 0; i < batch.count; i++)
-        convolve_column(job, batch.pairs + i * height,
-                        cf_spectrum_column(job->kernel, c, first + i), line);
-      for (int y = 0; y < job->rows->height; y++)
-        for (int i = 0; i < batch.count; i++)
-          cf_merge_step(&batch.packed[i], y, batch.pairs[i * height + y]);
+      const int count = cf_min(COLUMNS, part->end - first);
+      CfComplex *rows = (CfComplex *)cf_light_row(job->rows, 0, c) + first;
+      for (int y = 0; y < height; y++)
+        for (int i = 0; i < count; i++)
+          columns[i * height + y] = y < job->rows->height ? rows[y * pitch + i] : (CfComplex){0};
+      for (int i = 0; i < count; i++)
+        transform_column(job, columns + i * height, cf_spectrum_column(job->kernel, c, first + i),
+                         line);
+      for (int y = 0; y < job->rows->height && !job->is_kernel; y++)
+        for (int i = 0; i < count; i++)
+          rows[y * pitch + i] = columns[i * height + y];
     }
   }
 }
 
-static void run_rows(CfDevice *device, Job job, int direction) {
-  job.direction = direction;
-  cf_cpu_run(device, 3 * job.rows->height, job.rows->pitch * sizeof(float), transform_rows, &job);
+static void run_rows(CfDevice *device, const Job *job, CfCpuFunc function) {
+  cf_cpu_run(device, 3 * job->rows->height, job->rows->pitch * sizeof(float), function, job);
 }
 
-static void run_columns(CfDevice *device, const Job *job, CfCpuFunc function) {
-  cf_cpu_run(device, cf_spectrum_columns(job->kernel),
-             (sizeof(CfComplex) + COLUMNS * sizeof(CfBinPair)) * job->kernel->height, function,
-             job);
+static void run_rows_and_columns(CfDevice *device, const Job *job) {
+  run_rows(device, job, transform_rows);
+  cf_cpu_run(device, job->kernel->row_bins, sizeof(CfComplex) * (1 + COLUMNS) * job->kernel->height,
+             transform_columns, job);
 }
 
-void cf_cpu_fft_kernel(CfDevice *device, struct CfFft *fft, const CfLight *canvas,
-                       const CfSpectrum *kernel) {
-  const Job job = {fft, canvas, .kernel = kernel};
-  run_rows(device, job, FORWARD);
-  run_columns(device, &job, transform_kernel_columns);
+static double sum_of(CfDevice *device, const CfLight *light) {
+  double sum = 0;
+  for (int row = 0; row < 3 * light->height && cf_device_goes_on(device); row++)
+    for (int x = 0; x < light->width; x++)
+      sum += cf_light_row(light, 0, row)[x];
+  return sum;
 }
 
-void cf_cpu_fft_convolve(CfDevice *device, struct CfFft *fft, const CfLight *picture,
-                         const CfSpectrum *kernel, bool normalise) {
-  const Job job = {fft, picture, kernel, .scale = cf_product_scale(kernel, normalise)};
-  run_rows(device, job, FORWARD);
-  run_columns(device, &job, convolve_columns);
-  run_rows(device, job, INVERSE);
+/* Floats that are not negative order as their bits do, and the others come below 0. */
+CF_VECTORISED static float peak_of(CfDevice *device, const CfLight *light) {
+  int32_t most = 0;
+  for (int row = 0; row < 3 * light->height && cf_device_goes_on(device); row++)
+    for (int x = 0; x < light->width; x++)
+      most = cf_max(cf_float_bits(cf_light_row(light, 0, row)[x]), most);
+  return cf_float_from_bits(most);
+}
+
+void cf_cpu_fft_kernel(CfDevice *device, const CfLight *canvas, const CfSpectrum *kernel,
+                       bool normalise) {
+  make_plans(kernel);
+  const double sum = sum_of(device, canvas);
+  run_rows_and_columns(
+      device, &(Job){canvas, kernel, true, cf_kernel_scale(kernel, normalise ? &sum : NULL)});
+}
+
+void cf_cpu_fft_convolve(CfDevice *device, const CfLight *picture, const CfSpectrum *kernel,
+                         float *peak) {
+  const Job job = {picture, .kernel = kernel};
+  run_rows_and_columns(device, &job);
+  run_rows(device, &job, restore_rows);
+  *peak = peak_of(device, picture);
 }

@@ -147,12 +147,3 @@ static void draw_rows(const void *data, const CfCpuPart *part) {
 void cf_cpu_draw_kernel(CfDevice *device, const CfKernelShape *shape, const CfLight *canvas) {
   cf_cpu_run(device, canvas->height, 0, draw_rows, &(Job){.shape = shape, .light = canvas});
 }
-
-/* Floats that are not negative order as their bits do, and the others come below 0. */
-CF_VECTORISED void cf_cpu_find_peak(CfDevice *device, const CfLight *light, float *peak) {
-  int32_t most = 0;
-  for (int row = 0; row < 3 * light->height && cf_device_goes_on(device); row++)
-    for (int x = 0; x < light->width; x++)
-      most = cf_max(cf_float_bits(cf_light_row(light, 0, row)[x]), most);
-  *peak = cf_float_from_bits(most);
-}

@@ -12,10 +12,8 @@ void cf_cpu_add_light(CfDevice *device, const CfLightCodec *codec, const CfFlare
 void cf_cpu_add_ghosts(CfDevice *device, const CfGhosts *ghosts, const CfLight *flare);
 void cf_cpu_tent(CfDevice *device, const CfLight *light);
 void cf_cpu_draw_kernel(CfDevice *device, const CfKernelShape *shape, const CfLight *canvas);
-void cf_cpu_find_peak(CfDevice *device, const CfLight *light, float *peak);
-struct CfFft *cf_cpu_fft_new(CfDevice *device, const CfSpectrum *spectrum, int picture_rows);
-void cf_cpu_fft_free(struct CfFft *fft);
-void cf_cpu_fft_kernel(CfDevice *device, struct CfFft *fft, const CfLight *canvas,
-                       const CfSpectrum *kernel);
-void cf_cpu_fft_convolve(CfDevice *device, struct CfFft *fft, const CfLight *picture,
-                         const CfSpectrum *kernel, bool normalise);
+size_t cf_cpu_fft_state_bytes(const CfSpectrum *kernel);
+void cf_cpu_fft_kernel(CfDevice *device, const CfLight *canvas, const CfSpectrum *kernel,
+                       bool normalise);
+void cf_cpu_fft_convolve(CfDevice *device, const CfLight *picture, const CfSpectrum *kernel,
+                         float *peak);

@@ -1,78 +1,199 @@
-// Convolution by FFT: cuFFT along the rows that hold the picture, and fft-columns.cu in between.
-#include "cuda/flare/fft.cuh"
-
-#include "cuda/flare/cufft.h"
+// Convolution by FFT, as in filters/flare/spectrum.h: along the rows, then forward, times the
+// kernel and back along the columns, and back along the rows.
+//
+// A block takes two rows or two columns of a channel. Two rows leave their bins interleaved in
+// their own memory, so that both kinds of block move whole sectors. The rows are bound by memory,
+// and the columns by instruction issue. No launch is dependent: a multiprocessor that is never idle
+// keeps its split between shared memory and cache, which costs the next kernel a third.
+#include "cuda/flare/fft-passes.cuh"
 #include "cuda/flare/operations.cuh"
+#include "cuda/warp.cuh"
 
-struct CfFft {
-  enum { PICTURE_ROWS, ALL_ROWS, PLANS };
-  CfCufft cufft;
-  int plans[PLANS];
-  int created;
-  size_t work_bytes;
-};
+#include <algorithm>
 
 namespace cf {
+namespace fft {
 namespace {
 
-bool transformed(CfDevice *device, int result) {
-  if (result != CUFFT_SUCCESS)
-    cf_device_fail(device, result == CUFFT_ALLOC_FAILED ? CF_ERROR_MEMORY : CF_ERROR_DEVICE,
-                   "cuFFT failed with code %d. Use a smaller picture, kernel=tent or backend=cpu.",
-                   result);
-  return result == CUFFT_SUCCESS;
+constexpr int MAX_THREADS = 576; // of a multiprocessor, at the 96 registers of a radix of 18
+constexpr int RESIDENT = 2;      // blocks that share those, to hide each other's waits for memory
+
+// Where row y keeps a bin. The second half of the bins lies where the odd row did.
+__device__ CfComplex &bin_of(const CfLight &rows, int channel, int y, int bin) {
+  const int row_bins = rows.pitch / 2;
+  return reinterpret_cast<CfComplex *>(cf_light_row(
+      &rows, y & ~1, channel))[LINES * bin + (y & 1) + (LINES * bin < row_bins ? 0 : 2 * row_bins)];
 }
 
-void add_plan(CfDevice *device, CfFft *fft, long long length, long long rows) {
-  int &plan = fft->plans[fft->created];
-  if (device->error || !transformed(device, fft->cufft.Create(&plan)))
+// The twists of an outermost butterfly's points are a fixed share of a turn apart.
+template <int SIGN>
+__device__ __forceinline__ void twist(Butterfly<OUTER_RADIX> &butterfly) {
+  constexpr int TURN = 4 * OUTER_RADIX;
+  const CfComplex first = turned(float(SIGN * butterfly.first) / float(TURN * butterfly.stride));
+  butterfly.each(
+      [&](CfComplex &point, int k) { point = twiddled<SIGN, TURN>(cf_times(point, first), k); });
+}
+
+// Without a `peak` to reset, they are a kernel's.
+template <bool SPILLS>
+__global__ void __launch_bounds__(MAX_THREADS)
+    transform_rows(const __grid_constant__ Plan plan, CfLight rows, float *peak) {
+  const Line<SPILLS> line = {plan};
+  const int y = LINES * line.block + line.own;
+  const float *row = cf_light_row(&rows, y, line.channel);
+  rows.width = y < rows.height ? rows.width : 0;
+  if (peak && line.block + line.channel + threadIdx.x == 0)
+    *peak = 0.0F;
+  line.go_in([&](auto &butterfly) {
+    butterfly.each(
+        [&](CfComplex &point, int k) { point = cf_folded(&rows, row, butterfly.index(k), !peak); });
+    twist<1>(butterfly);
+  });
+  line.run_innermost([&](auto &butterfly) {
+    line.load(butterfly);
+    dft<FORWARD>(butterfly.points);
+    butterfly.each([&](CfComplex &point, int k) {
+      bin_of(rows, line.channel, y, line.place_of(butterfly, k)) = point;
+    });
+  });
+}
+
+template <bool SPILLS>
+__global__ void __launch_bounds__(MAX_THREADS)
+    restore_rows(const __grid_constant__ Plan plan, CfLight rows, float *peak) {
+  const Line<SPILLS> line = {plan};
+  const int y = LINES * line.block + line.own;
+  float *row = cf_light_row(&rows, y, line.channel);
+  rows.width = y < rows.height ? rows.width : 0;
+  line.run_innermost([&](auto &butterfly) {
+    butterfly.each([&](CfComplex &point, int k) {
+      point = bin_of(rows, line.channel, y, line.place_of(butterfly, k));
+    });
+    dft<INVERSE>(butterfly.points);
+    line.store(butterfly);
+  });
+  float most = 0.0F;
+  line.come_out([&](auto &butterfly) {
+    twist<-1>(butterfly);
+    butterfly.each([&](CfComplex &point, int k) {
+      most = fmaxf(most, cf_unfold(&rows, row, butterfly.index(k), point));
+    });
+  });
+  // Floats that are not negative order as their bits do.
+  const int bits = int(~warp_min(~__float_as_uint(most)));
+  if (lane_index() == 0)
+    atomicMax(reinterpret_cast<int *>(peak), bits);
+}
+
+enum class Columns { BECOME_KERNEL, BECOME_NORMALISED_KERNEL, CONVOLVE };
+
+template <bool SPILLS>
+__global__ void __launch_bounds__(MAX_THREADS)
+    transform_columns(const __grid_constant__ Plan plan, CfLight rows, CfSpectrum kernel,
+                      Columns purpose) {
+  const Line<SPILLS> line = {plan};
+  CfComplex *column = &bin_of(rows, line.channel, 0, LINES * line.block + line.own);
+  const auto bin = [&](unsigned y) -> CfComplex & {
+    return column[y / 2 * (3 * rows.pitch) + y % 2];
+  };
+  line.go_in([&](auto &butterfly) {
+    butterfly.each([&](CfComplex &point, int k) {
+      point = butterfly.index(k) < rows.height ? bin(butterfly.index(k)) : CfComplex{};
+    });
+  });
+
+  CfComplex *factors = cf_spectrum_column(&kernel, line.channel, LINES * line.block) + line.own;
+  const auto *sum = static_cast<const double *>(kernel.state);
+  const float scale =
+      purpose == Columns::CONVOLVE
+          ? 0.0F
+          : cf_kernel_scale(&kernel, purpose == Columns::BECOME_KERNEL ? nullptr : sum);
+  line.run_innermost([&](auto &butterfly) {
+    const auto factor = [&](int k) -> CfComplex & {
+      return factors[LINES * line.place_of(butterfly, k)];
+    };
+    line.load(butterfly);
+    dft<FORWARD>(butterfly.points);
+    if (purpose != Columns::CONVOLVE)
+      return butterfly.each([&](CfComplex &point, int k) { factor(k) = cf_scaled(point, scale); });
+    butterfly.each([&](CfComplex &point, int k) { point = cf_times(point, factor(k)); });
+    dft<INVERSE>(butterfly.points);
+    line.store(butterfly);
+  });
+  if (purpose != Columns::CONVOLVE)
     return;
-  fft->created++;
-  size_t work_bytes = 0;
-  if (transformed(device, fft->cufft.SetAutoAllocation(plan, 0)))
-    transformed(device, fft->cufft.MakePlanMany64(plan, 1, &length, nullptr, 1, length, nullptr, 1,
-                                                  length, CUFFT_C2C, 3 * rows, &work_bytes));
-  fft->work_bytes = max(fft->work_bytes, work_bytes);
+
+  line.come_out([&](auto &butterfly) {
+    butterfly.each([&](CfComplex &point, int k) {
+      if (butterfly.index(k) < rows.height)
+        bin(butterfly.index(k)) = point;
+    });
+  });
 }
 
-void transform_rows(CfDevice *device, const CfFft *fft, int plan, const CfLight *rows,
-                    int direction) {
-  uint8_t *work = cf_device_scratch(device, fft->work_bytes);
-  if (work && transformed(device, fft->cufft.SetWorkArea(fft->plans[plan], work)) &&
-      transformed(device, fft->cufft.SetStream(fft->plans[plan], gpu(device).stream)))
-    transformed(device, fft->cufft.ExecC2C(fft->plans[plan], rows->data, rows->data, direction));
+// A warp takes a row.
+__global__ void add_up(CfLight light, double *sum) {
+  double own = 0;
+  for (int x = lane_index(); x < light.width && thread_y() < 3 * light.height; x += WARP)
+    own += cf_light_row(&light, 0, thread_y())[x];
+  own = warp_sum(own);
+  if (lane_index() == 0)
+    atomicAdd(sum, own);
+}
+
+// For `count` lines of each channel.
+template <class... Params>
+void launch_lines(CfDevice *device, void (*kernel)(Plan, Params...),
+                  void (*spilling_kernel)(Plan, Params...), int length, int count,
+                  typename Exactly<Params>::Type... arguments) {
+  Plan plan = plan_for(length);
+  const size_t bytes = sizeof(CfComplex) * LINES * length;
+  const int fitting = int(gpu(device).shared_limit / bytes);
+  const int blocks = cf_ceil_div(count, LINES);
+  const int per_launch = fitting > 0 ? blocks : min(blocks, gpu(device).multiprocessors);
+  if (fitting == 0)
+    plan.spill = reinterpret_cast<CfComplex *>(cf_device_scratch(device, 3 * bytes * per_launch));
+  // Equal turns at the butterflies of a radix of 15, the least that is usual.
+  const int butterflies = LINES * length / (OUTER_RADIX - 1);
+  const int most = MAX_THREADS / std::clamp(fitting, 1, RESIDENT) / WARP * WARP;
+  const int threads = cf_round_up(butterflies / cf_ceil_div(butterflies, most), WARP);
+  for (; plan.first_block < blocks; plan.first_block += per_launch)
+    launch(device, fitting > 0 ? kernel : spilling_kernel,
+           {dim3(min(per_launch, blocks - plan.first_block), 3), dim3(threads),
+            fitting > 0 ? bytes : 0},
+           plan, arguments...);
+}
+
+void transform(CfDevice *device, const CfLight &rows, const CfSpectrum &kernel, Columns purpose,
+               float *peak) {
+  launch_lines(device, transform_rows<false>, transform_rows<true>, kernel.row_bins, rows.height,
+               rows, peak);
+  launch_lines(device, transform_columns<false>, transform_columns<true>, kernel.height,
+               kernel.row_bins, rows, kernel, purpose);
 }
 
 } // namespace
+} // namespace fft
 
-CfFft *fft_new(CfDevice *device, const CfSpectrum *spectrum, int picture_rows) {
-  auto *fft = new CfFft{};
-  cf_cufft_load(device, &fft->cufft);
-  add_plan(device, fft, spectrum->row_bins, picture_rows);
-  add_plan(device, fft, spectrum->row_bins, spectrum->height);
-  if (!device->error)
-    return fft;
-  fft_free(fft);
-  return nullptr;
+// The sum of the kernel's canvas.
+size_t fft_state_bytes(const CfSpectrum * /*kernel*/) {
+  return sizeof(double);
 }
 
-void fft_free(CfFft *fft) {
-  for (int i = 0; i < fft->created; i++)
-    fft->cufft.Destroy(fft->plans[i]);
-  delete fft;
+void fft_kernel(CfDevice *device, const CfLight *canvas, const CfSpectrum *kernel, bool normalise) {
+  using namespace fft;
+  auto *sum = static_cast<double *>(kernel->state);
+  succeeded(device, cudaMemsetAsync(sum, 0, sizeof *sum, gpu(device).stream), "clear memory");
+  launch(device, add_up, cover(WARP, 3 * canvas->height, {WARP, 4}), *canvas, sum);
+  transform(device, *canvas, *kernel,
+            normalise ? Columns::BECOME_NORMALISED_KERNEL : Columns::BECOME_KERNEL, nullptr);
 }
 
-void fft_kernel(CfDevice *device, CfFft *fft, const CfLight *canvas, const CfSpectrum *kernel) {
-  transform_rows(device, fft, CfFft::ALL_ROWS, canvas, CUFFT_FORWARD);
-  transform_columns(device, *canvas, *kernel, Columns::BECOME_KERNEL);
-}
-
-void fft_convolve(CfDevice *device, CfFft *fft, const CfLight *picture, const CfSpectrum *kernel,
-                  bool normalise) {
-  transform_rows(device, fft, CfFft::PICTURE_ROWS, picture, CUFFT_FORWARD);
-  transform_columns(device, *picture, *kernel,
-                    normalise ? Columns::CONVOLVE_NORMALISED : Columns::CONVOLVE);
-  transform_rows(device, fft, CfFft::PICTURE_ROWS, picture, CUFFT_INVERSE);
+void fft_convolve(CfDevice *device, const CfLight *picture, const CfSpectrum *kernel, float *peak) {
+  using namespace fft;
+  transform(device, *picture, *kernel, Columns::CONVOLVE, peak);
+  launch_lines(device, restore_rows<false>, restore_rows<true>, kernel->row_bins, picture->height,
+               *picture, peak);
 }
 
 } // namespace cf

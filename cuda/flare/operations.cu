@@ -7,9 +7,7 @@ extern "C" const CfFlareOperations cf_cuda_flare = {
     .add_ghosts = cf::add_ghosts,
     .tent = cf::tent,
     .draw_kernel = cf::draw_kernel,
-    .find_peak = cf::find_peak,
-    .fft_new = cf::fft_new,
-    .fft_free = cf::fft_free,
+    .fft_state_bytes = cf::fft_state_bytes,
     .fft_kernel = cf::fft_kernel,
     .fft_convolve = cf::fft_convolve,
 };

@@ -14,11 +14,8 @@ void add_light(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mi
 void add_ghosts(CfDevice *device, const CfGhosts *ghosts, const CfLight *flare);
 void tent(CfDevice *device, const CfLight *light);
 void draw_kernel(CfDevice *device, const CfKernelShape *shape, const CfLight *canvas);
-void find_peak(CfDevice *device, const CfLight *light, float *peak);
-CfFft *fft_new(CfDevice *device, const CfSpectrum *spectrum, int picture_rows);
-void fft_free(CfFft *fft);
-void fft_kernel(CfDevice *device, CfFft *fft, const CfLight *canvas, const CfSpectrum *kernel);
-void fft_convolve(CfDevice *device, CfFft *fft, const CfLight *picture, const CfSpectrum *kernel,
-                  bool normalise);
+size_t fft_state_bytes(const CfSpectrum *kernel);
+void fft_kernel(CfDevice *device, const CfLight *canvas, const CfSpectrum *kernel, bool normalise);
+void fft_convolve(CfDevice *device, const CfLight *picture, const CfSpectrum *kernel, float *peak);
 
 } // namespace cf

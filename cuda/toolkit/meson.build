@@ -55,9 +55,7 @@ if problem != ''
 endif
 
 have_cuda = true
-# The run path is where the flare looks for the toolkit's cuFFT.
 cuda_runtime = declare_dependency(compile_args: cuda_include_args,
-  link_args: cuda_library_dirs == [] ? [] : '-Wl,-rpath,' + ':'.join(cuda_library_dirs),
   dependencies: [found, dependency('threads')])
 
 gpu_archs = get_option('gpu_archs')

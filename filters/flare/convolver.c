@@ -14,33 +14,29 @@ static int friendly_size(int least) {
   }
 }
 
-static void free_fft(CfDevice *device, struct CfFft **fft) {
-  if (*fft)
-    cf_flare_operations(device)->fft_free(g_steal_pointer(fft));
-}
-
 static bool make_canvas(CfDevice *device, CfConvolver *self, int width, int height,
                         CfRadius reach) {
-  CfSpectrum kernel = {NULL, friendly_size(width + reach.x) / 2, friendly_size(height + reach.y)};
-  if (self->fft && kernel.row_bins == self->kernel.row_bins && kernel.height == self->kernel.height)
-    return true;
-
-  free_fft(device, &self->fft);
+  CfSpectrum kernel = {.row_bins = friendly_size(cf_ceil_div(width + reach.x, 2)),
+                       .height = friendly_size(height + reach.y)};
+  const size_t state_bytes = cf_flare_operations(device)->fft_state_bytes(&kernel);
   CfPlane canvas = cf_plane_describe(2 * kernel.row_bins, 3 * kernel.height, 1, CF_F32);
-  CfPlane bins = cf_plane_describe(kernel.height, 3 * cf_spectrum_columns(&kernel), 4, CF_F32);
-  CfPlane *planes[] = {&canvas, &bins};
-  if (!cf_buffer_hold_planes(device, &self->memory, planes, 2, "the flare"))
+  CfPlane bins = canvas;
+  CfPlane state = cf_plane_describe((int)state_bytes, 1, 1, CF_U8);
+  CfPlane peak = cf_plane_describe(1, 1, 1, CF_F32);
+  CfPlane *planes[] = {&canvas, &bins, &state, &peak};
+  if (!cf_buffer_hold_planes(device, &self->memory, planes, G_N_ELEMENTS(planes), "the flare"))
     return false;
-  kernel.bins = (CfBinPair *)bins.data;
+  kernel.bins = (CfComplex *)bins.data;
+  kernel.state = state.data;
   self->kernel = kernel;
   self->picture = (CfLight){(float *)canvas.data, width, height, canvas.width};
-  self->fft = cf_flare_operations(device)->fft_new(device, &kernel, height);
-  return self->fft != NULL;
+  self->peak = (float *)peak.data;
+  return true;
 }
 
 /* Each quarter of the kernel goes to a corner of the canvas, to put its centre at the origin. */
 static void place_psf(CfDevice *device, const CfPsf *psf, const CfLight *canvas) {
-  cf_light_clear_from(device, canvas, 0);
+  cf_light_clear(device, canvas);
   for (int corner = 0; corner < 4; corner++) {
     const bool left = corner & 1;
     const bool above = corner & 2;
@@ -84,7 +80,8 @@ bool cf_convolver_prepare(CfDevice *device, CfConvolver *self, int width, int he
       place_psf(device, &psf, &canvas);
     else
       cf_flare_operations(device)->draw_kernel(device, shape, &canvas);
-    cf_flare_operations(device)->fft_kernel(device, self->fft, &canvas, &self->kernel);
+    cf_flare_operations(device)->fft_kernel(device, &canvas, &self->kernel,
+                                            !psf_path && shape->halvings == 0);
   }
   g_free(psf.light.data);
   self->is_ready = !device->error;
@@ -92,13 +89,10 @@ bool cf_convolver_prepare(CfDevice *device, CfConvolver *self, int width, int he
 }
 
 void cf_convolver_run(CfDevice *device, const CfConvolver *self) {
-  cf_light_clear_from(device, &self->picture, self->picture.width);
-  cf_flare_operations(device)->fft_convolve(device, self->fft, &self->picture, &self->kernel,
-                                            !self->psf_path && self->shape.halvings == 0);
+  cf_flare_operations(device)->fft_convolve(device, &self->picture, &self->kernel, self->peak);
 }
 
 void cf_convolver_release(CfDevice *device, CfConvolver *self) {
-  free_fft(device, &self->fft);
   cf_buffer_release(device, &self->memory);
   cf_text_replace(&self->psf_path, NULL);
   *self = (CfConvolver){0};

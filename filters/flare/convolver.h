@@ -8,7 +8,7 @@ typedef struct {
   CfBuffer memory;
   CfLight picture; /* fill it, run, and read the result there */
   CfSpectrum kernel;
-  struct CfFft *fft;
+  float *peak; /* of the result, on the device */
   bool is_ready;
   CfKernelShape shape;
   const char *psf_path;

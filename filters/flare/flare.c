@@ -19,7 +19,7 @@ typedef struct {
 } Settings;
 
 typedef struct {
-  CfBuffer tables, tent, ghost_pyramid, peak;
+  CfBuffer tables, tent, ghost_pyramid;
   CfConvolver flare, ghosts;
   CfGlow glow;
   CfBuffer scene;
@@ -197,19 +197,15 @@ static void spread_light(const CfTask *task, Method method, CfFlareMix *mix) {
   if (method == BY_SUMS) {
     cf_device_chose(device, "tent by running sums");
     cf_flare_operations(device)->tent(device, &mix->flare);
-    return;
-  }
-  if (method == BY_FFT) {
+  } else if (method == BY_FFT) {
     cf_device_chose(device, "convolution by FFT");
     cf_convolver_run(device, &state->flare);
+    mix->peak = state->flare.peak;
   } else {
     cf_device_chose(device, "convolution by FFT at depth %d", state->glow.shape.halvings);
     mix->flare = cf_glow_run(device, &state->glow);
+    mix->peak = state->glow.top.peak;
   }
-  float *peak = (float *)state->peak.data;
-  cf_flare_operations(device)->find_peak(
-      device, method == BY_FFT ? &mix->flare : &state->glow.top.picture, peak);
-  mix->peak = peak;
 }
 
 /* As measured at the median of two panoramas. A PSF may be anything. */
@@ -274,14 +270,13 @@ static CfLightCodec codec_for(const CfTask *task) {
 
 static void run(const CfTask *task) {
   const Settings *settings = task->settings;
-  State *state = task->state;
   CfDevice *device = task->device;
   const CfLightCodec codec = codec_for(task);
   const Method method = method_of(task);
   CfFlareMix mix = {.flare = prepare_light(task, method), .flare_only = settings->flare_only};
   for (int c = 0; c < 3; c++)
     mix.gain[c] = (float)(settings->intensity * tint_light(settings->tint, c));
-  if (!cf_buffer_reserve(device, &state->peak, sizeof(float), "the flare"))
+  if (device->error)
     return;
 
   cf_flare_operations(device)->extract_light(device, &codec, &task->in, &mix.flare);
@@ -302,7 +297,6 @@ static void release(CfDevice *device, void *data) {
   cf_buffer_release(device, &state->tables);
   cf_buffer_release(device, &state->tent);
   cf_buffer_release(device, &state->ghost_pyramid);
-  cf_buffer_release(device, &state->peak);
   cf_buffer_release(device, &state->scene);
 }
 

@@ -47,7 +47,7 @@ static bool lay_out(CfDevice *device, CfGlow *self, int width, int height) {
   self->bright = self->flare =
       (CfLight){(float *)bright.data, width, height, (int)(bright.stride / sizeof(float))};
   self->flare.data = (float *)flare.data;
-  cf_light_clear_from(device, &self->bright, 0);
+  cf_light_clear(device, &self->bright);
   return !device->error;
 }
 

@@ -15,11 +15,10 @@ CfPlane cf_light_plane(const CfLight *light, int channel, int x, int y, int widt
   return plane;
 }
 
-void cf_light_clear_from(CfDevice *device, const CfLight *light, int x) {
-  CfPlane all_channels = cf_light_plane(light, 0, x, 0, light->pitch - x, 3 * light->height);
+void cf_light_clear(CfDevice *device, const CfLight *light) {
+  CfPlane all_channels = cf_light_plane(light, 0, 0, 0, light->pitch, 3 * light->height);
   all_channels.stride /= 3;
-  if (x < light->pitch)
-    device->backend->clear(device, &all_channels);
+  device->backend->clear(device, &all_channels);
 }
 
 static void set_rises(CfTableEntry *table, int steps) {

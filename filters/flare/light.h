@@ -14,8 +14,7 @@ static inline CfPlane cf_light_channel(const CfLight *light, int channel) {
   return cf_light_plane(light, channel, 0, 0, light->width, light->height);
 }
 
-/* Zeroes every row from pixel x to the end of its pitch. */
-void cf_light_clear_from(CfDevice *device, const CfLight *light, int x);
+void cf_light_clear(CfDevice *device, const CfLight *light);
 
 /* Builds the transfer tables in `tables` if that is empty. */
 CfLightCodec cf_light_codec(CfDevice *device, const CfVideo *video, CfBuffer *tables);

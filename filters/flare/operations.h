@@ -18,15 +18,14 @@ typedef struct {
   void (*add_ghosts)(CfDevice *device, const CfGhosts *ghosts, const CfLight *flare);
   void (*tent)(CfDevice *device, const CfLight *light);
   void (*draw_kernel)(CfDevice *device, const CfKernelShape *shape, const CfLight *canvas);
-  void (*find_peak)(CfDevice *device, const CfLight *light, float *peak);
-  /* `picture` is the top of a canvas whose rest is 0, and is convolved in place. Its pitch is the
-   * canvas's width. fft_kernel() overwrites its canvas. */
-  struct CfFft *(*fft_new)(CfDevice *device, const CfSpectrum *spectrum, int picture_rows);
-  void (*fft_free)(struct CfFft *fft);
-  void (*fft_kernel)(CfDevice *device, struct CfFft *fft, const CfLight *canvas,
-                     const CfSpectrum *kernel);
-  void (*fft_convolve)(CfDevice *device, struct CfFft *fft, const CfLight *picture,
-                       const CfSpectrum *kernel, bool normalise);
+  /* A canvas is as wide as its pitch. fft_kernel() overwrites it, and fills the spectrum and its
+   * state. `picture` is the top left of a canvas whose rest counts as 0, and is convolved in place.
+   * `peak` gets the greatest value of the result. */
+  size_t (*fft_state_bytes)(const CfSpectrum *kernel);
+  void (*fft_kernel)(CfDevice *device, const CfLight *canvas, const CfSpectrum *kernel,
+                     bool normalise);
+  void (*fft_convolve)(CfDevice *device, const CfLight *picture, const CfSpectrum *kernel,
+                       float *peak);
 } CfFlareOperations;
 
 extern const CfFilterClass cf_flare;

@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-import importlib.util
 import itertools
 import math
 import numbers
@@ -118,15 +117,6 @@ def parameters_of(name: str) -> dict[str, Parameter]:
     return table
 
 
-@functools.cache
-def load_cufft() -> None:
-    """From NVIDIA's wheel, if that is installed. Otherwise the library asks the system's loader."""
-    nvidia = importlib.util.find_spec("nvidia")
-    for folder in (nvidia and nvidia.submodule_search_locations) or ():
-        for path in Path(folder).glob("*/lib/libcufft.so.*"):
-            ctypes.CDLL(str(path))
-
-
 def close(pointer: c_void_p, owner: int) -> None:
     if os.getpid() == owner:  # CUDA does not survive a fork
         lib.cudafilters_close(pointer)
@@ -142,9 +132,6 @@ class Handle:
         else:
             check(lib.cudafilters_open(byref(self.pointer), name.encode(), BACKENDS.index(place)))
         weakref.finalize(self, close, self.pointer, os.getpid()).atexit = False
-
-    def is_on_gpu(self) -> bool:
-        return bool(lib.cudafilters_backend(self.pointer) == BACKENDS.index("cuda"))
 
     def set(self, name: str, value: Value) -> None:
         table = parameters_of(self.name)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from ._camera import library_parameters
-from ._library import Handle, Value, load_cufft
+from ._library import Handle, Value
 
 
 class Nature(NamedTuple):
@@ -19,20 +19,16 @@ class Nature(NamedTuple):
     """Its output has a map for each disparity, below each other."""
     takes_boxes: bool = False
     for_library: Callable[[Mapping[str, Any]], Mapping[str, Value]] = lambda parameters: parameters
-    prepare_gpu: Callable[[], None] = lambda: None
 
     def open(self, place: int | str) -> Handle:
-        handle = Handle(self.name, place)
-        if handle.is_on_gpu():
-            self.prepare_gpu()
-        return handle
+        return Handle(self.name, place)
 
 
 BLUR = Nature("blur", treats_channels_alone=True, weighs_by_alpha=True)
 MEDIAN = Nature("median", treats_channels_alone=True, defaults_to_time=True)
 NLM = Nature("nlm")
 DENOISE = Nature("denoise", defaults_to_time=True)
-FLARE = Nature("flare", prepare_gpu=load_cufft)
+FLARE = Nature("flare")
 REDACT = Nature("redact", takes_boxes=True)
 RECTIFY = Nature("rectify")
 STEREO = Nature("stereo", makes_maps=True, for_library=library_parameters)

@@ -195,16 +195,6 @@ static void without_tensor_cores_the_plain_kernels_run(void) {
     }
   }
 }
-
-static void without_cufft_only_the_flares_that_need_it_fail(void) {
-  g_autoptr(Picture) in = picture_scene("NV12", 64, 48, 1);
-  pretend_cufft_is_missing();
-  expect_same_on_cpu("cudaflare kernel=tent threshold=0.2", in, 1);
-  g_autoptr(Harness) harness = harness_new("cudaflare");
-  expect(harness_try_push(harness, in) == GST_FLOW_ERROR, "it ran");
-  expect_error(harness->bus, "needs cuFFT", "kernel=tent", NULL);
-  pretend_nothing();
-}
 #endif
 
 static const Test tests[] = {
@@ -214,7 +204,6 @@ static const Test tests[] = {
     TEST(a_failure_of_queued_work_reaches_the_bus, ON_GPU),
     TEST(turing_cards_are_told_apart_by_name, ON_CPU),
     TEST(without_tensor_cores_the_plain_kernels_run, ON_GPU),
-    TEST(without_cufft_only_the_flares_that_need_it_fail, ON_GPU),
 #endif
     {0},
 };

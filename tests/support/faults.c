@@ -40,7 +40,7 @@ size_t mapped_bytes(void) {
   return statm_bytes(0);
 }
 
-static struct { gboolean is_full, is_integrated, work_fails, lacks_cufft; } pretence;
+static struct { gboolean is_full, is_integrated, work_fails; } pretence;
 
 void pretend_card_is_full(gboolean is_integrated) {
   pretence.is_full = TRUE;
@@ -49,10 +49,6 @@ void pretend_card_is_full(gboolean is_integrated) {
 
 void pretend_queued_work_fails(void) {
   pretence.work_fails = TRUE;
-}
-
-void pretend_cufft_is_missing(void) {
-  pretence.lacks_cufft = TRUE;
 }
 
 void pretend_nothing(void) {
@@ -144,8 +140,6 @@ WRAP(void, free, void *data) {
 }
 
 #ifdef CF_HAVE_CUDA
-#include "cuda/flare/cufft.h"
-
 #include <cuda_runtime_api.h>
 
 WRAP(cudaError_t, cudaMalloc, void **data, size_t size) {
@@ -197,30 +191,6 @@ WRAP(cudaError_t, cudaDeviceGetAttribute, int *value, enum cudaDeviceAttr which,
   const cudaError_t status = __real_cudaDeviceGetAttribute(value, which, id);
   *value |= which == cudaDevAttrIntegrated && pretence.is_integrated;
   return status;
-}
-
-WRAP(void *, dlopen, const char *name, int flags) {
-  const bool is_hidden = pretence.lacks_cufft && name && strstr(name, "cufft");
-  return __real_dlopen(is_hidden ? "libabsent.so" : name, flags);
-}
-
-static CfCufft real_cufft;
-
-static int create_plan(int *plan) {
-  return must_fail() ? CUFFT_ALLOC_FAILED : real_cufft.Create(plan);
-}
-
-static int execute_plan(int plan, void *in, void *out, int direction) {
-  return must_fail() ? CUFFT_EXEC_FAILED : real_cufft.ExecC2C(plan, in, out, direction);
-}
-
-WRAP(bool, cf_cufft_load, CfDevice *device, CfCufft *cufft) {
-  if (!__real_cf_cufft_load(device, cufft))
-    return false;
-  real_cufft = *cufft;
-  cufft->Create = create_plan;
-  cufft->ExecC2C = execute_plan;
-  return true;
 }
 #endif
 /* NOLINTEND(bugprone-reserved-identifier) */

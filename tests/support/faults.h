@@ -27,5 +27,4 @@ size_t mapped_bytes(void);
 /* CUDA then reports no free memory, as a Jetson does whose page cache has grown. */
 void pretend_card_is_full(gboolean is_integrated);
 void pretend_queued_work_fails(void);
-void pretend_cufft_is_missing(void);
 void pretend_nothing(void);
