@@ -16,7 +16,7 @@ CF_FORMULA void tent_lines(float *samples, ptrdiff_t step, int length, int lines
     }
   }
   for (int i = 0; i < length; i++) {
-    const double scale = 1.0 / cf_tent_total(i, length);
+    const double scale = 1.0 / cf_tent_total((float)i, (float)length);
     for (int line = 0; line < lines; line++) {
       slope[line] -= 2.0 * samples[i * step + line];
       samples[i * step + line] = (float)(sum[line] * scale);

@@ -157,7 +157,6 @@ CF_FORMULA float cf_kernel_at(const CfKernelShape *shape, const CfLight *canvas,
 }
 
 /* The sum of the tent's weights, length - |x - i|, along a line. */
-CF_FORMULA float cf_tent_total(int x, int length) {
-  const int distances = (x * (x + 1) + (length - 1 - x) * (length - x)) / 2;
-  return (float)(length * length - distances);
+CF_FORMULA float cf_tent_total(float x, float length) {
+  return 0.5F * length * (length + 1.0F) + x * (length - 1.0F - x);
 }
