@@ -55,6 +55,30 @@ struct alignas(widest_access(N *int(sizeof(T)))) Vector {
   __device__ const T &operator[](int i) const { return at[i]; }
 };
 
+template <int BYTES>
+using WordsOf =
+    std::conditional_t<BYTES == 4, uint32_t, std::conditional_t<BYTES == 8, uint2, uint4>>;
+
+// These two leave the cache to what is wanted again sooner, where the value is a word or a vector.
+template <class T>
+__device__ T read_once(const T &from) {
+  if constexpr (sizeof(T) == sizeof(WordsOf<sizeof(T)>)) {
+    const auto words = __ldcs(reinterpret_cast<const WordsOf<sizeof(T)> *>(&from));
+    return reinterpret_cast<const T &>(words);
+  } else {
+    return from;
+  }
+}
+
+template <class T>
+__device__ void write_once(T &to, const T &value) {
+  using Words = WordsOf<sizeof(T)>;
+  if constexpr (sizeof(T) == sizeof(Words))
+    __stcs(reinterpret_cast<Words *>(&to), reinterpret_cast<const Words &>(value));
+  else
+    to = value;
+}
+
 // N samples as they lie in memory. They stay packed in whole registers until they are used.
 template <class T, int N>
 struct Packed {
@@ -181,14 +205,27 @@ __device__ Vector<float, L::CHANNELS> read_pixel(const CfPlane &plane, const uin
 }
 
 template <class L>
-__device__ void write_pixel(const CfPlane &plane, int x, int y, const float *pixel) {
-  using T = typename L::Sample;
-  using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, T>;
-  Vector<Bits, L::CHANNELS> samples;
+using StoredPixel =
+    Vector<std::conditional_t<sizeof(typename L::Sample) == 4, uint32_t, typename L::Sample>,
+           L::CHANNELS>;
+
+template <class L>
+__device__ StoredPixel<L> &pixel_at(const CfPlane &plane, int x, int y) {
+  return reinterpret_cast<StoredPixel<L> *>(cf_row(&plane, y))[x];
+}
+
+template <class L>
+__device__ StoredPixel<L> stored_pixel(const CfPlane &plane, const float *pixel) {
+  StoredPixel<L> samples;
 #pragma unroll
   for (int c = 0; c < L::CHANNELS; c++)
-    samples[c] = Bits(stored_bits<T>(plane, pixel[c]));
-  reinterpret_cast<Vector<Bits, L::CHANNELS> *>(cf_row(&plane, y))[x] = samples;
+    samples[c] = stored_bits<typename L::Sample>(plane, pixel[c]);
+  return samples;
+}
+
+template <class L>
+__device__ void write_pixel(const CfPlane &plane, int x, int y, const float *pixel) {
+  pixel_at<L>(plane, x, y) = stored_pixel<L>(plane, pixel);
 }
 
 } // namespace cf

@@ -1,7 +1,7 @@
 // From codes to the bright part's light, and from the flare back to codes.
 //
-// A thread for each pixel, or where chroma is subsampled, for each chroma sample. Packed pixels
-// move as one vector. Each kernel sets the colour model that it is for, which drops the code of the
+// A thread for a few packed pixels, which each move as one vector, or else for each chroma sample.
+// Each kernel sets the colour model that it is for, which drops the code of the
 // others. No shared memory. Bound by memory, or by the look-ups of a transfer function.
 #include "cuda/flare/operations.cuh"
 #include "cuda/samples.cuh"
@@ -9,49 +9,121 @@
 namespace cf {
 namespace {
 
+constexpr int THREADS_ACROSS = 128;
+constexpr int RUN = 4; // packed pixels of a thread, which share the finding of their rows
+
+// Where a packed pixel has its colours. Green is always between the other two.
 template <int C>
-__device__ CfTriple codes_of(const CfLightCodec &codec, const Vector<float, C> &pixel) {
-  CfTriple codes = {};
+struct Order {
+  bool is_late, is_reversed;
+
+  __device__ explicit Order(const CfLightCodec &codec)
+      : is_late(C == 4 && codec.components[1].channel == 2),
+        is_reversed(codec.components[0].channel > codec.components[2].channel) {}
+
+  __device__ CfTriple ordered(CfTriple codes) const {
+    return {{is_reversed ? codes.at[2] : codes.at[0], codes.at[1],
+             is_reversed ? codes.at[0] : codes.at[2]}};
+  }
+
+  __device__ CfTriple get(const Vector<float, C> &pixel) const {
+    CfTriple codes;
 #pragma unroll
-  for (int i = 0; i < 3 * C; i++)
-    if (codec.components[i / C].channel == i % C)
-      codes.at[i / C] = pixel[i % C];
-  return codes;
+    for (int i = 0; i < 3; i++)
+      codes.at[i] = is_late ? pixel[(i + 1) % C] : pixel[i % C];
+    return ordered(codes);
+  }
+
+  __device__ void set(Vector<float, C> &pixel, CfTriple codes) const {
+    const CfTriple stored = C == 1 ? codes : ordered(codes);
+#pragma unroll
+    for (int i = 0; i < C; i++)
+      pixel[i] = is_late ? (i > 0 ? stored.at[(i + 2) % 3] : pixel[i])
+                         : (i < 3 ? stored.at[i % 3] : pixel[i]);
+  }
+};
+
+// The same plane, with what the compiler can know of it.
+template <class L>
+__device__ CfPlane of_layout(CfPlane plane) {
+  constexpr int BYTES = sizeof(typename L::Sample);
+  plane.type = BYTES == 1 ? CF_U8 : BYTES == 2 ? CF_U16 : CF_F32;
+  plane.channels = L::CHANNELS;
+  plane.depth = BYTES == 1 ? 8 : 16;
+  plane.shift = 0;
+  return plane;
 }
+
+// A thread's pixels, a row of threads apart. Those past the row's end repeat its last.
+// They are read once and written once, which keeps the light in the cache.
+template <class L>
+struct Run {
+  int first = int(blockIdx.x * RUN * THREADS_ACROSS + threadIdx.x);
+  int places[RUN];
+  Vector<float, L::CHANNELS> pixels[RUN];
+
+  __device__ Run(const CfPlane &src, int y) {
+#pragma unroll
+    for (int i = 0; i < RUN; i++) {
+      places[i] = min(x(i), src.width - 1);
+      const StoredPixel<L> stored = read_once(pixel_at<L>(src, places[i], y));
+      pixels[i] = read_pixel<L>(src, reinterpret_cast<const uint8_t *>(&stored), 0);
+    }
+  }
+
+  __device__ int x(int i) const {
+    return first + i * THREADS_ACROSS;
+  }
+};
 
 template <class L>
 __global__ void extract_packed(DependentLaunch dependency, CfLightCodec codec, CfPlane src,
                                CfLight bright) {
   const DependencyGuard guard(dependency);
-  const int x = thread_x();
   const int y = thread_y();
+  if (y >= bright.height)
+    return;
   codec.model = L::CHANNELS == 1 ? CF_GRAY : CF_RGB;
-  if (x < bright.width && y < bright.height)
-    cf_store_light(&bright, x, y,
-                   cf_bright_part(&codec, codes_of(codec, read_pixel<L>(src, cf_row(&src, y), x)),
-                                  cf_emphasis_at(&codec, x, y)));
+  src = of_layout<L>(src);
+  codec.alpha = of_layout<L>(codec.alpha);
+  const Order<L::CHANNELS> order(codec);
+  const Run<L> run(src, y);
+  CfTriple lights[RUN];
+#pragma unroll
+  for (int i = 0; i < RUN; i++)
+    lights[i] =
+        cf_bright_part(&codec, order.get(run.pixels[i]), cf_emphasis_at(&codec, run.places[i], y));
+#pragma unroll
+  for (int i = 0; i < RUN; i++)
+    if (run.x(i) < bright.width)
+      cf_store_light(&bright, run.x(i), y, lights[i]);
 }
 
 template <class L>
 __global__ void add_packed(DependentLaunch dependency, CfLightCodec codec, CfFlareMix mix,
                            CfPlane src, CfPlane dst) {
-  constexpr int C = L::CHANNELS;
   const DependencyGuard guard(dependency);
-  const int x = thread_x();
   const int y = thread_y();
-  if (x >= dst.width || y >= dst.height)
+  if (y >= dst.height)
     return;
-  codec.model = C == 1 ? CF_GRAY : CF_RGB;
-  Vector<float, C> pixel = read_pixel<L>(src, cf_row(&src, y), x);
-  const CfTriple codes =
-      cf_add_flare(&codec, &mix, codes_of(codec, pixel), cf_flare_at(&mix, x, y));
+  codec.model = L::CHANNELS == 1 ? CF_GRAY : CF_RGB;
+  src = of_layout<L>(src);
+  dst = of_layout<L>(dst);
+  const Order<L::CHANNELS> order(codec);
+  Run<L> run(src, y);
+  CfTriple flares[RUN];
 #pragma unroll
-  for (int i = 0; i < (C == 1 ? 1 : 3 * C); i++)
-    if (codec.components[i / C].channel == i % C)
-      pixel[i % C] = sizeof(typename L::Sample) == 4
-                         ? codes.at[i / C]
-                         : cf_clampf(codes.at[i / C], 0.0F, float(cf_max_code(&dst)));
-  write_pixel<L>(dst, x, y, pixel.at);
+  for (int i = 0; i < RUN; i++)
+    flares[i] = cf_flare_at(&mix, run.places[i], y);
+#pragma unroll
+  for (int i = 0; i < RUN; i++) {
+    CfTriple codes = cf_add_flare(&codec, &mix, order.get(run.pixels[i]), flares[i]);
+    for (int c = 0; c < 3 && sizeof(typename L::Sample) < 4; c++)
+      codes.at[c] = cf_clampf(codes.at[c], 0.0F, float(cf_max_code(&dst)));
+    order.set(run.pixels[i], codes);
+    if (run.x(i) < dst.width)
+      write_once(pixel_at<L>(dst, run.x(i), y), stored_pixel<L>(dst, run.pixels[i].at));
+  }
 }
 
 // Each as a plane whose data points at its own channel.
@@ -167,18 +239,25 @@ template <class Function>
 void with_packed_layout(CfDevice *device, const CfPlane &plane, Function function) {
   if (plane.type == CF_U8)
     with_plain_layout<uint8_t, 1, 3, 4>(device, plane, function);
+  else if (plane.type == CF_U16 && plane.depth != 16)
+    refuse_layout(device, "a depth", plane.depth);
   else if (plane.type == CF_U16)
     with_plain_layout<uint16_t, 1, 4>(device, plane, function);
   else
     with_plain_layout<float, 1, 3, 4>(device, plane, function);
 }
 
+Grid grid_for(const CfLightCodec &codec, const CfFrame &frame) {
+  const CfPlane &smallest = frame.planes[codec.components[1].plane];
+  const int runs = frame.n_planes > 1 ? smallest.width : cf_ceil_div(smallest.width, RUN);
+  return cover(runs, smallest.height, {THREADS_ACROSS, 2});
+}
+
 } // namespace
 
 void extract_light(CfDevice *device, const CfLightCodec *codec, const CfFrame *src,
                    const CfLight *bright) {
-  const CfPlane &smallest = src->planes[codec->components[1].plane];
-  const Grid grid = cover(smallest.width, smallest.height, {128, 2});
+  const Grid grid = grid_for(*codec, *src);
   if (src->n_planes > 1)
     return with_block(device, *codec, *src, [&](auto block) {
       launch(device, extract_planar<typename decltype(block)::Type>, grid, DependentLaunch{},
@@ -192,16 +271,15 @@ void extract_light(CfDevice *device, const CfLightCodec *codec, const CfFrame *s
 
 void add_light(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mix,
                const CfFrame *src, const CfFrame *dst) {
-  const CfPlane &smallest = dst->planes[codec->components[1].plane];
-  const Grid grid = cover(smallest.width, smallest.height, {128, 2});
+  const Grid grid = grid_for(*codec, *src);
   if (src->n_planes > 1)
     return with_block(device, *codec, *src, [&](auto block) {
       launch(device, add_planar<typename decltype(block)::Type>, grid, DependentLaunch{}, *codec,
              *mix, Components(*src), Components(*dst));
     });
-  with_packed_layout(device, smallest, [&](auto layout) {
+  with_packed_layout(device, src->planes[0], [&](auto layout) {
     launch(device, add_packed<decltype(layout)>, grid, DependentLaunch{}, *codec, *mix,
-           src->planes[0], smallest);
+           src->planes[0], dst->planes[0]);
   });
 }
 

@@ -57,7 +57,7 @@ __global__ void __launch_bounds__(THREADS << IN_STEP,
         if (IN_STEP && step < stored_steps)
           stored = loaded.rises;
         else if (step < stored_steps)
-          stored.write_once(loaded.rises);
+          write_once(stored, loaded.rises);
       },
       [](int /*steps*/) {
         if (IN_STEP)

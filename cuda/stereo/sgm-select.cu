@@ -111,7 +111,7 @@ __device__ void sum_rows(const CfSgmViews &views, const Volumes &volumes, const 
         Loaded loaded = {lane_costs.load(pixel)};
 #pragma unroll
         for (int v = 0; v < RISE_VOLUMES; v++)
-          loaded.rises[v] = Cells::at(volumes.rises[v], volumes, pixel).read_once();
+          loaded.rises[v] = read_once(Cells::at(volumes.rises[v], volumes, pixel));
         return loaded;
       },
       [&](const Loaded &loaded, int /*pixel*/, uint2 penalties, int /*step*/) {

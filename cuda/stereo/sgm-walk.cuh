@@ -34,16 +34,6 @@ struct LaneCells {
     auto *own = reinterpret_cast<uint8_t *>(volume + (exist(volumes) ? lane() * WORDS : 0));
     return *reinterpret_cast<LaneCells *>(own + ptrdiff_t(pixel) * (4 * volumes.words));
   }
-  // These two leave the cache to the costs, which are read again sooner.
-  using Bits =
-      std::conditional_t<WORDS == 1, uint32_t, std::conditional_t<WORDS == 2, uint2, uint4>>;
-  __device__ LaneCells read_once() const {
-    const Bits bits = __ldcs(reinterpret_cast<const Bits *>(this));
-    return reinterpret_cast<const LaneCells &>(bits);
-  }
-  __device__ void write_once(const LaneCells &cells) {
-    __stcs(reinterpret_cast<Bits *>(this), reinterpret_cast<const Bits &>(cells));
-  }
 
   __device__ uint32_t pair(int i) const { return cell_pair(words[i / 2], i % 2); }
 };
