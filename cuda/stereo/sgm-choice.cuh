@@ -84,16 +84,22 @@ struct Stretch {
 __device__ __forceinline__ CfFitSums fit_sums(const CfSgmViews &views, int x, int y,
                                               int disparity) {
   constexpr int SIDE = 5;
+  static_assert(CF_CODE_BITS == 8, "a code is a sample's high byte");
+  const auto high_bytes = [&](int view, int centre, int row) {
+    return reinterpret_cast<const uint8_t *>(
+               cf_view_pixel(&views, view, centre - 1 - SIDE / 2, row)) +
+           1;
+  };
   CfFitSums sums = {};
 #pragma unroll
   for (int dy = -SIDE / 2; dy <= SIDE / 2; dy++) {
-    const uint16_t *left = cf_view_pixel(&views, CF_LEFT, x - 1 - SIDE / 2, y + dy);
-    const uint16_t *right = cf_view_pixel(&views, CF_RIGHT, x - disparity - 1 - SIDE / 2, y + dy);
+    const uint8_t *left = high_bytes(CF_LEFT, x, y + dy);
+    const uint8_t *right = high_bytes(CF_RIGHT, x - disparity, y + dy);
     int errors[SIDE + 2], both[SIDE + 2];
 #pragma unroll
     for (int i = 0; i < SIDE + 2; i++) {
-      errors[i] = (left[i] >> CF_CODE_BITS) - (right[i] >> CF_CODE_BITS);
-      both[i] = (left[i] >> CF_CODE_BITS) + (right[i] >> CF_CODE_BITS);
+      errors[i] = left[2 * i] - right[2 * i];
+      both[i] = left[2 * i] + right[2 * i];
     }
     sums.g += both[SIDE + 1] + both[SIDE] - both[1] - both[0];
 #pragma unroll

@@ -10,6 +10,7 @@ namespace {
 
 constexpr int THREADS = 256;
 constexpr int MAX_STRETCH = 768;
+static_assert(MAX_STRETCH <= 4 * THREADS);
 
 constexpr uint32_t EACH = 0x01010101;
 
@@ -45,16 +46,30 @@ __device__ uint32_t mark_unseen(const CfStereoPair &pair, int right_x, uint32_t 
   return (cells & seen) | (CF_SGM_COST_UNSEEN * EACH & ~seen);
 }
 
+using FourFeatures = Vector<CfSgmFeature, 4>;
+
+// Neighbours share most of their loads. Those beyond the row's ends never count.
+__device__ __forceinline__ FourFeatures four_features(CfSgmViews views, int view, int x, int y) {
+  const int first = y * views.pitch + cf_clamp(x, -3, views.pair.width - 1);
+  views.intensities[view] += first;
+  views.smoothed[view] += first;
+  FourFeatures four;
+#pragma unroll
+  for (int i = 0; i < 4; i++, views.intensities[view]++, views.smoothed[view]++)
+    four[i] = cf_sgm_feature(&views, view, 0, 0);
+  return four;
+}
+
 // A stretch of a row. The right view's begins as many pixels earlier as there are disparities.
 struct Features {
   static constexpr int RIGHT_FOURS = (MAX_STRETCH + CF_MAX_DISPARITIES) / 4;
-  Vector<CfSgmFeature, 4> left[MAX_STRETCH / 4];
+  FourFeatures left[MAX_STRETCH / 4];
   Four census[RIGHT_FOURS], gradients[RIGHT_FOURS];
   uint32_t intensities[RIGHT_FOURS];
 
   // The sums of four left pixels, against the right ones from the four `before` on.
   __device__ __forceinline__ Four sums(int four, int before) const {
-    const Vector<CfSgmFeature, 4> own = left[four];
+    const FourFeatures own = left[four];
     const Four right_census[] = {census[before], census[before + 1]};
     const Four right_gradients[] = {gradients[before], gradients[before + 1]};
     Four cells;
@@ -83,15 +98,20 @@ __global__ void __launch_bounds__(THREADS)
   const int words = volumes.words;
   for (int i = thread_x(); i < volumes.right_pitch; i += int(gridDim.x) * THREADS)
     volumes.right_row(y)[i - volumes.right_margin] = CF_NO_KEY;
-  for (int i = int(threadIdx.x); i < stretch; i += THREADS)
-    features.left[i / 4][i % 4] =
-        cf_sgm_feature(&views, CF_LEFT, min(origin + i, pair.width - 1), y);
-  for (int i = int(threadIdx.x); i < stretch + 4 * words; i += THREADS) {
-    const int x = cf_clamp(origin - pair.min_disparity - 4 * words + i, 0, pair.width - 1);
-    const CfSgmFeature right = cf_sgm_feature(&views, CF_RIGHT, x, y);
-    features.census[i / 4][i % 4] = right.census;
-    features.gradients[i / 4][i % 4] = right.gradients;
-    reinterpret_cast<uint8_t *>(features.intensities)[i] = uint8_t(right.census >> 24);
+  if (const int four = int(threadIdx.x); four < stretch / 4)
+    features.left[four] = four_features(views, CF_LEFT, origin + 4 * four, y);
+  // From the other end, so that the warps with no left pixels begin at once.
+  for (int four = THREADS - 1 - int(threadIdx.x); four < stretch / 4 + words; four += THREADS) {
+    const FourFeatures right =
+        four_features(views, CF_RIGHT, origin - pair.min_disparity + 4 * (four - words), y);
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+      features.census[four][i] = right[i].census;
+      features.gradients[four][i] = right[i].gradients;
+    }
+    features.intensities[four] =
+        unzip_bytes(zip_halves(right[0].census, right[1].census, true),
+                    zip_halves(right[2].census, right[3].census, true), true);
   }
   __syncthreads();
 

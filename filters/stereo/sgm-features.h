@@ -34,10 +34,20 @@ CF_FORMULA int cf_sobel(const uint16_t *pixel, int pitch) {
          pixel[-1 + pitch];
 }
 
+/* |a - b| - allowed */
+CF_FORMULA int cf_excess(int a, int b, int allowed) {
+#ifdef __CUDA_ARCH__
+  return (int)__sad(a, b, -allowed);
+#else
+  return cf_abs(a - b) - allowed;
+#endif
+}
+
 /* The census is over 5x5 neighbours. Every other one of the outer ring is at a coarser scale, where
  * weak texture stands out of noise: in the smoothed view, and three times as far along the row. */
 CF_FORMULA CfSgmFeature cf_sgm_feature(const CfSgmViews *views, int view, int x, int y) {
   enum { STRETCH = 3, SAME_SURFACE = 20, SAME_WHEN_COARSE = 7, FAINT_SUM = 26 };
+  enum { NEAREST = 8, COARSE = 8 }; /* neighbours */
   static_assert(2 * STRETCH < CF_VIEW_MARGIN, "smoothing takes one pixel more");
   const int pitch = views->pitch;
   const int shift = CF_CODE_BITS;
@@ -45,25 +55,30 @@ CF_FORMULA CfSgmFeature cf_sgm_feature(const CfSgmViews *views, int view, int x,
   const int tie = (1 << (16 - views->pair.coding.depth)) / 2;
   const uint16_t *pixel = cf_view_pixel(views, view, x, y);
   const uint16_t *smoothed = views->smoothed[view] + (y * pitch + x);
-  CfSgmFeature feature = {0, 0, 0, 0};
-  int coarse_steps = 0;
+  CfSgmFeature feature = {0, 0, (1 << NEAREST) - 1, 0};
+  CF_UNROLL
+  for (int i = 0; i < 9; i++)
+    if (i != 4)
+      feature.census = cf_append_sign(
+          feature.census, pixel[(i / 3 - 1) * pitch + i % 3 - 1] - (pixel[0] - tie), false);
+  int coarse_excess = 0;
   CF_UNROLL
   for (int i = 0; i < 25; i++) {
     const int dx = i % 5 - 2;
     const int dy = i / 5 - 2;
-    if (dx == 0 && dy == 0)
+    if (dx * dx + dy * dy <= 2)
       continue;
-    const bool is_nearest = dx * dx + dy * dy <= 2;
-    const bool is_coarse = !is_nearest && i % 2 == 0;
-    const int step = is_coarse ? smoothed[dy * pitch + STRETCH * dx] - smoothed[0]
-                               : pixel[dy * pitch + dx] - pixel[0];
-    const int similar = (is_coarse ? SAME_WHEN_COARSE : SAME_SURFACE) << shift;
-    feature.census = cf_append_sign(feature.census, step + (is_coarse ? tie / 16 : tie), false);
-    feature.trusted =
-        cf_append_sign(feature.trusted, is_nearest ? -1 : cf_abs(step) - similar, false);
-    coarse_steps += is_coarse ? cf_abs(step) : 0;
+    const bool is_coarse = i % 2 == 0;
+    const int own = is_coarse ? smoothed[0] : pixel[0];
+    const int other = is_coarse ? smoothed[dy * pitch + STRETCH * dx] : pixel[dy * pitch + dx];
+    const int excess =
+        cf_excess(other, own, (is_coarse ? SAME_WHEN_COARSE : SAME_SURFACE) << shift);
+    feature.census =
+        cf_append_sign(feature.census, other - (own - (is_coarse ? tie / 16 : tie)), false);
+    feature.trusted = cf_append_sign(feature.trusted, excess, false);
+    coarse_excess += is_coarse ? excess : 0;
   }
-  feature.is_faint = coarse_steps < FAINT_SUM << shift;
+  feature.is_faint = coarse_excess < (FAINT_SUM - COARSE * SAME_WHEN_COARSE) * (1 << shift);
   feature.census |= (uint32_t)(pixel[0] >> shift) << 24;
   feature.gradients = cf_gradient_byte(cf_sobel(pixel - 1, pitch) + tie, shift + 2) |
                       cf_gradient_byte(cf_sobel(pixel, pitch) + tie, shift + 1) << 8 |
