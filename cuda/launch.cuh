@@ -128,6 +128,14 @@ struct DependencyGuard {
 #endif
 };
 
+// In place of the guard, where the next kernel has few blocks. Started early, those would crowd
+// onto the multiprocessors that come free first.
+__device__ inline void await_previous(DependentLaunch /*dependency*/) {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+#endif
+}
+
 // A file that is compiled from an older generation's PTX has no code to wait with.
 #ifdef CF_FROM_OLDEST_PTX
 constexpr bool CAN_WAIT = false;

@@ -94,7 +94,7 @@ __device__ void each_own_value(const CfPlane &map, Visit visit) {
 // It reads only valid pixels and writes only holes.
 __global__ void fill_kernel(DependentLaunch dependency, CfStereoPair pair, CfPlane map,
                             ValidBits rows, ValidBits columns) {
-  const DependencyGuard guard(dependency);
+  await_previous(dependency);
   const int x = thread_x();
   each_own_value(map, [&](int y, int value) {
     if (value != 0)

@@ -101,7 +101,7 @@ struct Row {
 __global__ void __launch_bounds__(MAX_THREADS, 5)
     confirm_kernel(DependentLaunch dependency, const __grid_constant__ CfSgmViews views,
                    Volumes volumes, CfPlane disparity, CfPlane margins) {
-  const DependencyGuard guard(dependency);
+  await_previous(dependency);
   const int width = views.pair.width;
   const int y = int(blockIdx.x);
   Row &row = *dynamic_shared<Row>();

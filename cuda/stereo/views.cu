@@ -29,7 +29,7 @@ __global__ void spare_bits_kernel(DependentLaunch dependency,
 template <CfSampleType TYPE>
 __global__ void smooth_kernel(DependentLaunch dependency,
                               const __grid_constant__ CfSgmViews views) {
-  const DependencyGuard guard(dependency);
+  await_previous(dependency);
   const int view = int(blockIdx.z);
   const CfStereoPair pair = pair_of<TYPE>(views, view);
   const int x = thread_x();
