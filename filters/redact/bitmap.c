@@ -2,30 +2,6 @@
 
 #include <stdlib.h>
 
-/* A percentage that stands for a whole pixel may miss it by a rounding error. */
-static const double HAIR = 1e-7;
-
-/* Far outside any frame, but with room for arithmetic. */
-static int nearby(double position) {
-  return (int)CLAMP(position, -64.0 * CF_MAX_SIZE, 64.0 * CF_MAX_SIZE);
-}
-
-static int first_touched(double from) {
-  return nearby(floor(from + HAIR));
-}
-
-static int end_touched(double to) {
-  return -first_touched(-to);
-}
-
-CfBox cf_box_between(double left, double top, double right, double bottom) {
-  return (CfBox){first_touched(left), first_touched(top), end_touched(right), end_touched(bottom)};
-}
-
-CfBox cf_box_touched(double x, double y, double width, double height) {
-  return width > 0 && height > 0 ? cf_box_between(x, y, x + width, y + height) : (CfBox){0};
-}
-
 static CfBox fill(const CfBitmap *bitmap, CfBox box) {
   const CfBox whole = bitmap->box;
   box = cf_box_within(box, whole);
@@ -60,11 +36,11 @@ void cf_bitmap_add_polygon(const CfBitmap *bitmap, const double *corners, int co
       const double *to = corners + 2 * ((i + 1) % count);
       const double top = fmax(fmin(from[1], to[1]), y);
       const double bottom = fmin(fmax(from[1], to[1]), y + 1);
-      if (top > y + 1 - HAIR || bottom < y + HAIR)
+      if (top > y + 1 - CF_HAIR || bottom < y + CF_HAIR)
         continue;
       const double a = from[1] == to[1] ? from[0] : edge_x(from, to, top);
       const double b = from[1] == to[1] ? to[0] : edge_x(from, to, bottom);
-      fill(bitmap, (CfBox){first_touched(fmin(a, b)), y, end_touched(fmax(a, b)), y + 1});
+      fill(bitmap, (CfBox){cf_first_touched(fmin(a, b)), y, cf_end_touched(fmax(a, b)), y + 1});
       if ((from[1] <= y + 0.5) != (to[1] <= y + 0.5))
         crossings[found++] = (Crossing){edge_x(from, to, y + 0.5), to[1] > from[1] ? 1 : -1};
     }
@@ -72,8 +48,8 @@ void cf_bitmap_add_polygon(const CfBitmap *bitmap, const double *corners, int co
     for (int i = 0, winding = 0; i + 1 < found; i++) {
       winding += crossings[i].turn;
       if (winding != 0)
-        fill(bitmap,
-             (CfBox){first_touched(crossings[i].x), y, end_touched(crossings[i + 1].x), y + 1});
+        fill(bitmap, (CfBox){cf_first_touched(crossings[i].x), y,
+                             cf_end_touched(crossings[i + 1].x), y + 1});
     }
   }
 }

@@ -10,9 +10,27 @@ typedef struct {
   uint8_t *shares; /* row by row */
 } CfBitmap;
 
-/* The pixels that a rectangle touches. They may lie outside any frame. */
-CfBox cf_box_touched(double x, double y, double width, double height);
-CfBox cf_box_between(double left, double top, double right, double bottom);
+/* A percentage that stands for a whole pixel may miss it by a rounding error. */
+#define CF_HAIR 1e-7
+
+static inline int cf_first_touched(double from) {
+  enum { FARTHEST = 64 * CF_MAX_SIZE }; /* outside any frame, but with room for arithmetic */
+  return (int)(CLAMP(from + CF_HAIR, -FARTHEST, FARTHEST) + FARTHEST) - FARTHEST;
+}
+
+static inline int cf_end_touched(double to) {
+  return -cf_first_touched(-to);
+}
+
+/* These two give the pixels that a rectangle touches. They may lie outside any frame. */
+static inline CfBox cf_box_between(double left, double top, double right, double bottom) {
+  return (CfBox){cf_first_touched(left), cf_first_touched(top), cf_end_touched(right),
+                 cf_end_touched(bottom)};
+}
+
+static inline CfBox cf_box_touched(double x, double y, double width, double height) {
+  return width > 0 && height > 0 ? cf_box_between(x, y, x + width, y + height) : (CfBox){0};
+}
 
 static inline bool cf_box_is_empty(CfBox box) {
   return box.right <= box.left || box.bottom <= box.top;

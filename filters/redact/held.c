@@ -89,40 +89,43 @@ static bool counts(const CfHeld *self, const CfRedactSettings *settings, const C
   return *label ? g_strv_contains((const char *const *)self->labels, label) : *self->labels != NULL;
 }
 
-/* Adds it if it counts, as it is so many frames later. */
-static void offer(const CfHeld *self, const CfTask *task, const CfDetection *found, int64_t later,
+/* Whether it counts, as it is so many frames later. It is then added to `list`, if there is one. */
+static bool offer(const CfHeld *self, const CfTask *task, const CfDetection *found, int64_t later,
                   GArray *list) {
   const CfRedactSettings *settings = task->settings;
   if (found->age + later > settings->hold || !counts(self, settings, found))
-    return;
-  CfDetection copy = cf_detection_copy(found);
-  copy.age += (int)later;
+    return false;
+  if (!list)
+    return true;
+  g_array_set_size(list, list->len + 1);
+  CfDetection *copy = &g_array_index(list, CfDetection, list->len - 1);
+  *copy = cf_detection_copy(found);
+  copy->age += (int)later;
   if (settings->follows && later > 0) {             /* its way here was not seen */
     const double doubt = MIN((double)later / 4, 1); /* a walker's head moves by a quarter a frame */
-    copy.doubt_x += doubt * MIN(copy.width, task->video->width);
-    copy.doubt_y += doubt * MIN(copy.height, task->video->height);
+    copy->doubt_x += doubt * MIN(copy->width, task->video->width);
+    copy->doubt_y += doubt * MIN(copy->height, task->video->height);
   }
-  g_array_append_val(list, copy);
+  return true;
 }
 
-/* Adds the detections of a frame that count, and returns how many were found in it. */
+/* Offers the detections of a frame, and returns how many of those that count were found in it. */
 static int add_sighting(const CfHeld *self, const CfTask *task, const Sighting *sighting,
                         int64_t later, GArray *list) {
-  const guint first = list->len;
-  for (guint i = 0; sighting->detections && i < sighting->detections->len; i++)
-    offer(self, task, &g_array_index(sighting->detections, CfDetection, i), later, list);
+  int own = 0;
+  for (guint i = 0; sighting->detections && i < sighting->detections->len; i++) {
+    const CfDetection *found = &g_array_index(sighting->detections, CfDetection, i);
+    own += offer(self, task, found, later, list) && found->age == 0;
+  }
   for (guint i = self->file ? cf_mot_find(self->file, sighting->index) : 0;
        self->file && i < self->file->len; i++) {
     const CfMotBox box = g_array_index(self->file, CfMotBox, i);
     if (box.frame != sighting->index)
       break;
-    offer(self, task,
-          &(CfDetection){box.x, box.y, box.width, box.height, .confidence = box.confidence}, later,
-          list);
+    own += offer(self, task,
+                 &(CfDetection){box.x, box.y, box.width, box.height, .confidence = box.confidence},
+                 later, list);
   }
-  int own = 0;
-  for (guint i = first; i < list->len; i++)
-    own += g_array_index(list, CfDetection, i).age == later;
   return own;
 }
 
@@ -186,7 +189,7 @@ static void check_frame(CfHeld *self, const CfTask *task, const Sighting *sighti
     cf_device_fail(task->device, CF_ERROR_SETTINGS,
                    "It is not known which frame of detections-location this is. A stream without a "
                    "constant frame rate must play from its start, and pictures must be one clip.");
-  const int count = add_sighting(self, task, sighting, 0, g_array_set_size(self->scratch, 0));
+  const int count = add_sighting(self, task, sighting, 0, NULL);
   if (count > room)
     cf_device_fail(task->device, CF_ERROR_SETTINGS,
                    "A frame has more than %d regions. Narrow 'labels' or raise 'min-confidence'.",

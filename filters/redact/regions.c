@@ -14,7 +14,7 @@ static int shorter_side(CfBox box) {
 }
 
 /* A blur's cells are half a sigma wide. Their means and the interpolation each blur a little. */
-static void add_region(const CfTask *task, GArray *list, CfRegion region, double side) {
+static inline void add_region(const CfTask *task, GArray *list, CfRegion region, double side) {
   const CfRedactSettings *settings = task->settings;
   region.area = cf_box_within(region.area, cf_frame_box(task));
   if (cf_box_is_empty(region.area))
@@ -26,7 +26,8 @@ static void add_region(const CfTask *task, GArray *list, CfRegion region, double
     const int cell = region.cell = (int)lround(sigma / 2);
     region.sigma = (float)(sqrt(sigma * sigma - ((double)cell * cell - 1) / 4) / cell);
   }
-  g_array_append_val(list, region);
+  g_array_set_size(list, list->len + 1);
+  g_array_index(list, CfRegion, list->len - 1) = region;
 }
 
 /* Adds a margin for the soft edge. An inverted one lies inside, and only needs the pixel beyond. */
