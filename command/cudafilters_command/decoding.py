@@ -19,7 +19,6 @@ ENDLESS_NUT = ["-f", "nut", "-write_index", "0", "-syncpoints", "none", "-strict
 
 # By the angle, anticlockwise, and whether the picture is mirrored too.
 TURNS = {
-    (0, False): "null",
     (90, False): "transpose=cclock",
     (180, False): "hflip,vflip",
     (270, False): "transpose=clock",
@@ -55,7 +54,7 @@ class Decoder:
         media = source.media
         width, height = media.get("width"), media.get("height")
         filters = [conversion(media, working, f"w={width}:h={height}")]
-        if turns:
+        if turns and (media.rotation or media.is_mirrored):
             angle = round(media.rotation) % 360
             filters.append(TURNS.get((angle, media.is_mirrored), f"rotate={-angle}*PI/180"))
             width, height = (height, width) if angle % 180 == 90 else (width, height)
@@ -68,6 +67,7 @@ class Decoder:
             "stills-rate": str(options.rate or 25) if source.stills else None,
             "codec": media.get("decoder"),
             "filters": ",".join(filters),
+            "as-is": f"{width}x{height} {working}" if len(filters) == 1 else None,
             "track": media.get("index"),
             "on-gpu": on_gpu and suits_nvdec(media),
             "keeps-clock": source.keeps_clock,

@@ -6,6 +6,7 @@
 #include <libavfilter/buffersink.h>
 #include <libavfilter/buffersrc.h>
 #include <libavutil/hwcontext.h>
+#include <libavutil/pixdesc.h>
 
 static const AVRational NANOSECOND = {1, 1000000000};
 
@@ -197,8 +198,10 @@ static int fit_graph(CfDecoder *self, const AVFrame *frame) {
 
   avfilter_graph_free(&self->graph);
   self->graph = avfilter_graph_alloc();
+  g_autofree char *kind = g_strdup_printf("%s %s", size, av_get_pix_fmt_name(frame->format));
   g_autofree char *text =
-      g_strdup_printf("buffer@in=%s:time_base=1,%s,buffersink@out", layout, self->decoding.filters);
+      g_strdup_printf("buffer@in=%s:time_base=1,%s,buffersink@out", layout,
+                      g_strcmp0(kind, self->decoding.as_is) == 0 ? "null" : self->decoding.filters);
   const int status = avfilter_graph_parse_ptr(self->graph, text, NULL, NULL, NULL);
   self->graph_input = avfilter_graph_get_filter(self->graph, "buffer@in");
   self->graph_output = avfilter_graph_get_filter(self->graph, "buffersink@out");

@@ -10,6 +10,7 @@ typedef struct {
   const char *stills_rate; /* if the URL is a pattern of numbered stills */
   const char *codec;       /* a decoder's name, in place of the usual one */
   const char *filters;     /* in FFmpeg's syntax. They give every frame one size and format */
+  const char *as_is; /* frames that those would only copy, such as "640x480 yuv420p", or NULL */
   int track;
   AVRational rate; /* for frames that have no time */
   gboolean on_gpu; /* where it can */

@@ -1,5 +1,5 @@
-/* The frames of a CfDecoder. Each is copied once, into the pool that the next element offers, which
- * for the GPU is pinned memory. */
+/* The frames of a CfDecoder. Where the next element takes any strides, it gets the decoder's own
+ * memory, so that the one copy on the way to the GPU is made in another thread. */
 #include "command/plugin/decoder.h"
 #include "command/plugin/elements.h"
 
@@ -15,6 +15,7 @@ typedef struct {
   GstStructure *decoding;
   char *url;
   CfDecoder *decoder;
+  bool takes_strides;    /* the next element */
   GstClockTime end;      /* of the latest frame */
   GstStructure *outcome; /* once the input has ended */
 } CfCommandSource;
@@ -30,6 +31,7 @@ static gboolean start(GstBaseSrc *source) {
                          .stills_rate = gst_structure_get_string(fields, "stills-rate"),
                          .codec = gst_structure_get_string(fields, "codec"),
                          .filters = gst_structure_get_string(fields, "filters"),
+                         .as_is = gst_structure_get_string(fields, "as-is"),
                          .rate = {self->info.fps_n, self->info.fps_d}};
   double from = 0, duration = 0;
   const bool is_whole =
@@ -64,21 +66,43 @@ static GstCaps *get_caps(GstBaseSrc *source, GstCaps *filter) {
 }
 
 static gboolean decide_allocation(GstBaseSrc *source, GstQuery *query) {
-  const guint size = ((CfCommandSource *)source)->info.size;
-  if (gst_query_get_n_allocation_pools(query) == 0)
-    gst_query_add_allocation_pool(query, NULL, size, 0, 0);
-  return GST_BASE_SRC_CLASS(cf_command_source_parent_class)->decide_allocation(source, query);
+  ((CfCommandSource *)source)->takes_strides =
+      gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
+  while (gst_query_get_n_allocation_pools(query) > 0)
+    gst_query_remove_nth_allocation_pool(query, 0);
+  return TRUE;
 }
 
-static bool copy_frame(const GstVideoInfo *info, const AVFrame *from, GstBuffer *buffer) {
+static GstBuffer *copy_of(const GstVideoInfo *info, const AVFrame *frame) {
+  GstBuffer *buffer = gst_buffer_new_allocate(NULL, info->size, NULL);
   GstVideoFrame to;
-  if (from->width != info->width || from->height != info->height ||
-      !gst_video_frame_map(&to, info, buffer, GST_MAP_WRITE))
-    return false;
-  av_image_copy((uint8_t **)to.data, to.info.stride, (const uint8_t **)from->data, from->linesize,
-                from->format, from->width, from->height);
+  gst_video_frame_map(&to, info, buffer, GST_MAP_WRITE);
+  av_image_copy((uint8_t **)to.data, to.info.stride, (const uint8_t **)frame->data, frame->linesize,
+                frame->format, frame->width, frame->height);
   gst_video_frame_unmap(&to);
-  return true;
+  return buffer;
+}
+
+static void give_back(void *lent) {
+  av_buffer_unref((AVBufferRef **)&lent);
+}
+
+/* It is read-only, because the codec may still predict from it. */
+static GstBuffer *wrapping(const GstVideoInfo *info, AVFrame *frame) {
+  GstBuffer *buffer = gst_buffer_new();
+  gsize offsets[GST_VIDEO_MAX_PLANES] = {0};
+  for (int plane = 0; plane < (int)GST_VIDEO_INFO_N_PLANES(info); plane++) {
+    AVBufferRef *lent = av_buffer_ref(av_frame_get_plane_buffer(frame, plane));
+    const gsize skipped = frame->data[plane] - lent->data;
+    offsets[plane] = gst_buffer_get_size(buffer);
+    gst_buffer_append_memory(buffer, gst_memory_new_wrapped(GST_MEMORY_FLAG_READONLY, lent->data,
+                                                            lent->size, skipped,
+                                                            lent->size - skipped, lent, give_back));
+  }
+  gst_buffer_add_video_meta_full(buffer, GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_INFO_FORMAT(info),
+                                 info->width, info->height, GST_VIDEO_INFO_N_PLANES(info), offsets,
+                                 frame->linesize);
+  return buffer;
 }
 
 static void conclude(CfCommandSource *self, bool failed) {
@@ -91,12 +115,16 @@ static void conclude(CfCommandSource *self, bool failed) {
   g_atomic_pointer_set(&self->outcome, outcome);
 }
 
-static GstFlowReturn fill(GstPushSrc *source, GstBuffer *buffer) {
+static GstFlowReturn create(GstPushSrc *source, GstBuffer **made) {
   CfCommandSource *self = (CfCommandSource *)source;
   AVFrame *frame = av_frame_alloc();
   const int status = cf_decoder_next(self->decoder, frame);
-  const bool is_filled = status == 0 && copy_frame(&self->info, frame, buffer);
-  if (is_filled) {
+  const bool is_made =
+      status == 0 && frame->width == self->info.width && frame->height == self->info.height;
+  if (is_made) {
+    const bool is_flipped = frame->linesize[0] < 0;
+    GstBuffer *buffer = *made = self->takes_strides && !is_flipped ? wrapping(&self->info, frame)
+                                                                   : copy_of(&self->info, frame);
     GST_BUFFER_PTS(buffer) = frame->pts;
     GST_BUFFER_DURATION(buffer) =
         gst_util_uint64_scale_int(GST_SECOND, self->info.fps_d, self->info.fps_n);
@@ -105,7 +133,7 @@ static GstFlowReturn fill(GstPushSrc *source, GstBuffer *buffer) {
     conclude(self, status != AVERROR_EOF);
   }
   av_frame_free(&frame);
-  return is_filled ? GST_FLOW_OK : GST_FLOW_EOS;
+  return is_made ? GST_FLOW_OK : GST_FLOW_EOS;
 }
 
 static void set_property(GObject *object, guint id, const GValue *value,
@@ -157,7 +185,7 @@ static void cf_command_source_class_init(CfCommandSourceClass *klass) {
   base->do_seek = do_seek;
   base->get_caps = get_caps;
   base->decide_allocation = decide_allocation;
-  klass->fill = fill;
+  klass->create = create;
 }
 
 static void cf_command_source_init(CfCommandSource *self) {
