@@ -21,8 +21,8 @@ constexpr int RESIDENT = 2;      // blocks that share those, to hide each other'
 // Where row y keeps a bin. The second half of the bins lies where the odd row did.
 __device__ CfComplex &bin_of(const CfLight &rows, int channel, int y, int bin) {
   const int row_bins = rows.pitch / 2;
-  return reinterpret_cast<CfComplex *>(cf_light_row(
-      &rows, y & ~1, channel))[LINES * bin + (y & 1) + (LINES * bin < row_bins ? 0 : 2 * row_bins)];
+  auto *even_row = reinterpret_cast<CfComplex *>(cf_light_row(&rows, y & ~1, channel));
+  return even_row[LINES * bin + (y & 1) + (LINES * bin < row_bins ? 0 : 2 * row_bins)];
 }
 
 // The twists of an outermost butterfly's points are a fixed share of a turn apart.

@@ -1,8 +1,8 @@
 // From codes to the bright part's light, and from the flare back to codes.
 //
 // A thread for a few packed pixels, which each move as one vector, or else for each chroma sample.
-// Each kernel sets the colour model that it is for, which drops the code of the
-// others. No shared memory. Bound by memory, or by the look-ups of a transfer function.
+// Each kernel sets the colour model that it is for, which drops the code of the others. No shared
+// memory. Bound by memory, or by the look-ups of a transfer function.
 #include "cuda/flare/operations.cuh"
 #include "cuda/samples.cuh"
 

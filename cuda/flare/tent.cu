@@ -72,10 +72,11 @@ __global__ void __launch_bounds__(WARP *WARP)
   for (int i = 0; i < FOURS; i++)
     if (begin + 4 * i < light.width)
       fours[i] = own[i];
-  if (begin + 4 * FOURS > light.width)
+  if (begin + 4 * FOURS > light.width) {
 #pragma unroll
     for (int i = 0; i < 4 * FOURS; i++)
       fours[i / 4][i % 4] = begin + i < light.width ? fours[i / 4][i % 4] : 0.0F;
+  }
 #pragma unroll
   for (int i = 0; i < 4 * FOURS; i++)
     segment.count(fours[i / 4][i % 4]);

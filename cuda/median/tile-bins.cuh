@@ -57,7 +57,7 @@ struct CodeBins {
 
   __device__ int of(uint32_t code) const {
     const int line = lines[code / CODES];
-    return (line >> COUNT_BITS) + int(code * (line & (1 << COUNT_BITS) - 1) / CODES);
+    return (line >> COUNT_BITS) + int(code * (line & ((1 << COUNT_BITS) - 1)) / CODES);
   }
 
   __device__ bool is_alone(uint32_t code) const {
