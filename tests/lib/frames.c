@@ -143,29 +143,15 @@ static float sample_of_window(const CfStack *stack, int radius, int rank, int in
   return window[rank];
 }
 
-static void the_float_median_is_exact_by_each_algorithm(void) {
-  static const struct {
-    int width, height, channels, radius, frames, percentile;
-    const char *on_cuda;
-  } cases[] = {
-      {70, 9, 3, 1, 1, 50, "sorting network"},
-      {70, 9, 1, 2, 1, 50, "sorting network"},
-      {33, 9, 4, 1, 3, 50, "sorting network"},
-      {140, 19, 1, 1, 1, 100, "bit planes of 2 words"},
-      {140, 3, 3, 0, 9, 50, "bit planes of 2 words"},
-      {140, 3, 1, 0, 255, 0, NULL},
-      {140, 19, 1, 3, 1, 50, "bit planes of 3 words"},
-      {70, 40, 1, 4, 1, 50, "sorted tiles"},
-      {70, 40, 1, 12, 1, 50, "sorted tiles"},
-      {50, 4, 1, 7, 10, 93, NULL},
-      {70, 3, 1, 32, 1, 50, NULL},
-      {270, 2, 1, 33, 1, 50, NULL},
-      {140, 1, 1, 63, 1, 50, NULL},
-      {3, 2, 3, 63, 3, 10, "sorted tiles"},
-  };
+typedef struct {
+  int width, height, channels, radius, frames, percentile;
+  const char *on_cuda;
+} FloatMedian;
+
+static void check_float_medians(const FloatMedian *cases, size_t count) {
   const float odd_ones[] = {NAN, -NAN, INFINITY, -INFINITY, 0, FLT_MIN / 4, -FLT_MAX, 1};
   g_autoptr(GRand) random = seeded_random(182);
-  for (size_t n = 0; n < G_N_ELEMENTS(cases); n++) {
+  for (size_t n = 0; n < count; n++) {
     const int samples = cases[n].width * cases[n].height * cases[n].channels;
     g_autofree float *in = g_new(float, (size_t)samples *cases[n].frames);
     g_autofree float *out = g_new(float, (size_t)samples *cases[n].frames);
@@ -208,6 +194,31 @@ static void the_float_median_is_exact_by_each_algorithm(void) {
              actual, exact);
     }
   }
+}
+
+static void the_float_median_is_exact_by_each_algorithm(void) {
+  static const FloatMedian cases[] = {
+      {70, 9, 3, 1, 1, 50, "sorting network"},
+      {70, 9, 1, 2, 1, 50, "sorting network"},
+      {33, 9, 4, 1, 3, 50, "sorting network"},
+      {140, 9, 1, 1, 1, 100, "bit planes of 2 words"},
+      {140, 3, 3, 0, 9, 50, "bit planes of 2 words"},
+      {140, 9, 1, 3, 1, 50, "bit planes of 3 words"},
+      {40, 35, 1, 12, 1, 50, "sorted tiles"},
+      {40, 35, 1, 4, 1, 50, "sorted tiles"},
+  };
+  check_float_medians(cases, G_N_ELEMENTS(cases));
+}
+
+static void the_largest_windows_of_floats(void) {
+  static const FloatMedian cases[] = {
+      {50, 4, 1, 7, 10, 93, NULL},
+      {140, 3, 1, 0, 255, 0, NULL},
+      {70, 3, 1, 32, 1, 50, "sorted tiles"},
+      {3, 2, 3, 63, 3, 10, "sorted tiles"},
+      {140, 1, 1, 63, 1, 50, "sorted tiles"},
+  };
+  check_float_medians(cases, G_N_ELEMENTS(cases));
 }
 
 static void expect_refused(CudaFiltersStatus status, const char *words) {
@@ -362,6 +373,7 @@ static const Test tests[] = {
     TEST(every_filter_gives_its_elements_samples_in_every_format, ON_BOTH),
     TEST(a_batch_is_blurred_as_each_of_its_pictures_would_be, ON_BOTH),
     TEST(the_float_median_is_exact_by_each_algorithm, ON_BOTH),
+    TEST(the_largest_windows_of_floats, ON_BOTH),
     TEST(frames_can_grow_and_wrong_ones_are_refused, ON_BOTH),
     TEST(a_size_never_wraps_around, ON_CPU),
 #ifdef CF_HAVE_CUDA

@@ -206,6 +206,22 @@ static void median_on_both_sides_of_each_switch(void) {
                  random);
 }
 
+/* Small enough for racecheck. */
+static void each_use_of_shared_memory(void) {
+  static const Case cases[] = {
+      {"GRAY8", 40, 3, 3, 1, 0, 50, "replicate", false, WORDS(3)},
+      {"GRAY16_LE", 20, 1, 3, 23, 0, 50, "replicate", false, LANES(22, 2)},
+      {"GRAY8", 40, 2, 0, 33, 0, 50, "replicate", false, IN_TIME(2)},
+      {"GRAY8", 40, 3, 9, 1, 0, 50, "replicate", false, COLUMNS(3)},
+      {"GRAY8", 40, 3, 12, 1, 0, 50, "replicate", false, GROUPS(3)},
+      {"GRAY16_LE", 40, 9, 12, 1, 0, 50, "replicate", false, SORTED},
+      {"GRAY16_LE", 40, 2, 63, 1, 0, 50, "replicate", false, SORTED},
+  };
+  g_autoptr(GRand) random = seeded_random(17);
+  for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+    check_median(&cases[i], random);
+}
+
 static int uneven_code(int kind, int code, int x, int y) {
   const int codes[] = {4090 + code % 12,                            /* a narrow range */
                        x > y ? 65535 - code % 3 : code % 2 * 20000, /* its ends */
@@ -333,6 +349,7 @@ static const Test tests[] = {
     TEST(median_equals_definition, ON_BOTH),
     TEST(small_squares_in_every_format, ON_BOTH),
     TEST(median_on_both_sides_of_each_switch, ON_BOTH),
+    TEST(each_use_of_shared_memory, ON_GPU),
     TEST(large_deep_windows_on_uneven_histograms, ON_GPU),
     TEST(threshold_equals_definition, ON_BOTH),
     TEST(specks_go_and_things_stay, ON_BOTH),
