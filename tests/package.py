@@ -409,7 +409,7 @@ class OnTheGpu(unittest.TestCase):
                     self.assertEqual((type(result), result.device), (torch.Tensor, source.device))
                     assert_array_equal(result.cpu().numpy(), function(batch, layout="NCHW"))
         self.assertRaisesRegex(ValueError, "cannot reach", cf.blur, source[0, 0], backend="cpu")
-        self.assertRaisesRegex(TypeError, "not float16", cf.nlm, source[0, 0].half())
+        self.assertRaisesRegex(TypeError, "not int16", cf.nlm, source[0, 0].short())
         self.assertEqual(cf.blur(source[0, 0].half()).dtype, torch.float16)
         self.assertIsInstance(cf.blur(source[0, 0].cpu()), torch.Tensor)
 
