@@ -276,10 +276,12 @@ int capacity(CfDevice *device, const CfSelection &job) {
 } // namespace
 } // namespace tiles
 
+// A spilled entry costs the more, the fewer of them the cache holds.
 double cost_from_sorted_tiles(CfDevice *device, const CfSelection &job) {
   using namespace tiles;
+  const double spilled = max(last_needed(job) - capacity(device, job), 0);
   return 95 + (job.dst.type == CF_F32 ? 0.033 : 0.022) * covered_samples(job) +
-         0.05 * max(last_needed(job) - capacity(device, job), 0);
+         spilled * min(1.5e-7 * double(entry_bytes(job)) * spilled, 0.08);
 }
 
 void select_from_sorted_tiles(CfDevice *device, const CfSelection &job) {

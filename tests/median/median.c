@@ -189,7 +189,7 @@ static void median_on_both_sides_of_each_switch(void) {
       {"GRAY16_LE", 140, 3, 3, 34, 50, LANES(40, 2)},
       {"GRAY16_LE", 140, 1, 2, 97, 30, LANES(26, 4)},
       {"GRAY16_LE", 70, 1, 2, 225, 50, LANES(26, 8)},
-      {"GRAY16_LE", 40, 1, 7, 42, 50, LANES(22, 16)},
+      {"GRAY16_LE", 40, 1, 7, 46, 50, LANES(22, 16)},
       {"GRAY16_LE", 20, 1, 7, 177, 50, LANES(40, 32)},
       /* Sorted tiles, where they cost less or nothing else fits. */
       {"GRAY16_LE", 20, 1, 7, 178, 50, SORTED},
