@@ -113,7 +113,7 @@ __global__ void __launch_bounds__(WARP *WARP)
 
 // A block takes a few columns of one channel, and reads them twice, the second time from cache.
 // It also divides by the sum of the weights, for both ways.
-__global__ void __launch_bounds__(COLUMNS *SEGMENTS)
+__global__ void __launch_bounds__(COLUMNS *SEGMENTS, 2)
     tent_down(DependentLaunch dependency, CfLight light) {
   __shared__ Moments before[SEGMENTS][COLUMNS];
   __shared__ Moments rest[SEGMENTS][COLUMNS];
