@@ -131,6 +131,7 @@ struct Packed {
   }
 
   // `first` is a multiple of N. Samples at or past `end` come back unspecified.
+  template <bool ONCE = false>
   __device__ static Packed load(const uint8_t *row, int first, int end = INT_MAX) {
     Packed packed;
     const auto *from = reinterpret_cast<const Access *>(row + first * int(sizeof(T)));
@@ -138,7 +139,7 @@ struct Packed {
     for (int w = 0; w < WORDS; w += ACCESS_WORDS) {
       Access access = {};
       if (end == INT_MAX || first + w * PER_WORD < end)
-        access = from[w / ACCESS_WORDS];
+        access = ONCE ? read_once(from[w / ACCESS_WORDS]) : from[w / ACCESS_WORDS];
 #pragma unroll
       for (int i = 0; i < ACCESS_WORDS; i++)
         packed.words[w + i] = access[i];

@@ -10,7 +10,8 @@ void cf_cpu_extract_light(CfDevice *device, const CfLightCodec *codec, const CfF
 void cf_cpu_add_light(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mix,
                       const CfFrame *src, const CfFrame *dst);
 void cf_cpu_add_ghosts(CfDevice *device, const CfGhosts *ghosts, const CfLight *flare);
-void cf_cpu_tent(CfDevice *device, const CfLight *light);
+void cf_cpu_tent(CfDevice *device, const CfLightCodec *codec, const CfFrame *src,
+                 const CfLight *light);
 void cf_cpu_draw_kernel(CfDevice *device, const CfKernelShape *shape, const CfLight *canvas);
 size_t cf_cpu_fft_state_bytes(const CfSpectrum *kernel);
 void cf_cpu_fft_kernel(CfDevice *device, const CfLight *canvas, const CfSpectrum *kernel,

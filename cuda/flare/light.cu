@@ -4,55 +4,13 @@
 // Each kernel sets the colour model that it is for, which drops the code of the others. No shared
 // memory. Bound by memory, or by the look-ups of a transfer function.
 #include "cuda/flare/operations.cuh"
-#include "cuda/samples.cuh"
+#include "cuda/flare/packed.cuh"
 
 namespace cf {
 namespace {
 
 constexpr int THREADS_ACROSS = 128;
 constexpr int RUN = 4; // packed pixels of a thread, which share the finding of their rows
-
-// Where a packed pixel has its colours. Green is always between the other two.
-template <int C>
-struct Order {
-  bool is_late, is_reversed;
-
-  __device__ explicit Order(const CfLightCodec &codec)
-      : is_late(C == 4 && codec.components[1].channel == 2),
-        is_reversed(codec.components[0].channel > codec.components[2].channel) {}
-
-  __device__ CfTriple ordered(CfTriple codes) const {
-    return {{is_reversed ? codes.at[2] : codes.at[0], codes.at[1],
-             is_reversed ? codes.at[0] : codes.at[2]}};
-  }
-
-  __device__ CfTriple get(const Vector<float, C> &pixel) const {
-    CfTriple codes;
-#pragma unroll
-    for (int i = 0; i < 3; i++)
-      codes.at[i] = is_late ? pixel[(i + 1) % C] : pixel[i % C];
-    return ordered(codes);
-  }
-
-  __device__ void set(Vector<float, C> &pixel, CfTriple codes) const {
-    const CfTriple stored = C == 1 ? codes : ordered(codes);
-#pragma unroll
-    for (int i = 0; i < C; i++)
-      pixel[i] = is_late ? (i > 0 ? stored.at[(i + 2) % 3] : pixel[i])
-                         : (i < 3 ? stored.at[i % 3] : pixel[i]);
-  }
-};
-
-// The same plane, with what the compiler can know of it.
-template <class L>
-__device__ CfPlane of_layout(CfPlane plane) {
-  constexpr int BYTES = sizeof(typename L::Sample);
-  plane.type = BYTES == 1 ? CF_U8 : BYTES == 2 ? CF_U16 : CF_F32;
-  plane.channels = L::CHANNELS;
-  plane.depth = BYTES == 1 ? 8 : 16;
-  plane.shift = 0;
-  return plane;
-}
 
 // A thread's pixels, a row of threads apart. Those past the row's end repeat its last.
 // They are read once and written once, which keeps the light in the cache.
@@ -83,16 +41,11 @@ __global__ void extract_packed(DependentLaunch dependency, CfLightCodec codec, C
   const int y = thread_y();
   if (y >= bright.height)
     return;
-  codec.model = L::CHANNELS == 1 ? CF_GRAY : CF_RGB;
-  src = of_layout<L>(src);
-  codec.alpha = of_layout<L>(codec.alpha);
-  const Order<L::CHANNELS> order(codec);
-  const Run<L> run(src, y);
+  const Run<L> run(of_layout<L>(src), y);
   CfTriple lights[RUN];
 #pragma unroll
   for (int i = 0; i < RUN; i++)
-    lights[i] =
-        cf_bright_part(&codec, order.get(run.pixels[i]), cf_emphasis_at(&codec, run.places[i], y));
+    lights[i] = bright_part<L>(codec, run.pixels[i], run.places[i], y);
 #pragma unroll
   for (int i = 0; i < RUN; i++)
     if (run.x(i) < bright.width)
@@ -232,19 +185,6 @@ void with_block(CfDevice *device, const CfLightCodec &codec, const CfFrame &fram
   with_bound<0, 1, 2>(device, codec.chroma_shift_x + codec.chroma_shift_y, [&](auto halvings) {
     with_shape(std::integral_constant<CfColorModel, CF_YUV>{}, halvings);
   });
-}
-
-// Gray or RGB. Alpha is just a fourth channel here.
-template <class Function>
-void with_packed_layout(CfDevice *device, const CfPlane &plane, Function function) {
-  if (plane.type == CF_U8)
-    with_plain_layout<uint8_t, 1, 3, 4>(device, plane, function);
-  else if (plane.type == CF_U16 && plane.depth != 16)
-    refuse_layout(device, "a depth", plane.depth);
-  else if (plane.type == CF_U16)
-    with_plain_layout<uint16_t, 1, 4>(device, plane, function);
-  else
-    with_plain_layout<float, 1, 3, 4>(device, plane, function);
 }
 
 Grid grid_for(const CfLightCodec &codec, const CfFrame &frame) {

@@ -12,7 +12,7 @@ void extract_light(CfDevice *device, const CfLightCodec *codec, const CfFrame *s
 void add_light(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mix,
                const CfFrame *src, const CfFrame *dst);
 void add_ghosts(CfDevice *device, const CfGhosts *ghosts, const CfLight *flare);
-void tent(CfDevice *device, const CfLight *light);
+void tent(CfDevice *device, const CfLightCodec *codec, const CfFrame *src, const CfLight *light);
 void draw_kernel(CfDevice *device, const CfKernelShape *shape, const CfLight *canvas);
 size_t fft_state_bytes(const CfSpectrum *kernel);
 void fft_kernel(CfDevice *device, const CfLight *canvas, const CfSpectrum *kernel, bool normalise);

@@ -1,17 +1,18 @@
-// The tent filter in linear time, along the rows and then down the columns, in place.
+// The tent filter in linear time, along the rows and then down the columns.
 //
 // A line is cut into segments, a thread for each. Seen from outside, a segment is only its sum and
 // its first moment, and what all other segments add to a thread's own is a straight line. Those
 // sums have positive weights, so highlights never cancel. Bound by the L2 cache.
 #include "cuda/flare/operations.cuh"
-#include "cuda/samples.cuh"
+#include "cuda/flare/packed.cuh"
 #include "cuda/warp.cuh"
 
 namespace cf {
 namespace {
 
-constexpr int COLUMNS = 16, SEGMENTS = 32; // of a block on the way down
-constexpr int BATCH = 17;                  // two of these cover a segment of 1080 rows
+constexpr int MOST_THREADS = WARP * WARP, RUN = 8; // along a row, and the samples of each
+constexpr int COLUMNS = 16, SEGMENTS = 32;         // of a block on the way down
+constexpr int BATCH = 17;                          // two of these cover a segment of 1080 rows
 
 // Some samples: their sum, and the sum of each times its distance from one end of the line.
 struct alignas(8) Moments {
@@ -56,59 +57,94 @@ struct Segment {
   }
 };
 
-// A block takes a row of one channel, and a thread keeps FOURS vectors of it in registers.
-template <int FOURS>
-__global__ void __launch_bounds__(WARP *WARP)
-    tent_across(DependentLaunch dependency, CfLight light) {
-  __shared__ Moments from_start[WARP];
-  __shared__ Moments from_end[WARP];
-  const DependencyGuard guard(dependency);
-  const int begin = 4 * FOURS * int(threadIdx.x);
-  Segment segment = {float(begin), float(light.width)};
-  auto *own =
-      reinterpret_cast<Vector<float, 4> *>(cf_light_row(&light, 0, int(blockIdx.x)) + begin);
-  Vector<float, 4> fours[FOURS] = {};
+// Filters the block's row of so many channels, from `first_channel` on, and writes it. Each thread
+// brings N successive samples of each, which are 0 past the row's end.
+template <int CHANNELS, int N>
+__device__ __forceinline__ void filter_row(const CfLight &light, int first_channel,
+                                           Vector<float, N> (&samples)[CHANNELS]) {
+  __shared__ Moments from_start[CHANNELS][WARP], from_end[CHANNELS][WARP];
+  const int begin = N * int(threadIdx.x), warp = int(threadIdx.x / WARP);
+  Moments before[CHANNELS], rest[CHANNELS];
 #pragma unroll
-  for (int i = 0; i < FOURS; i++)
-    if (begin + 4 * i < light.width)
-      fours[i] = own[i];
-  if (begin + 4 * FOURS > light.width) {
+  for (int c = 0; c < CHANNELS; c++) {
+    Segment segment = {float(begin), float(light.width)};
 #pragma unroll
-    for (int i = 0; i < 4 * FOURS; i++)
-      fours[i / 4][i % 4] = begin + i < light.width ? fours[i / 4][i % 4] : 0.0F;
-  }
-#pragma unroll
-  for (int i = 0; i < 4 * FOURS; i++)
-    segment.count(fours[i / 4][i % 4]);
-
-  const int warp = int(threadIdx.x / WARP);
-  const Moments through = {warp_prefix_sum(segment.sum),
-                           warp_prefix_sum(segment.from_start(4 * FOURS).weighted)};
-  Moments rest = {warp_suffix_sum(segment.sum),
-                  warp_suffix_sum(segment.from_end(4 * FOURS).weighted)};
-  Moments before = {__shfl_up_sync(ALL_LANES, through.sum, 1),
-                    __shfl_up_sync(ALL_LANES, through.weighted, 1)};
-  if (lane_index() == WARP - 1)
-    from_start[warp] = through;
-  if (lane_index() == 0) {
-    from_end[warp] = rest;
-    before = {};
+    for (int i = 0; i < N; i++)
+      segment.count(samples[c][i]);
+    const Moments through = {warp_prefix_sum(segment.sum),
+                             warp_prefix_sum(segment.from_start(N).weighted)};
+    rest[c] = {warp_suffix_sum(segment.sum), warp_suffix_sum(segment.from_end(N).weighted)};
+    before[c] = {__shfl_up_sync(ALL_LANES, through.sum, 1),
+                 __shfl_up_sync(ALL_LANES, through.weighted, 1)};
+    if (lane_index() == WARP - 1)
+      from_start[c][warp] = through;
+    if (lane_index() == 0) {
+      from_end[c][warp] = rest[c];
+      before[c] = {};
+    }
   }
   __syncthreads();
 #pragma unroll 1
   for (int other = 0; other < warp; other++)
-    before = before + from_start[other];
+    for (int c = 0; c < CHANNELS; c++)
+      before[c] = before[c] + from_start[c][other];
 #pragma unroll 1
   for (int other = warp + 1; other < int(blockDim.x / WARP); other++)
-    rest = rest + from_end[other];
-  segment.place(before, rest);
+    for (int c = 0; c < CHANNELS; c++)
+      rest[c] = rest[c] + from_end[c][other];
 
 #pragma unroll
-  for (int i = 0; i < 4 * FOURS; i++) {
-    fours[i / 4][i % 4] = segment.filter(fours[i / 4][i % 4]);
-    if (i % 4 == 3 && begin + i - 3 < light.width)
-      own[i / 4] = fours[i / 4];
+  for (int c = 0; c < CHANNELS; c++) {
+    Segment segment = {float(begin), float(light.width)};
+    segment.place(before[c], rest[c]);
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      samples[c][i] = segment.filter(samples[c][i]);
+    if (begin < light.width)
+      *reinterpret_cast<Vector<float, N> *>(
+          cf_light_row(&light, int(blockIdx.x), first_channel + c) + begin) = samples[c];
   }
+}
+
+// A block takes a row of one channel of the light.
+template <int N>
+__global__ void __launch_bounds__(MOST_THREADS)
+    tent_across(DependentLaunch dependency, CfLight light) {
+  const DependencyGuard guard(dependency);
+  const int begin = N * int(threadIdx.x), channel = int(blockIdx.y);
+  Vector<float, N> samples[1] = {};
+  if (begin < light.width)
+    samples[0] = *reinterpret_cast<Vector<float, N> *>(
+        cf_light_row(&light, int(blockIdx.x), channel) + begin);
+#pragma unroll
+  for (int i = 0; i < N; i++)
+    samples[0][i] = begin + i < light.width ? samples[0][i] : 0.0F;
+  filter_row(light, channel, samples);
+}
+
+// A block takes a row of packed pixels, which saves the light one way out and back.
+template <class L>
+__global__ void __launch_bounds__(MOST_THREADS / 2)
+    tent_across_packed(DependentLaunch dependency, CfLightCodec codec, CfPlane src, CfLight light) {
+  constexpr int C = L::CHANNELS;
+  const DependencyGuard guard(dependency);
+  const int begin = RUN * int(threadIdx.x), y = int(blockIdx.x);
+  src = of_layout<L>(src);
+  const auto stored = Packed<typename L::Sample, RUN * C>::template load<true>(
+      cf_row(&src, y), begin * C, light.width * C);
+  Vector<float, RUN> samples[3];
+#pragma unroll
+  for (int i = 0; i < RUN; i++) {
+    Vector<float, C> pixel;
+#pragma unroll
+    for (int c = 0; c < C; c++)
+      pixel[c] = stored.value(src, i * C + c);
+    const CfTriple bright = bright_part<L>(codec, pixel, min(begin + i, light.width - 1), y);
+#pragma unroll
+    for (int c = 0; c < 3; c++)
+      samples[c][i] = begin + i < light.width ? bright.at[c] : 0.0F;
+  }
+  filter_row(light, 0, samples);
 }
 
 // A block takes a few columns of one channel, and reads them twice, the second time from cache.
@@ -158,12 +194,22 @@ __global__ void __launch_bounds__(COLUMNS *SEGMENTS, 2)
 
 } // namespace
 
-void tent(CfDevice *device, const CfLight *light) {
-  with_bound<2, 4>(device, cf_ceil_div(light->width, 4 * WARP * WARP), [&](auto fours) {
-    const int threads = cf_round_up(cf_ceil_div(light->width, 4 * fours.value), WARP);
-    launch(device, tent_across<fours.value>, {dim3(3 * light->height), dim3(threads)},
-           DependentLaunch{}, *light);
-  });
+void tent(CfDevice *device, const CfLightCodec *codec, const CfFrame *src, const CfLight *light) {
+  const auto grid = [&](int run, int channels) {
+    return Grid{dim3(light->height, channels),
+                dim3(cf_round_up(cf_ceil_div(light->width, run), WARP))};
+  };
+  if (src->n_planes == 1 && light->width <= RUN * MOST_THREADS / 2) {
+    with_packed_layout(device, src->planes[0], [&](auto layout) {
+      launch(device, tent_across_packed<decltype(layout)>, grid(RUN, 1), DependentLaunch{}, *codec,
+             src->planes[0], *light);
+    });
+  } else {
+    extract_light(device, codec, src, light);
+    with_bound<RUN, 2 * RUN>(device, cf_ceil_div(light->width, MOST_THREADS), [&](auto run) {
+      launch(device, tent_across<run.value>, grid(run.value, 3), DependentLaunch{}, *light);
+    });
+  }
   launch(device, tent_down, {dim3(cf_ceil_div(light->width, COLUMNS), 3), dim3(COLUMNS, SEGMENTS)},
          DependentLaunch{}, *light);
 }

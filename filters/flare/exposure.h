@@ -194,8 +194,7 @@ CF_FORMULA void cf_update_gain(const CfAdaptation *job) {
                                   gain < scene->gain ? quick_seconds : CF_SLOW_SECONDS);
 }
 
-CF_FORMULA CfEmphasis cf_emphasis_at(const CfLightCodec *codec, int x, int y) {
-  const float opacity = cf_opacity(codec, x, y);
+CF_FORMULA CfEmphasis cf_emphasis_of(const CfLightCodec *codec, float opacity, int x, int y) {
   CfEmphasis emphasis = {opacity * codec->plain_share, 0.0F, 0.0F};
   if (codec->scene) {
     emphasis.adapted = opacity * codec->scene->gain *
@@ -203,4 +202,8 @@ CF_FORMULA CfEmphasis cf_emphasis_at(const CfLightCodec *codec, int x, int y) {
     emphasis.floor = codec->scene->floor;
   }
   return emphasis;
+}
+
+CF_FORMULA CfEmphasis cf_emphasis_at(const CfLightCodec *codec, int x, int y) {
+  return cf_emphasis_of(codec, cf_opacity(codec, x, y), x, y);
 }

@@ -191,12 +191,13 @@ static CfLight prepare_light(const CfTask *task, Method method) {
 }
 
 /* Turns the mix's bright part into its flare. */
-static void spread_light(const CfTask *task, Method method, CfFlareMix *mix) {
+static void spread_light(const CfTask *task, Method method, const CfLightCodec *codec,
+                         CfFlareMix *mix) {
   State *state = task->state;
   CfDevice *device = task->device;
   if (method == BY_SUMS) {
     cf_device_chose(device, "tent by running sums");
-    cf_flare_operations(device)->tent(device, &mix->flare);
+    cf_flare_operations(device)->tent(device, codec, &task->in, &mix->flare);
   } else if (method == BY_FFT) {
     cf_device_chose(device, "convolution by FFT");
     cf_convolver_run(device, &state->flare);
@@ -279,9 +280,10 @@ static void run(const CfTask *task) {
   if (device->error)
     return;
 
-  cf_flare_operations(device)->extract_light(device, &codec, &task->in, &mix.flare);
+  if (method != BY_SUMS || settings->ghosts > 0)
+    cf_flare_operations(device)->extract_light(device, &codec, &task->in, &mix.flare);
   const CfGhosts ghosts = settings->ghosts > 0 ? make_ghosts(task, &mix.flare) : (CfGhosts){0};
-  spread_light(task, method, &mix);
+  spread_light(task, method, &codec, &mix);
   if (ghosts.count > 0)
     cf_flare_operations(device)->add_ghosts(device, &ghosts, &mix.flare);
   cf_flare_operations(device)->add_light(device, &codec, &mix, &task->in, &task->out);

@@ -1,7 +1,7 @@
 #include "filters/flare/light.h"
 
 CfLight cf_light_reserve(CfDevice *device, CfBuffer *buffer, int width, int height) {
-  enum { ALIGNMENT = 16 }; /* floats: whole sectors for a block of the GPU's tent */
+  enum { ALIGNMENT = 16 }; /* floats: whole runs and sectors for the GPU's tent */
   CfLight light = {NULL, width, height, cf_round_up(width, ALIGNMENT)};
   const size_t size = 3 * sizeof(float) * light.pitch * height;
   light.data = (float *)cf_buffer_reserve(device, buffer, size, "the flare");

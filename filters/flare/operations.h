@@ -16,7 +16,9 @@ typedef struct {
   void (*add_light)(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mix,
                     const CfFrame *src, const CfFrame *dst);
   void (*add_ghosts)(CfDevice *device, const CfGhosts *ghosts, const CfLight *flare);
-  void (*tent)(CfDevice *device, const CfLight *light);
+  /* Of the bright part, which it extracts itself. */
+  void (*tent)(CfDevice *device, const CfLightCodec *codec, const CfFrame *src,
+               const CfLight *light);
   void (*draw_kernel)(CfDevice *device, const CfKernelShape *shape, const CfLight *canvas);
   /* A canvas is as wide as its pitch. fft_kernel() overwrites it, and fills the spectrum and its
    * state. `picture` is the top left of a canvas whose rest counts as 0, and is convolved in place.

@@ -276,16 +276,18 @@ static void the_back_ends_agree_on_every_kernel(void) {
     g_autofree char *description =
         g_strdup_printf("cudaflare ghosts=%d kernel=%s", i % 9, kernels[i % 3]);
     expect_same_on_cpu(description, in, picture_tolerance(in));
+    expect_same_on_cpu("cudaflare kernel=tent threshold=0.3 ghosts=1 adapt=0.5", in,
+                       picture_tolerance(in));
   }
 }
 
 /* Between them these take every radix of the GPU's FFT both ways, lines too long for shared memory,
  * more of those than one launch takes, and rows of every length that the tent tells apart. */
 static void the_back_ends_agree_on_long_lines(void) {
-  static const int sizes[][2] = {{9, 64},    {20, 96},   {5, 500},    {7, 720},  {12, 1080},
-                                 {2, 40},    {3, 5000},  {290, 7300}, {4099, 3}, {16384, 2},
-                                 {64, 9},    {96, 20},   {128, 5},    {80, 3},   {140, 72},
-                                 {280, 141}, {240, 120}, {256, 128},  {384, 216}};
+  static const int sizes[][2] = {{9, 64},    {20, 96},   {5, 500},    {7, 720},   {12, 1080},
+                                 {2, 40},    {3, 5000},  {290, 7300}, {4099, 3},  {4095, 2},
+                                 {16384, 2}, {64, 9},    {96, 20},    {128, 5},   {80, 3},
+                                 {140, 72},  {280, 141}, {240, 120},  {256, 128}, {384, 216}};
   g_autoptr(GRand) random = seeded_random(44);
   for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
     g_autoptr(Picture) in = picture_random("GRAY16_LE", sizes[i][0], sizes[i][1], random);
