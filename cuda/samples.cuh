@@ -224,9 +224,4 @@ __device__ StoredPixel<L> stored_pixel(const CfPlane &plane, const float *pixel)
   return samples;
 }
 
-template <class L>
-__device__ void write_pixel(const CfPlane &plane, int x, int y, const float *pixel) {
-  pixel_at<L>(plane, x, y) = stored_pixel<L>(plane, pixel);
-}
-
 } // namespace cf
