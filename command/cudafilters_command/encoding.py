@@ -56,11 +56,9 @@ class Plan:
             "-enc_time_base:0",
             self.source.media.get("time_base"),
         ]
-        return [
-            *self.muxing(["-probesize", "32", "-f", "nut", "-i", "-"], first_time, tracks),
-            *self.pictures,
-            *ticks,
-        ]
+        # With a queue, FFmpeg 5 sleeps for 10 ms whenever that is empty.
+        pipe = ["-thread_queue_size", "0", "-probesize", "32", "-f", "nut", "-i", "-"]
+        return [*self.muxing(pipe, first_time, tracks), *self.pictures, *ticks]
 
     def after_output(self) -> list[str]:
         return same_clock(self.source) if self.tracks.kept and not self.source.head else []
