@@ -1,3 +1,6 @@
+# Sanitized loops do not vectorise, and GCC would spend minutes trying.
+cpu_level = get_option('b_sanitize') == 'none' ? '3' : '1'
+
 cpu_library = static_library('cf-cpu',
   files(
     'border.c',
@@ -49,8 +52,7 @@ cpu_library = static_library('cf-cpu',
   ),
   # Nothing reads errno or the exception flags, and minding them keeps loops from vectorising.
   c_args: ['-fno-math-errno', '-fno-trapping-math', '-ffp-contract=fast'],
-  # Sanitized loops do not vectorise, and GCC would spend minutes trying.
-  override_options: [get_option('b_sanitize') == 'none' ? 'optimization=3' : 'optimization=1'],
+  override_options: get_option('optimization') == '0' ? [] : ['optimization=' + cpu_level],
   include_directories: root,
   dependencies: [glib, libm, dependency('kissfft-float', include_type: 'system')],
   gnu_symbol_visibility: 'hidden',
