@@ -5,6 +5,7 @@
 #include "cpu/blur/operations.h"
 
 enum { FRACTION_BITS = 7, WEIGHT_BITS = 16 };
+enum { TOGETHER = 4 }; /* taps of a sweep along the row */
 
 typedef struct {
   CfPlane src, dst;
@@ -25,40 +26,68 @@ CF_FORMULA uint16_t lost_in(int radius) {
   return (uint16_t)((radius + 1) / 2);
 }
 
+/* These two add `taps` of them from `first` on, which saves loading and storing the sums for each.
+ */
+CF_FORMULA void add_down(const Job *job, bool is_box, int y, int first, int taps, int count,
+                         uint16_t *restrict sums) {
+  const uint8_t *above[TOGETHER], *below[TOGETHER];
+  uint16_t weights[TOGETHER];
+  for (int n = 0; n < taps; n++) {
+    above[n] = cf_nearest_row(&job->src, y - first - n);
+    below[n] = cf_nearest_row(&job->src, y + first + n);
+    weights[n] = fixed_weight(job->taps->y, first + n);
+  }
+  for (int i = 0; i < count; i++) {
+    CF_UNROLL
+    for (int n = 0; n < taps; n++) {
+      const uint16_t pair = (uint16_t)(above[n][i] + below[n][i]);
+      sums[i] += is_box ? pair : weighted((uint16_t)(pair << FRACTION_BITS), weights[n]);
+    }
+  }
+}
+
+CF_FORMULA void add_across(const Job *job, bool is_box, const uint16_t *restrict down, int first,
+                           int taps, int count, uint16_t *restrict sums) {
+  uint16_t weights[TOGETHER];
+  for (int n = 0; n < taps; n++)
+    weights[n] = fixed_weight(job->taps->x, first + n);
+  for (int i = 0; i < count; i++) {
+    CF_UNROLL
+    for (int n = 0; n < taps; n++) {
+      const ptrdiff_t step = (ptrdiff_t)(first + n) * job->src.channels;
+      const uint16_t pair = (uint16_t)(down[i - step] + down[i + step]);
+      sums[i] += is_box ? pair : weighted(pair, weights[n]);
+    }
+  }
+}
+
 CF_FORMULA void sum_down(const Job *job, bool is_box, int y, int count, uint16_t *restrict sums) {
   const int radius = job->taps->radius.y;
   const uint8_t *centre = cf_row(&job->src, y);
-  uint16_t weight = fixed_weight(job->taps->y, 0);
+  const uint16_t weight = fixed_weight(job->taps->y, 0);
   for (int i = 0; i < count; i++)
     sums[i] = is_box ? centre[i]
                      : (uint16_t)(weighted((uint16_t)(centre[i] << (FRACTION_BITS + 1)), weight) +
                                   lost_in(radius));
-  for (int tap = 1; tap <= radius; tap++) {
-    const uint8_t *above = cf_nearest_row(&job->src, y - tap);
-    const uint8_t *below = cf_nearest_row(&job->src, y + tap);
-    weight = fixed_weight(job->taps->y, tap);
-    for (int i = 0; i < count; i++) {
-      const uint16_t pair = (uint16_t)(above[i] + below[i]);
-      sums[i] += is_box ? pair : weighted((uint16_t)(pair << FRACTION_BITS), weight);
-    }
-  }
+  int tap = 1;
+  for (; tap + TOGETHER - 1 <= radius; tap += TOGETHER)
+    add_down(job, is_box, y, tap, TOGETHER, count, sums);
+  for (; tap <= radius; tap++)
+    add_down(job, is_box, y, tap, 1, count, sums);
 }
 
 CF_FORMULA void sum_across(const Job *job, bool is_box, const uint16_t *restrict down, int count,
                            uint16_t *restrict sums) {
   const int radius = job->taps->radius.x;
-  uint16_t weight = fixed_weight(job->taps->x, 0);
+  const uint16_t weight = fixed_weight(job->taps->x, 0);
   for (int i = 0; i < count; i++)
     sums[i] =
         is_box ? down[i] : (uint16_t)(weighted((uint16_t)(2 * down[i]), weight) + lost_in(radius));
-  for (int tap = 1; tap <= radius; tap++) {
-    const ptrdiff_t step = (ptrdiff_t)tap * job->src.channels;
-    weight = fixed_weight(job->taps->x, tap);
-    for (int i = 0; i < count; i++) {
-      const uint16_t pair = (uint16_t)(down[i - step] + down[i + step]);
-      sums[i] += is_box ? pair : weighted(pair, weight);
-    }
-  }
+  int tap = 1;
+  for (; tap + TOGETHER - 1 <= radius; tap += TOGETHER)
+    add_across(job, is_box, down, tap, TOGETHER, count, sums);
+  for (; tap <= radius; tap++)
+    add_across(job, is_box, down, tap, 1, count, sums);
 }
 
 CF_FORMULA void convolve_row(const Job *job, bool is_box, int y, uint16_t *restrict sums) {
