@@ -85,12 +85,16 @@ CF_FORMULA void cross_rows_of(int cells, const Job *job, const CfCpuPart *part) 
   memset(part->scratch, UINT8_MAX, 2 * paths * state_bytes(&volumes));
   for (int i = 0; i < pair->height && cf_cpu_has(part, part->begin); i++) {
     const int y = direction.dy > 0 ? i : pair->height - 1 - i;
+    const ptrdiff_t ahead =
+        i + 1 < pair->height ? direction.dy * (ptrdiff_t)cf_volume_cell(&volumes, 0, 1) : 0;
     int x = (part->begin + pair->width + i * direction.dx % pair->width) % pair->width;
     for (int path = 0; path < paths; x = 0) {
       const int end = cf_min(x + paths - path, pair->width);
       find_edges(&volumes.views, direction, y, x, end, edges);
       for (; x < end; x++, path++) {
         const size_t cell = cf_volume_cell(&volumes, x, y);
+        cf_prefetch_cells(&volumes, volumes.costs + cell + ahead);
+        cf_prefetch_cells(&volumes, rises + cell + ahead);
         step(volumes.cells, &job->penalties[edges[x]],
              state_at(&volumes, part->scratch, 2 * path + i % 2),
              state_at(&volumes, part->scratch, 2 * path + 1 - i % 2), volumes.costs + cell,
@@ -123,6 +127,9 @@ CF_FORMULA void follow_rows(const Job *job, const CfVolumes *volumes, const Rows
   }
   for (int i = 0; i < width; i++) {
     for (int row = 0; row < count; row++) {
+      const int later = cf_min(top + row + CF_TURNS, volumes->views.pair.height - 1);
+      cf_prefetch_cells(volumes, volumes->costs + cf_volume_cell(volumes, i, later));
+      cf_prefetch_cells(volumes, volumes->rises[0] + cf_volume_cell(volumes, i, top + row));
       CF_UNROLL
       for (int path = 0; path < 2; path++) {
         const int x = path ? i : width - 1 - i;

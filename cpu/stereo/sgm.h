@@ -26,6 +26,14 @@ static inline size_t cf_volume_cell(const CfVolumes *volumes, int x, int y) {
   return ((size_t)y * volumes->views.pair.width + x) * volumes->cells;
 }
 
+/* Those of one pixel, a row or two ahead. The volumes exceed the cache, and a row of them is too
+ * short a stream for the processor to fetch in time by itself. */
+CF_FORMULA void cf_prefetch_cells(const CfVolumes *volumes, const uint8_t *cells) {
+  enum { LINE_BYTES = 64, FOR_READING = 0, INTO_L2 = 2 };
+  for (int i = 0; i < volumes->cells; i += LINE_BYTES)
+    __builtin_prefetch(cells + i, FOR_READING, INTO_L2);
+}
+
 /* A loop over few chunks costs more than its body, unless the compiler knows their count. */
 #define CF_WITH_KNOWN_CELLS(function, cells, ...)                                                  \
   ((cells) == CF_CHUNK       ? function(CF_CHUNK, __VA_ARGS__)                                     \
