@@ -106,9 +106,17 @@ static bool can_pass_through(const CfElement *self, GstBuffer *in) {
 }
 
 /* A tee's other branch holds the buffer, and a decoder holds it or shares its memory. */
+/* GStreamer calls read-only memory writable too, and allocates a copy when that is mapped. */
+static bool is_writable_as_it_is(GstBuffer *buffer) {
+  bool is = gst_buffer_is_writable(buffer) && gst_buffer_is_all_memory_writable(buffer);
+  for (guint i = 0; i < gst_buffer_n_memory(buffer); i++)
+    is &= !GST_MEMORY_IS_READONLY(gst_buffer_peek_memory(buffer, i));
+  return is;
+}
+
 static bool can_work_in_place(const CfElement *self, GstBuffer *in) {
-  return self->engine.klass->works_in_place && self->caps_are_equal && gst_buffer_is_writable(in) &&
-         gst_buffer_is_all_memory_writable(in) && cf_engine_downstream_takes(&self->engine, in);
+  return self->engine.klass->works_in_place && self->caps_are_equal && is_writable_as_it_is(in) &&
+         cf_engine_downstream_takes(&self->engine, in);
 }
 
 /* GstBaseTransform does not announce caps that the pads already have, even where others were tried

@@ -211,6 +211,11 @@ static void only_a_buffer_that_nobody_else_reads_is_written(void) {
                  : gst_buffer_peek_memory(out, 0) == memory,
            "case %d", held);
   }
+  GstBuffer *lent = white_frame(harness);
+  GST_MINI_OBJECT_FLAG_SET(gst_buffer_peek_memory(lent, 0), GST_MEMORY_FLAG_READONLY);
+  push(harness, lent);
+  g_autoptr(GstBuffer) out = gst_harness_pull(harness->gst);
+  expect(out->pool && gst_buffer_memcmp(out, 0, "\0", 1) == 0, "read-only memory skips the pool");
 }
 
 static void cuda_memory_is_covered_and_a_tees_other_branch_is_not(void) {
