@@ -1,6 +1,7 @@
 """Running FFmpeg, which is judged by its exit status and by what it made, not by its words."""
 
 import contextlib
+import os
 import re
 import subprocess
 import tempfile
@@ -28,6 +29,11 @@ def attempt(arguments: Sequence[str], folder: Path) -> str | None:
     return None if done.returncode == 0 else next(iter(lines_of(done.stderr)), "FFmpeg failed.")
 
 
+# glibc would hand each frame's pages back to the kernel, and fault them in again for the next. The
+# first is the most that it takes; see mallopt(3).
+KEEPS_PAGES = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
+
+
 class Helper:
     """A process at one end of a pipe. Ctrl-C does not reach it, but leaving the block kills it."""
 
@@ -37,6 +43,7 @@ class Helper:
             command,
             stderr=self.log,
             start_new_session=True,
+            env=KEEPS_PAGES | dict(os.environ),
             **options,
         )
 
