@@ -105,8 +105,8 @@ static bool can_pass_through(const CfElement *self, GstBuffer *in) {
          !engine->is_posting && cf_engine_downstream_takes(engine, in);
 }
 
-/* A tee's other branch holds the buffer, and a decoder holds it or shares its memory. */
-/* GStreamer calls read-only memory writable too, and allocates a copy when that is mapped. */
+/* A tee's other branch holds the buffer, and a decoder holds it or shares its memory.
+ * GStreamer calls read-only memory writable too, and allocates a copy when that is mapped. */
 static bool is_writable_as_it_is(GstBuffer *buffer) {
   bool is = gst_buffer_is_writable(buffer) && gst_buffer_is_all_memory_writable(buffer);
   for (guint i = 0; i < gst_buffer_n_memory(buffer); i++)

@@ -29,8 +29,8 @@ def attempt(arguments: Sequence[str], folder: Path) -> str | None:
     return None if done.returncode == 0 else next(iter(lines_of(done.stderr)), "FFmpeg failed.")
 
 
-# glibc would hand each frame's pages back to the kernel, and fault them in again for the next. The
-# first is the most that it takes; see mallopt(3).
+# glibc would hand each frame's pages back to the kernel, and fault them in again for the next. See
+# mallopt(3), which allows an mmap threshold of 32 MiB at most.
 KEEPS_PAGES = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 
 

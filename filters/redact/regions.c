@@ -26,7 +26,7 @@ static inline void add_region(const CfTask *task, GArray *list, CfRegion region,
     const int cell = region.cell = (int)lround(sigma / 2);
     region.sigma = (float)(sqrt(sigma * sigma - ((double)cell * cell - 1) / 4) / cell);
   }
-  g_array_set_size(list, list->len + 1);
+  g_array_set_size(list, list->len + 1); /* cheaper than g_array_append_val(), for many regions */
   g_array_index(list, CfRegion, list->len - 1) = region;
 }
 
