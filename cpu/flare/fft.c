@@ -17,6 +17,7 @@ typedef struct {
   const CfSpectrum *kernel;
   bool is_kernel;
   float scale; /* of a kernel */
+  float *peak; /* of the convolved rows */
 } Job;
 
 static size_t plan_bytes(int length) {
@@ -66,17 +67,25 @@ static void transform_rows(const void *data, const CfCpuPart *part) {
   }
 }
 
-static void restore_rows(const void *data, const CfCpuPart *part) {
+/* Floats that are not negative order as their bits do, and a maximum of integers vectorises. */
+CF_VECTORISED static void restore_rows(const void *data, const CfCpuPart *part) {
+  static GMutex peak_lock;
   const Job *job = data;
   const Plans *plans = job->kernel->state;
+  const CfLight rows = *job->rows;
   CfComplex *line = part->scratch;
+  int32_t most = 0;
   for (int i = part->begin; cf_cpu_has(part, i); i++) {
-    float *row = cf_light_row(job->rows, 0, i);
+    float *row = cf_light_row(&rows, 0, i);
     transform(plans->along_rows[INVERSE], row, line);
-    for (int n = 0; n < job->kernel->row_bins; n++)
-      cf_unfold(job->rows, row, n,
-                cf_times(line[n], cf_complex(plans->twists[n].re, -plans->twists[n].im)));
+    for (int n = 0; n < job->kernel->row_bins; n++) {
+      const CfComplex untwist = cf_complex(plans->twists[n].re, -plans->twists[n].im);
+      most = cf_max(most, cf_float_bits(cf_unfold(&rows, row, n, cf_times(line[n], untwist))));
+    }
   }
+  g_mutex_lock(&peak_lock);
+  *job->peak = MAX(*job->peak, cf_float_from_bits(most));
+  g_mutex_unlock(&peak_lock);
 }
 
 /* `line` has room for the height. */
@@ -133,27 +142,18 @@ static double sum_of(CfDevice *device, const CfLight *light) {
   return sum;
 }
 
-/* Floats that are not negative order as their bits do, and the others come below 0. */
-CF_VECTORISED static float peak_of(CfDevice *device, const CfLight *light) {
-  int32_t most = 0;
-  for (int row = 0; row < 3 * light->height && cf_device_goes_on(device); row++)
-    for (int x = 0; x < light->width; x++)
-      most = cf_max(cf_float_bits(cf_light_row(light, 0, row)[x]), most);
-  return cf_float_from_bits(most);
-}
-
 void cf_cpu_fft_kernel(CfDevice *device, const CfLight *canvas, const CfSpectrum *kernel,
                        bool normalise) {
   make_plans(kernel);
-  const double sum = sum_of(device, canvas);
-  run_rows_and_columns(
-      device, &(Job){canvas, kernel, true, cf_kernel_scale(kernel, normalise ? &sum : NULL)});
+  const double sum = normalise ? sum_of(device, canvas) : 0;
+  run_rows_and_columns(device, &(Job){canvas, kernel, true,
+                                      .scale = cf_kernel_scale(kernel, normalise ? &sum : NULL)});
 }
 
 void cf_cpu_fft_convolve(CfDevice *device, const CfLight *picture, const CfSpectrum *kernel,
                          float *peak) {
-  const Job job = {picture, .kernel = kernel};
+  const Job job = {picture, .kernel = kernel, .peak = peak};
+  *peak = 0;
   run_rows_and_columns(device, &job);
   run_rows(device, &job, restore_rows);
-  *peak = peak_of(device, picture);
 }

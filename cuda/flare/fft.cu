@@ -18,6 +18,14 @@ namespace {
 constexpr int MAX_THREADS = 576; // of a multiprocessor, at the 96 registers of a radix of 18
 constexpr int RESIDENT = 2;      // blocks that share those, to hide each other's waits for memory
 
+struct Job {
+  CfLight rows;
+  CfSpectrum kernel;
+  bool is_kernel;    // the rows become the kernel's spectrum, and are not convolved with it
+  const double *sum; // of a kernel that is to be normalised
+  float *peak;       // of the convolved rows
+};
+
 // Where row y keeps a bin. The second half of the bins lies where the odd row did.
 __device__ CfComplex &bin_of(const CfLight &rows, int channel, int y, int bin) {
   const int row_bins = rows.pitch / 2;
@@ -34,19 +42,20 @@ __device__ __forceinline__ void twist(Butterfly<OUTER_RADIX> &butterfly) {
       [&](CfComplex &point, int k) { point = twiddled<SIGN, TURN>(cf_times(point, first), k); });
 }
 
-// Without a `peak` to reset, they are a kernel's.
 template <bool SPILLS>
 __global__ void __launch_bounds__(MAX_THREADS)
-    transform_rows(const __grid_constant__ Plan plan, CfLight rows, float *peak) {
+    transform_rows(const __grid_constant__ Plan plan, Job job) {
   const Line<SPILLS> line = {plan};
+  CfLight &rows = job.rows;
   const int y = LINES * line.block + line.own;
   const float *row = cf_light_row(&rows, y, line.channel);
   rows.width = y < rows.height ? rows.width : 0;
-  if (peak && line.block + line.channel + threadIdx.x == 0)
-    *peak = 0.0F;
+  if (!job.is_kernel && line.block + line.channel + threadIdx.x == 0)
+    *job.peak = 0.0F;
   line.go_in([&](auto &butterfly) {
-    butterfly.each(
-        [&](CfComplex &point, int k) { point = cf_folded(&rows, row, butterfly.index(k), !peak); });
+    butterfly.each([&](CfComplex &point, int k) {
+      point = cf_folded(&rows, row, butterfly.index(k), job.is_kernel);
+    });
     twist<1>(butterfly);
   });
   line.run_innermost([&](auto &butterfly) {
@@ -60,8 +69,9 @@ __global__ void __launch_bounds__(MAX_THREADS)
 
 template <bool SPILLS>
 __global__ void __launch_bounds__(MAX_THREADS)
-    restore_rows(const __grid_constant__ Plan plan, CfLight rows, float *peak) {
+    restore_rows(const __grid_constant__ Plan plan, Job job) {
   const Line<SPILLS> line = {plan};
+  CfLight &rows = job.rows;
   const int y = LINES * line.block + line.own;
   float *row = cf_light_row(&rows, y, line.channel);
   rows.width = y < rows.height ? rows.width : 0;
@@ -82,16 +92,14 @@ __global__ void __launch_bounds__(MAX_THREADS)
   // Floats that are not negative order as their bits do.
   const int bits = int(~warp_min(~__float_as_uint(most)));
   if (lane_index() == 0)
-    atomicMax(reinterpret_cast<int *>(peak), bits);
+    atomicMax(reinterpret_cast<int *>(job.peak), bits);
 }
-
-enum class Columns { BECOME_KERNEL, BECOME_NORMALISED_KERNEL, CONVOLVE };
 
 template <bool SPILLS>
 __global__ void __launch_bounds__(MAX_THREADS)
-    transform_columns(const __grid_constant__ Plan plan, CfLight rows, CfSpectrum kernel,
-                      Columns purpose) {
+    transform_columns(const __grid_constant__ Plan plan, Job job) {
   const Line<SPILLS> line = {plan};
+  const CfLight &rows = job.rows;
   CfComplex *column = &bin_of(rows, line.channel, 0, LINES * line.block + line.own);
   const auto bin = [&](unsigned y) -> CfComplex & {
     return column[y / 2 * (3 * rows.pitch) + y % 2];
@@ -102,25 +110,21 @@ __global__ void __launch_bounds__(MAX_THREADS)
     });
   });
 
-  CfComplex *factors = cf_spectrum_column(&kernel, line.channel, LINES * line.block) + line.own;
-  const auto *sum = static_cast<const double *>(kernel.state);
-  const float scale =
-      purpose == Columns::CONVOLVE
-          ? 0.0F
-          : cf_kernel_scale(&kernel, purpose == Columns::BECOME_KERNEL ? nullptr : sum);
+  CfComplex *factors = cf_spectrum_column(&job.kernel, line.channel, LINES * line.block) + line.own;
+  const float scale = job.is_kernel ? cf_kernel_scale(&job.kernel, job.sum) : 0.0F;
   line.run_innermost([&](auto &butterfly) {
     const auto factor = [&](int k) -> CfComplex & {
       return factors[LINES * line.place_of(butterfly, k)];
     };
     line.load(butterfly);
     dft<FORWARD>(butterfly.points);
-    if (purpose != Columns::CONVOLVE)
+    if (job.is_kernel)
       return butterfly.each([&](CfComplex &point, int k) { factor(k) = cf_scaled(point, scale); });
     butterfly.each([&](CfComplex &point, int k) { point = cf_times(point, factor(k)); });
     dft<INVERSE>(butterfly.points);
     line.store(butterfly);
   });
-  if (purpose != Columns::CONVOLVE)
+  if (job.is_kernel)
     return;
 
   line.come_out([&](auto &butterfly) {
@@ -142,10 +146,8 @@ __global__ void add_up(CfLight light, double *sum) {
 }
 
 // For `count` lines of each channel.
-template <class... Params>
-void launch_lines(CfDevice *device, void (*kernel)(Plan, Params...),
-                  void (*spilling_kernel)(Plan, Params...), int length, int count,
-                  typename Exactly<Params>::Type... arguments) {
+void launch_lines(CfDevice *device, void (*kernel)(Plan, Job), void (*spilling_kernel)(Plan, Job),
+                  int length, int count, const Job &job) {
   Plan plan = plan_for(length);
   const size_t bytes = sizeof(CfComplex) * LINES * length;
   const int fitting = int(gpu(device).shared_limit / bytes);
@@ -161,15 +163,14 @@ void launch_lines(CfDevice *device, void (*kernel)(Plan, Params...),
     launch(device, fitting > 0 ? kernel : spilling_kernel,
            {dim3(min(per_launch, blocks - plan.first_block), 3), dim3(threads),
             fitting > 0 ? bytes : 0},
-           plan, arguments...);
+           plan, job);
 }
 
-void transform(CfDevice *device, const CfLight &rows, const CfSpectrum &kernel, Columns purpose,
-               float *peak) {
-  launch_lines(device, transform_rows<false>, transform_rows<true>, kernel.row_bins, rows.height,
-               rows, peak);
-  launch_lines(device, transform_columns<false>, transform_columns<true>, kernel.height,
-               kernel.row_bins, rows, kernel, purpose);
+void run_rows_and_columns(CfDevice *device, const Job &job) {
+  launch_lines(device, transform_rows<false>, transform_rows<true>, job.kernel.row_bins,
+               job.rows.height, job);
+  launch_lines(device, transform_columns<false>, transform_columns<true>, job.kernel.height,
+               job.kernel.row_bins, job);
 }
 
 } // namespace
@@ -182,18 +183,20 @@ size_t fft_state_bytes(const CfSpectrum * /*kernel*/) {
 
 void fft_kernel(CfDevice *device, const CfLight *canvas, const CfSpectrum *kernel, bool normalise) {
   using namespace fft;
-  auto *sum = static_cast<double *>(kernel->state);
-  succeeded(device, cudaMemsetAsync(sum, 0, sizeof *sum, gpu(device).stream), "clear memory");
-  launch(device, add_up, cover(WARP, 3 * canvas->height, {WARP, 4}), *canvas, sum);
-  transform(device, *canvas, *kernel,
-            normalise ? Columns::BECOME_NORMALISED_KERNEL : Columns::BECOME_KERNEL, nullptr);
+  auto *sum = normalise ? static_cast<double *>(kernel->state) : nullptr;
+  if (sum) {
+    succeeded(device, cudaMemsetAsync(sum, 0, sizeof *sum, gpu(device).stream), "clear memory");
+    launch(device, add_up, cover(WARP, 3 * canvas->height, {WARP, 4}), *canvas, sum);
+  }
+  run_rows_and_columns(device, {*canvas, *kernel, true, sum, nullptr});
 }
 
 void fft_convolve(CfDevice *device, const CfLight *picture, const CfSpectrum *kernel, float *peak) {
   using namespace fft;
-  transform(device, *picture, *kernel, Columns::CONVOLVE, peak);
+  const Job job = {*picture, *kernel, false, nullptr, peak};
+  run_rows_and_columns(device, job);
   launch_lines(device, restore_rows<false>, restore_rows<true>, kernel->row_bins, picture->height,
-               *picture, peak);
+               job);
 }
 
 } // namespace cf
