@@ -1,8 +1,13 @@
-/* Semi-global matching. The paths that cross the rows go first, each over the whole picture. Then
- * each row, while it is in the cache, gets its own two paths and its choices. */
+/* Semi-global matching. The paths that cross the rows go first, a strip of columns at a time.
+ * Then each row, while it is in the cache, gets its own two paths and its choices. */
 #include "cpu/stereo/sgm.h"
 
-enum { PATHS_IN_VOLUME = UINT8_MAX / CF_MAX_P2 };
+enum {
+  PATHS_IN_VOLUME = UINT8_MAX / CF_MAX_P2,
+  STRIP_BYTES = 2048, /* of a row of a volume: with 1,000 rows, two volumes' strips take 4 MB */
+  ROWS_AHEAD = 2,     /* that a strip prefetches */
+};
+G_STATIC_ASSERT((int)STRIP_BYTES >= (int)CF_MAX_DISPARITIES);
 
 typedef struct {
   uint8_t p1, beyond_p1;
@@ -14,7 +19,7 @@ enum { START = UINT8_MAX + 1 };
 typedef struct {
   CfVolumes volumes;
   Penalties penalties[START + 1]; /* for each edge */
-  int path;
+  int crossing; /* the first of two opposite paths, among those that cross the rows */
 } Job;
 
 /* A path's state is the previous pixel's L, between margins that no path prefers, and its minimum.
@@ -72,36 +77,47 @@ CF_FORMULA void step(int cells, const Penalties *penalties, const State *restric
   to->minimum = minimum;
 }
 
-/* A diagonal that leaves one side starts afresh on the other, so every path has all rows. */
-CF_FORMULA void cross_rows_of(int cells, const Job *job, const CfCpuPart *part) {
-  CfVolumes volumes = job->volumes;
-  volumes.cells = cells;
-  const CfStereoPair *pair = &volumes.views.pair;
-  const CfDirection direction = cf_path_direction(2 + job->path);
-  uint8_t *rises = volumes.rises[job->path / PATHS_IN_VOLUME];
-  const uint8_t kept = job->path % PATHS_IN_VOLUME ? UINT8_MAX : 0;
-  const int paths = part->end - part->begin;
-  uint16_t *edges = (uint16_t *)state_at(&volumes, part->scratch, 2 * paths);
-  memset(part->scratch, UINT8_MAX, 2 * paths * state_bytes(&volumes));
-  for (int i = 0; i < pair->height && cf_cpu_has(part, part->begin); i++) {
+/* Follows `paths` neighbours across all rows, from column `first` of the top row or back to it. A
+ * diagonal that leaves one side starts afresh on the other. */
+CF_FORMULA void cross_strip(const Job *job, const CfVolumes *volumes, const CfCpuPart *part,
+                            int crossing, int first, int paths) {
+  const CfStereoPair *pair = &volumes->views.pair;
+  const CfDirection direction = cf_path_direction(2 + crossing);
+  uint8_t *rises = volumes->rises[crossing / PATHS_IN_VOLUME];
+  const uint8_t kept = crossing % PATHS_IN_VOLUME ? UINT8_MAX : 0;
+  uint16_t *edges = (uint16_t *)state_at(volumes, part->scratch, 2 * paths);
+  memset(part->scratch, UINT8_MAX, 2 * paths * state_bytes(volumes));
+  for (int i = 0; i < pair->height && cf_cpu_has(part, first); i++) {
     const int y = direction.dy > 0 ? i : pair->height - 1 - i;
-    const ptrdiff_t ahead =
-        i + 1 < pair->height ? direction.dy * (ptrdiff_t)cf_volume_cell(&volumes, 0, 1) : 0;
-    int x = (part->begin + pair->width + i * direction.dx % pair->width) % pair->width;
+    const ptrdiff_t ahead = i + ROWS_AHEAD < pair->height
+                                ? direction.dy * (ptrdiff_t)cf_volume_cell(volumes, 0, ROWS_AHEAD)
+                                : 0;
+    int x = (first + pair->width + y * direction.dx * direction.dy % pair->width) % pair->width;
     for (int path = 0; path < paths; x = 0) {
       const int end = cf_min(x + paths - path, pair->width);
-      find_edges(&volumes.views, direction, y, x, end, edges);
+      find_edges(&volumes->views, direction, y, x, end, edges);
       for (; x < end; x++, path++) {
-        const size_t cell = cf_volume_cell(&volumes, x, y);
-        cf_prefetch_cells(&volumes, volumes.costs + cell + ahead);
-        cf_prefetch_cells(&volumes, rises + cell + ahead);
-        step(volumes.cells, &job->penalties[edges[x]],
-             state_at(&volumes, part->scratch, 2 * path + i % 2),
-             state_at(&volumes, part->scratch, 2 * path + 1 - i % 2), volumes.costs + cell,
+        const size_t cell = cf_volume_cell(volumes, x, y);
+        cf_prefetch_cells(volumes, volumes->costs + cell + ahead);
+        cf_prefetch_cells(volumes, rises + cell + ahead);
+        step(volumes->cells, &job->penalties[edges[x]],
+             state_at(volumes, part->scratch, 2 * path + i % 2),
+             state_at(volumes, part->scratch, 2 * path + 1 - i % 2), volumes->costs + cell,
              rises + cell, kept);
       }
     }
   }
+}
+
+/* The way back finds a strip's cells still in the cache. */
+CF_FORMULA void cross_rows_of(int cells, const Job *job, const CfCpuPart *part) {
+  CfVolumes volumes = job->volumes;
+  volumes.cells = cells;
+  const int strip = STRIP_BYTES / cells;
+  for (int first = part->begin; cf_cpu_has(part, first); first += strip)
+    for (int back = 0; back < 2; back++)
+      cross_strip(job, &volumes, part, job->crossing + back, first,
+                  cf_min(strip, part->end - first));
 }
 
 /* A core's memory for the paths along CF_TURNS rows. */
@@ -179,8 +195,8 @@ void cf_cpu_match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm,
                          .disparity = *disparity, .margins = *margins}};
   CfVolumes *volumes = &job.volumes;
   const size_t size = cf_volume_cell(volumes, 0, pair->height);
-  const int crossing = sgm->paths - 2;
-  const int rise_volumes = cf_ceil_div(crossing, PATHS_IN_VOLUME);
+  const int crossings = sgm->paths - 2;
+  const int rise_volumes = cf_ceil_div(crossings, PATHS_IN_VOLUME);
   volumes->costs = cf_device_scratch(device, size * (1 + rise_volumes));
   if (!volumes->costs)
     return;
@@ -193,8 +209,10 @@ void cf_cpu_match(CfDevice *device, const CfSgmViews *views, const CfSgm *sgm,
   }
 
   cf_cpu_sgm_costs(device, volumes);
-  for (job.path = 0; job.path < crossing; job.path++)
-    cf_cpu_run(device, pair->width, pair->width * (2 * state_bytes(volumes) + sizeof(uint16_t)),
+  for (; job.crossing < crossings; job.crossing += 2)
+    cf_cpu_run(device, pair->width,
+               2 * state_bytes(volumes) * (STRIP_BYTES / volumes->cells) +
+                   pair->width * sizeof(uint16_t),
                cross_rows, &job);
   cf_cpu_run(device, pair->height, bytes_of_rows(volumes) + cf_cpu_choice_bytes(volumes),
              finish_rows, &job);
