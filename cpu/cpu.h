@@ -3,11 +3,15 @@
 
 #include "core/backend.h"
 
-/* Compiles a function with hot loops once more for AVX2, chosen when the library loads. */
+/* Compiles a function with hot loops once more for AVX2, chosen when the library loads. The second
+ * form adds AVX-512, and is for those that were measured to gain a tenth by it. */
 #if defined(__x86_64__) && !defined(__clang__)
 #define CF_VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default")))
+#define CF_VECTORISED_512                                                                          \
+  __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
 #define CF_VECTORISED
+#define CF_VECTORISED_512
 #endif
 
 /* Before a loop whose iterations do not depend on each other. */

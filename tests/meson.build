@@ -83,16 +83,23 @@ foreach name, source : suites
 endforeach
 add_test_setup('usual', exclude_suites: 'soak', is_default: true)
 
-# The same objects once more, running the clones for processors without AVX2.
+# The same objects again, running the clones for processors without AVX2, and without AVX-512.
 if host_machine.cpu_family() == 'x86_64' and cc.get_id() == 'gcc' and get_option('b_sanitize') == 'none'
-  plain_tests = executable('cudafilters-tests-plain', 'support/plain-cpu.c',
-    objects: tests.extract_all_objects(recursive: false),
-    dependencies: test_dependencies,
-    link_args: wrapping + ',--wrap=__cpu_indicator_init')
-  test('plain-cpu', plain_tests, args: family_suites.keys() + ['formats', 'library', 'array'],
-    env: {'CK_RUN_CASE': 'cpu', 'CUDAFILTERS_SKIP_SCORES': '1', 'GST_CHECKS_IGNORE': 'full_range*,the_largest*'},
-    suite: 'plain-cpu', timeout: 900,
-    priority: 1)
+  older_cpus = {
+    'plain': family_suites.keys() + ['formats', 'library', 'array'],
+    'avx2': ['blur', 'median', 'nlm', 'stereo'],
+  }
+  foreach cpu, suites : older_cpus
+    older_tests = executable('cudafilters-tests-' + cpu, 'support/older-cpu.c',
+      c_args: '-DHAS_AVX2=@0@'.format((cpu == 'avx2').to_int()),
+      objects: tests.extract_all_objects(recursive: false),
+      dependencies: test_dependencies,
+      link_args: wrapping + ',--wrap=__cpu_indicator_init')
+    test(cpu + '-cpu', older_tests, args: suites,
+      env: {'CK_RUN_CASE': 'cpu', 'CUDAFILTERS_SKIP_SCORES': '1', 'GST_CHECKS_IGNORE': 'full_range*,the_largest*'},
+      suite: cpu + '-cpu', timeout: 900,
+      priority: 1)
+  endforeach
 endif
 
 # Python cannot load a plugin that was built with a sanitizer.

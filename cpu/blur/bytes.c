@@ -105,7 +105,7 @@ CF_FORMULA void convolve_row(const Job *job, bool is_box, int y, uint16_t *restr
                     : (uint8_t)((uint16_t)(sums[i] + (1 << (FRACTION_BITS - 1))) >> FRACTION_BITS);
 }
 
-CF_VECTORISED static void convolve_rows(const void *data, const CfCpuPart *part) {
+CF_VECTORISED_512 static void convolve_rows(const void *data, const CfCpuPart *part) {
   const Job job = *(const Job *)data;
   for (int y = part->begin; cf_cpu_has(part, y); y++) {
     if (job.taps->is_box)

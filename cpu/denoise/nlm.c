@@ -78,8 +78,8 @@ CF_FORMULA void sum_taps(float *restrict out, const float *in, ptrdiff_t step, i
       sum_fixed_taps(out, in, step, count, constant);
 }
 
-CF_VECTORISED static void add_offset(const Job *job, Workspace *restrict work, int height, int dx,
-                                     int dy) {
+CF_VECTORISED_512 static void add_offset(const Job *job, Workspace *restrict work, int height,
+                                         int dx, int dy) {
   const CfRadius patch = job->nlm.patch;
   for (int y = 0; y < height + 2 * patch.y; y++) {
     float *restrict squares = work->squares[y];

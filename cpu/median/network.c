@@ -77,7 +77,7 @@ CF_FORMULA void select_row(const CfSelection *job, int height, uint8_t *sorted, 
     key_select((uint32_t *)sorted, pitch / 4, height, &dst, (uint32_t *)cf_row(&dst, y));
 }
 
-CF_VECTORISED static void select_rows(const void *data, const CfCpuPart *part) {
+CF_VECTORISED_512 static void select_rows(const void *data, const CfCpuPart *part) {
   const CfSelection *job = data;
   uint8_t *sorted = (uint8_t *)part->scratch + MARGIN;
   for (int y = part->begin; cf_cpu_has(part, y); y++) {

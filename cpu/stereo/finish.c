@@ -79,11 +79,11 @@ CF_VECTORISED static void spread_columns(const void *data, const CfCpuPart *part
     const uint16_t *before = i % height == 0 ? own : cf_u16_row(plane, goes_down ? y - 1 : y + 1);
     uint16_t *restrict spread = cf_u16_row(plane, y);
     for (int x = part->begin; x < part->end; x++)
-      spread[x] = own[x] | (own[x] ? 0 : before[x]);
+      spread[x] = own[x] | (before[x] & (own[x] ? 0 : UINT16_MAX));
   }
 }
 
-CF_VECTORISED static void fill_rows(const void *data, const CfCpuPart *part) {
+CF_VECTORISED_512 static void fill_rows(const void *data, const CfCpuPart *part) {
   const Filling *job = data;
   const CfStereoPair pair = job->matches.views.pair;
   const int width = job->filled.width;

@@ -185,7 +185,7 @@ CF_FORMULA void choose_row_of(int cells, const CfVolumes *given, void *memory, c
   cf_cpu_place_runs(&given->views, y, choices, margins, row.keys);
 }
 
-CF_VECTORISED void cf_cpu_choose_row(const CfVolumes *volumes, void *memory, const uint8_t *along,
-                                     int y) {
+CF_VECTORISED_512 void cf_cpu_choose_row(const CfVolumes *volumes, void *memory,
+                                         const uint8_t *along, int y) {
   CF_WITH_KNOWN_CELLS(choose_row_of, volumes->cells, volumes, memory, along, y);
 }

@@ -55,9 +55,9 @@ CF_FORMULA void add_up(const int16_t *left, const int16_t *right, Sums *sums, in
   sums->e[at] = e, sums->g[at] = g, sums->ee[at] = ee, sums->eg[at] = eg, sums->gg[at] = gg;
 }
 
-CF_VECTORISED void cf_cpu_sgm_confirm(const CfSgmViews *given, int16_t *strips,
-                                      const uint32_t *right_keys, int y, uint16_t *choices,
-                                      uint8_t *margins) {
+CF_VECTORISED_512 void cf_cpu_sgm_confirm(const CfSgmViews *given, int16_t *strips,
+                                          const uint32_t *right_keys, int y, uint16_t *choices,
+                                          uint8_t *margins) {
   const CfSgmViews views = *given;
   const int16_t *left = strip_at(&views.pair, strips, CF_LEFT, -SIDE / 2);
   const int16_t *right = strip_at(&views.pair, strips, CF_RIGHT, -SIDE / 2);

@@ -85,7 +85,7 @@ CF_FORMULA void mark_unseen(const CfVolumes *volumes, Features left, uint8_t *co
   }
 }
 
-CF_VECTORISED static void cost_rows(const void *data, const CfCpuPart *part) {
+CF_VECTORISED_512 static void cost_rows(const void *data, const CfCpuPart *part) {
   const CfVolumes volumes = *(const CfVolumes *)data;
   const CfStereoPair pair = volumes.views.pair;
   const int pitch = byte_pitch(&pair);

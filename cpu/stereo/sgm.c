@@ -178,12 +178,12 @@ CF_FORMULA void finish_rows_of(int cells, const Job *job, const CfCpuPart *part)
   }
 }
 
-CF_VECTORISED static void cross_rows(const void *data, const CfCpuPart *part) {
+CF_VECTORISED_512 static void cross_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   CF_WITH_KNOWN_CELLS(cross_rows_of, job->volumes.cells, job, part);
 }
 
-CF_VECTORISED static void finish_rows(const void *data, const CfCpuPart *part) {
+CF_VECTORISED_512 static void finish_rows(const void *data, const CfCpuPart *part) {
   const Job *job = data;
   CF_WITH_KNOWN_CELLS(finish_rows_of, job->volumes.cells, job, part);
 }
