@@ -226,10 +226,14 @@ CF_FORMULA void cf_write(const CfPlane *plane, uint8_t *row, int index, float va
     ((float *)row)[index] = value;
 }
 
+CF_FORMULA int cf_stack_slot(const CfStack *stack, int index) {
+  const int slot = stack->first + index;
+  return slot < stack->slots ? slot : slot - stack->slots;
+}
+
 /* Bytes from slot 0 to the window's frame `index`. */
 CF_FORMULA size_t cf_stack_offset(const CfStack *stack, int index) {
-  const int slot = stack->first + index;
-  return (size_t)(slot < stack->slots ? slot : slot - stack->slots) * stack->slot_bytes;
+  return (size_t)cf_stack_slot(stack, index) * stack->slot_bytes;
 }
 
 CF_FORMULA CfPlane cf_stack_plane(const CfStack *stack, int index) {

@@ -60,10 +60,10 @@ __device__ int count_bits(const uint32_t (&words)[WORDS]) {
 
 // Finds the job's sample from its top bit down, by counting the candidates that have a 0 there.
 // `plane(bit, i)` is word i of that bit's plane, and so many neighbouring lanes share the window.
-// Returns the sample as it is stored.
+// It may skip the `spare_bits` below the code. Returns the sample as it is stored.
 template <class T, int WORDS, class Plane>
 __device__ uint32_t select_from_planes(const CfSelection &job, uint32_t (&candidates)[WORDS],
-                                       Plane plane, int lanes = 1) {
+                                       Plane plane, int lanes = 1, int spare_bits = 0) {
   constexpr int BITS = 8 * sizeof(T);
   constexpr int UNROLLED =
       WORDS <= 19 && BITS <= 16 ? BITS : 1; // more would not fit the instruction cache
@@ -71,6 +71,9 @@ __device__ uint32_t select_from_planes(const CfSelection &job, uint32_t (&candid
   uint32_t result = 0;
 #pragma unroll UNROLLED
   for (int bit = BITS - 1; bit >= 0; bit--) {
+    // At P010's spare bits. To ask at every bit would cost other formats a twentieth.
+    if (BITS == 16 && bit == 5 && bit < spare_bits)
+      break;
     uint32_t zeros[WORDS];
 #pragma unroll
     for (int i = 0; i < WORDS; i++)

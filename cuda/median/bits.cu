@@ -4,6 +4,7 @@
 // frames, and transpose it into shared memory, so that a plane holds one bit of every sample,
 // column after column. A window is then a run of bits in each plane. A long one is shared out among
 // several lanes. Bound by integer instructions.
+#include "cuda/columns.cuh"
 #include "cuda/median/bit-planes.cuh"
 
 #include <algorithm>
@@ -30,6 +31,9 @@ struct Plan {
   int lanes, words; // of a window, and of each of its lanes
   int spacing;      // between the windows of a warp; that many warps interleave
   int columns;      // of a block
+  // A unit of bytes that divides the source's stride and its slots, and those two in that unit. A
+  // row's place then fits 32 bits, and one multiplication makes it an address.
+  int unit = 0, row_units = 0, slot_units = 0;
 
   // Then a block has a thread for each column and window, and its kernel knows all the strides.
   bool is_simple() const { return column_bytes <= 4 && words <= MOST_SIMPLE_WORDS; }
@@ -92,6 +96,9 @@ Plan plan_for(CfDevice *device, const CfSelection &job) {
     const Plan other = plan_with(device, job, bytes + i / 2, i % 2);
     best = other.effort(job) < best.effort(job) ? other : best;
   }
+  best.unit = int(std::gcd(job.src.plane.stride, job.src.slot_bytes));
+  best.row_units = int(job.src.plane.stride / best.unit);
+  best.slot_units = int(job.src.slot_bytes / best.unit);
   return best;
 }
 
@@ -101,12 +108,12 @@ __device__ void read_group(const CfSelection &job, const Plan &plan, int x, int 
                            uint32_t (&words)[8 * sizeof(T)]) {
   constexpr int BITS = 8 * sizeof(T);
   const CfPlane &src = job.src.plane;
-  // Lane i finds the row of sample i. Rows are aligned, which lets 32 bits span 64 GiB.
+  // Lane i finds the row of sample i.
   const int sample = min(group * GROUP + lane_index(), plan.column_samples - 1);
   const int rows = 2 * job.radius.y + 1;
-  const size_t row = cf_stack_offset(&job.src, sample / rows) +
-                     cf_clamp(y - job.radius.y + sample % rows, 0, src.height - 1) * src.stride;
-  const auto own_row = uint32_t(row / CF_ROW_ALIGNMENT);
+  const int own_row =
+      cf_stack_slot(&job.src, sample / rows) * plan.slot_units +
+      cf_clamp(y - job.radius.y + sample % rows, 0, src.height - 1) * plan.row_units;
   const unsigned index = cf_clamp(x, 0, src.width - 1) * src.channels + blockIdx.z;
   const uint8_t *column = src.data + index * sizeof(T);
 
@@ -118,7 +125,7 @@ __device__ void read_group(const CfSelection &job, const Plan &plan, int x, int 
 #pragma unroll
     for (int i = first; i < first + CHUNK; i++)
       samples[i] = __ldg(reinterpret_cast<const T *>(
-          column + size_t(__shfl_sync(ALL_LANES, own_row, i)) * CF_ROW_ALIGNMENT));
+          row_from(column, __shfl_sync(ALL_LANES, own_row, i), plan.unit)));
   }
 #pragma unroll
   for (int i = 0; i < GROUP; i++)
@@ -169,7 +176,8 @@ __device__ T select_window(const CfSelection &job, const Plan &plan, int pitch, 
   for (int i = 0; i < WORDS; i++)
     candidates[i] = bit_range(i == 0 ? begin : 0, end - i * GROUP);
   return T(select_from_planes<T>(
-      job, candidates, [&](int bit, int i) { return planes[bit * pitch + i]; }, lanes));
+      job, candidates, [&](int bit, int i) { return planes[bit * pitch + i]; }, lanes,
+      job.dst.shift));
 }
 
 template <class T, int WORDS, bool IS_SIMPLE>
@@ -221,10 +229,9 @@ auto kernel_for(const Plan &plan) {
 
 double cost_by_bit_planes(CfDevice *device, const CfSelection &job) {
   const size_t span = job.src.slots * job.src.slot_bytes + cf_plane_bytes(&job.src.plane);
-  if (span / CF_ROW_ALIGNMENT > UINT32_MAX)
-    return INFINITY;
   const Plan plan = plan_for(device, job);
-  if (plan.words > MOST_WORDS || plan.shared_bytes(job.dst) > size_t(gpu(device).shared_limit))
+  if (span / plan.unit > INT_MAX || plan.words > MOST_WORDS ||
+      plan.shared_bytes(job.dst) > size_t(gpu(device).shared_limit))
     return INFINITY;
   const double overlap = double(plan.columns) / (plan.columns - 2 * job.radius.x);
   const int bytes = cf_sample_bytes(job.dst.type);
