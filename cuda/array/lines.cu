@@ -42,14 +42,22 @@ __device__ void make_constant(CfLinePass &pass) {
   }
 }
 
-// Rows `step` apart, of the columns that begin at `starts`. No branch lies between the loads.
+// Successive rows of the columns that begin at `starts`. No branch lies between the loads.
 template <class T, int N, int ROWS>
 __device__ void read_rows(const CfLinePass &pass, const int64_t (&starts)[N], int64_t first,
-                          int step, Vector<T, N> (&rows)[ROWS]) {
+                          Vector<T, N> (&rows)[ROWS]) {
+  if (first >= 0 && first + ROWS <= pass.axis.length) {
+#pragma unroll
+    for (int i = 0; i < ROWS * N; i++) {
+      const T value = load<T>(pass.from, starts[i % N] + (first + i / N) * pass.axis.stride);
+      rows[i / N][i % N] = CF_AS_READ(pass.reading, value);
+    }
+    return;
+  }
   int64_t sources[ROWS];
 #pragma unroll
   for (int i = 0; i < ROWS; i++)
-    sources[i] = cf_along(&pass.axis, first + int64_t(i) * step);
+    sources[i] = cf_along(&pass.axis, first + i);
 #pragma unroll
   for (int i = 0; i < ROWS; i++) {
     const bool is_beyond = sources[i] == CF_BEYOND;
@@ -157,7 +165,7 @@ __global__ void __launch_bounds__(THREADS, 2) wide_kernel(CfLinePass pass, T sca
   }
   Vector<T, N> results[WIDE_RUN];
   make_run<HOW>(
-      pass, [&](int i, auto &rows) { read_rows(pass, starts, top - axis.before + i, 1, rows); },
+      pass, [&](int i, auto &rows) { read_rows(pass, starts, top - axis.before + i, rows); },
       results);
 #pragma unroll
   for (int i = 0; i < WIDE_RUN * N; i++)
@@ -184,13 +192,20 @@ __global__ void __launch_bounds__(THREADS) narrow_kernel(CfLinePass pass, T scal
   const int64_t start[] = {int64_t(block) * axis.length * stride + column};
   Sample *staged = dynamic_shared<Sample>() + threadIdx.y * staged_samples(axis, threads);
 
-  Sample samples[NARROW_RUN], one[1];
-  read_rows(pass, start, top - axis.before + run, runs, samples);
-#pragma unroll
-  for (int i = 0; i < NARROW_RUN; i++)
-    staged[own + i * threads] = samples[i];
-  for (int row = runs * NARROW_RUN + run; row < runs * NARROW_RUN + axis.size - 1; row += runs) {
-    read_rows(pass, start, top - axis.before + row, 0, one);
+  // The rows within the array are one stretch of memory. Few lie beyond its ends.
+  const int64_t first = top - axis.before, origin = start[0] - column + first * stride;
+  const int reached = runs * NARROW_RUN + axis.size - 1;
+  const int begin = int(max(-first, int64_t(0)));
+  const int end = int(min(axis.length - first, int64_t(reached)));
+  in_batches<NARROW_RUN>(
+      begin * stride + own, end * stride, threads,
+      [&](int i) { return load<T>(pass.from, origin + i); },
+      [&](int i, T value) { staged[i][0] = CF_AS_READ(pass.reading, value); });
+#pragma unroll 1
+  for (int i = run; i < begin + reached - end; i += runs) {
+    const int row = i < begin ? i : i - begin + end;
+    Sample one[1];
+    read_rows(pass, start, first + row, one);
     staged[row * stride + column] = one[0];
   }
   __syncthreads();
@@ -201,6 +216,7 @@ __global__ void __launch_bounds__(THREADS) narrow_kernel(CfLinePass pass, T scal
     for (int i = 0; i < NARROW_RUN; i++)
       rows[i] = line[(first + i) * stride];
   };
+  Sample samples[NARROW_RUN];
   make_run<HOW>(pass, read, samples);
   __syncthreads();
 #pragma unroll
@@ -210,11 +226,8 @@ __global__ void __launch_bounds__(THREADS) narrow_kernel(CfLinePass pass, T scal
 
   const int64_t rest = index < pieces.end ? axis.length - top : 0;
   const int rows = rest < runs * NARROW_RUN ? int(rest) : runs * NARROW_RUN;
-#pragma unroll
-  for (int i = 0; i < NARROW_RUN; i++)
-    if (run + i * runs < rows)
-      store(pass, start[0] + (top + run) * stride + i * threads,
-            staged[own + i * threads][0] * scale);
+  for (int i = own; i < rows * stride; i += threads)
+    store(pass, origin + axis.before * stride + i, staged[i][0] * scale);
 }
 
 uint64_t parts(uint64_t whole, uint64_t part) {

@@ -29,7 +29,9 @@ static __attribute__((noinline))
   const int64_t period = mode == CF_WRAP      ? length
                          : mode == CF_REFLECT ? 2 * length
                                               : 2 * length - 2;
-  const int64_t phase = (position % period + period) % period;
+  int64_t phase = position + (position < 0 ? period : position >= period ? -period : 0);
+  if (phase < 0 || phase >= period) /* seldom, and a GPU takes long to divide */
+    phase = (position % period + period) % period;
   return phase < length ? phase : period - phase - (mode == CF_REFLECT);
 }
 

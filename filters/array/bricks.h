@@ -47,6 +47,9 @@ CF_FORMULA int64_t cf_place_brick(const CfBricks *job, int brick, int64_t *corne
   int64_t rest = job->first + brick, offset = 0;
   CF_UNROLL
   for (int i = 0; i < CF_BRICK_AXES; i++) {
+    corner[i] = 0;
+    if (job->cuts[i] == 1)
+      continue;
     corner[i] = rest % job->cuts[i] * job->sides[i];
     rest /= job->cuts[i];
   }
