@@ -50,8 +50,7 @@ static CfStack window_of(const Case *c) {
   return (CfStack){all, (size_t)all.stride * H, FRAMES, 0, FRAMES, 1};
 }
 
-static CfMotion find(Case *c, int64_t number) {
-  const CfStack window = window_of(c);
+static CfMotion find_in(Case *c, CfStack window, int64_t number) {
   CfMotion motion =
       cf_find_motion(&c->tracker, c->device->handle, c->operations, &window, number, &c->scratch);
   CfVectors *vectors = &motion.vectors;
@@ -59,6 +58,10 @@ static CfMotion find(Case *c, int64_t number) {
       c->device, vectors->cells, FRAMES * vectors->across * vectors->down * (int)sizeof(CfVector));
   motion.scenes = test_device_fetch_bytes(c->device, motion.scenes, sizeof(CfScenes));
   return motion;
+}
+
+static CfMotion find(Case *c, int64_t number) {
+  return find_in(c, window_of(c), number);
 }
 
 static double mean_below(const Case *c, int frame, int level, int x, int y) {
@@ -114,6 +117,32 @@ static void a_pan_is_found_to_a_fraction_of_a_sample(void) {
   }
 }
 
+/* The frames' top left at 8 bits, as the first of so many channels. */
+static CfStack bytes_of(const Case *c, int width, int channels) {
+  g_autofree uint8_t *bytes = g_malloc0((size_t)FRAMES * H * width * channels);
+  FOR_GRID (y, FRAMES * H, x, width)
+    bytes[(ptrdiff_t)(y * width + x) * channels] = c->frames[y / H][y % H][x] >> 8;
+  CfPlane all = test_device_plane(c->device, bytes, width * channels, H * FRAMES, CF_U8);
+  all.width = width, all.height = H, all.channels = channels;
+  return (CfStack){all, (size_t)all.stride * H, FRAMES, 0, FRAMES, 1};
+}
+
+/* A GPU reads a plane of bytes by the word, also where it is mirrored. */
+static void interleaving_changes_no_vector(void) {
+  static const int widths[] = {1, 2, 7, 9, 64, 65, 66, W};
+  g_autoptr(Case) c = case_new();
+  for (int frame = 0; frame < FRAMES; frame++)
+    draw(c, frame, 1, (frame - 1) * 6.4, (frame - 1) * -2.7, 1);
+  for (size_t n = 0; n < G_N_ELEMENTS(widths); n++) {
+    const CfVectors alone = find_in(c, bytes_of(c, widths[n], 1), 1).vectors;
+    const CfVectors interleaved = find_in(c, bytes_of(c, widths[n], 2), 1).vectors;
+    for (int frame = 0; frame < FRAMES; frame += 2)
+      expect(memcmp(cf_motion_cell(&alone, frame, 0, 0), cf_motion_cell(&interleaved, frame, 0, 0),
+                    sizeof(CfVector) * alone.across * alone.down) == 0,
+             "frame %d at a width of %d", frame, widths[n]);
+  }
+}
+
 static void fades_are_measured_and_cuts_are_remembered(void) {
   g_autoptr(Case) c = case_new();
   for (int number = 1; number < 7; number++) {
@@ -133,6 +162,7 @@ static void fades_are_measured_and_cuts_are_remembered(void) {
 static const Test tests[] = {
     TEST(each_level_of_the_pyramid_holds_means_of_the_one_below, ON_BOTH),
     TEST(a_pan_is_found_to_a_fraction_of_a_sample, ON_BOTH),
+    TEST(interleaving_changes_no_vector, ON_BOTH),
     TEST(fades_are_measured_and_cuts_are_remembered, ON_BOTH),
     {0},
 };
