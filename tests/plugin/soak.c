@@ -13,6 +13,11 @@ typedef struct {
   gint64 resident, heap, device;
 } Memory;
 
+/* malloc_trim() leaves the top of other threads' arenas, where megabytes can lie free. */
+static void trim_on_every_free(void) {
+  mallopt(M_TRIM_THRESHOLD, 0);
+}
+
 static Memory memory_in_use(void) {
   size_t free = 0;
   size_t total = 0;
@@ -62,6 +67,7 @@ static void push_through_all(GPtrArray *harnesses) {
 }
 
 static void a_long_run_leaves_memory_flat(void) {
+  trim_on_every_free();
   g_autoptr(GPtrArray) harnesses = g_ptr_array_new_with_free_func((GDestroyNotify)harness_free);
   for (const char *const *element = typical_elements(); *element; element++) {
     Harness *harness = harness_new(*element);
@@ -98,6 +104,7 @@ static void run_pipeline(const char *element) {
 }
 
 static void a_hundred_pipelines_free_their_contexts(void) {
+  trim_on_every_free();
   for (const char *const *element = typical_elements(); *element; element++)
     run_pipeline(*element);
   const Memory before = memory_in_use();
