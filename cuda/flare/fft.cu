@@ -33,6 +33,22 @@ __device__ CfComplex &bin_of(const CfLight &rows, int channel, int y, int bin) {
   return even_row[LINES * bin + (y & 1) + (LINES * bin < row_bins ? 0 : 2 * row_bins)];
 }
 
+// The row of a thread's line. The one that pairs an odd picture's last has no width.
+struct Row {
+  CfLight light;
+  int y, channel;
+  float *samples;
+
+  template <bool SPILLS>
+  __device__ Row(const CfLight &rows, const Line<SPILLS> &line)
+      : light(rows), y(LINES * line.block + line.own), channel(line.channel),
+        samples(cf_light_row(&rows, y, channel)) {
+    light.width = y < rows.height ? rows.width : 0;
+  }
+
+  __device__ CfComplex &bin(int index) const { return bin_of(light, channel, y, index); }
+};
+
 // The twists of an outermost butterfly's points are a fixed share of a turn apart.
 template <int SIGN>
 __device__ __forceinline__ void twist(Butterfly<OUTER_RADIX> &butterfly) {
@@ -46,24 +62,19 @@ template <bool SPILLS>
 __global__ void __launch_bounds__(MAX_THREADS)
     transform_rows(const __grid_constant__ Plan plan, Job job) {
   const Line<SPILLS> line = {plan};
-  CfLight &rows = job.rows;
-  const int y = LINES * line.block + line.own;
-  const float *row = cf_light_row(&rows, y, line.channel);
-  rows.width = y < rows.height ? rows.width : 0;
+  const Row row(job.rows, line);
   if (!job.is_kernel && line.block + line.channel + threadIdx.x == 0)
     *job.peak = 0.0F;
   line.go_in([&](auto &butterfly) {
     butterfly.each([&](CfComplex &point, int k) {
-      point = cf_folded(&rows, row, butterfly.index(k), job.is_kernel);
+      point = cf_folded(&row.light, row.samples, butterfly.index(k), job.is_kernel);
     });
     twist<1>(butterfly);
   });
   line.run_innermost([&](auto &butterfly) {
     line.load(butterfly);
     dft<FORWARD>(butterfly.points);
-    butterfly.each([&](CfComplex &point, int k) {
-      bin_of(rows, line.channel, y, line.place_of(butterfly, k)) = point;
-    });
+    butterfly.each([&](CfComplex &point, int k) { row.bin(line.place_of(butterfly, k)) = point; });
   });
 }
 
@@ -71,14 +82,9 @@ template <bool SPILLS>
 __global__ void __launch_bounds__(MAX_THREADS)
     restore_rows(const __grid_constant__ Plan plan, Job job) {
   const Line<SPILLS> line = {plan};
-  CfLight &rows = job.rows;
-  const int y = LINES * line.block + line.own;
-  float *row = cf_light_row(&rows, y, line.channel);
-  rows.width = y < rows.height ? rows.width : 0;
+  const Row row(job.rows, line);
   line.run_innermost([&](auto &butterfly) {
-    butterfly.each([&](CfComplex &point, int k) {
-      point = bin_of(rows, line.channel, y, line.place_of(butterfly, k));
-    });
+    butterfly.each([&](CfComplex &point, int k) { point = row.bin(line.place_of(butterfly, k)); });
     dft<INVERSE>(butterfly.points);
     line.store(butterfly);
   });
@@ -86,7 +92,7 @@ __global__ void __launch_bounds__(MAX_THREADS)
   line.come_out([&](auto &butterfly) {
     twist<-1>(butterfly);
     butterfly.each([&](CfComplex &point, int k) {
-      most = fmaxf(most, cf_unfold(&rows, row, butterfly.index(k), point));
+      most = fmaxf(most, cf_unfold(&row.light, row.samples, butterfly.index(k), point));
     });
   });
   // Floats that are not negative order as their bits do.
