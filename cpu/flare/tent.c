@@ -41,7 +41,8 @@ CF_VECTORISED static void tent_columns(const void *data, const CfCpuPart *part) 
 
 void cf_cpu_tent(CfDevice *device, const CfLightCodec *codec, const CfFrame *src,
                  const CfLight *light) {
-  cf_cpu_extract_light(device, codec, src, light);
+  if (src)
+    cf_cpu_extract_light(device, codec, src, light);
   cf_cpu_run(device, 3 * light->height, 0, tent_rows, light);
   cf_cpu_run(device, light->width, 0, tent_columns, light);
 }

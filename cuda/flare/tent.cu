@@ -199,13 +199,14 @@ void tent(CfDevice *device, const CfLightCodec *codec, const CfFrame *src, const
     return Grid{dim3(light->height, channels),
                 dim3(cf_round_up(cf_ceil_div(light->width, run), WARP))};
   };
-  if (src->n_planes == 1 && light->width <= RUN * MOST_THREADS / 2) {
+  if (src && src->n_planes == 1 && light->width <= RUN * MOST_THREADS / 2) {
     with_packed_layout(device, src->planes[0], [&](auto layout) {
       launch(device, tent_across_packed<decltype(layout)>, grid(RUN, 1), DependentLaunch{}, *codec,
              src->planes[0], *light);
     });
   } else {
-    extract_light(device, codec, src, light);
+    if (src)
+      extract_light(device, codec, src, light);
     with_bound<RUN, 2 * RUN>(device, cf_ceil_div(light->width, MOST_THREADS), [&](auto run) {
       launch(device, tent_across<run.value>, grid(run.value, 3), DependentLaunch{}, *light);
     });

@@ -190,14 +190,14 @@ static CfLight prepare_light(const CfTask *task, Method method) {
   return state->flare.picture;
 }
 
-/* Turns the mix's bright part into its flare. */
+/* Turns the mix's bright part into its flare. `src` is for a tent that must first extract it. */
 static void spread_light(const CfTask *task, Method method, const CfLightCodec *codec,
-                         CfFlareMix *mix) {
+                         const CfFrame *src, CfFlareMix *mix) {
   State *state = task->state;
   CfDevice *device = task->device;
   if (method == BY_SUMS) {
     cf_device_chose(device, "tent by running sums");
-    cf_flare_operations(device)->tent(device, codec, &task->in, &mix->flare);
+    cf_flare_operations(device)->tent(device, codec, src, &mix->flare);
   } else if (method == BY_FFT) {
     cf_device_chose(device, "convolution by FFT");
     cf_convolver_run(device, &state->flare);
@@ -280,10 +280,11 @@ static void run(const CfTask *task) {
   if (device->error)
     return;
 
-  if (method != BY_SUMS || settings->ghosts > 0)
+  const bool tent_extracts = method == BY_SUMS && settings->ghosts == 0;
+  if (!tent_extracts)
     cf_flare_operations(device)->extract_light(device, &codec, &task->in, &mix.flare);
   const CfGhosts ghosts = settings->ghosts > 0 ? make_ghosts(task, &mix.flare) : (CfGhosts){0};
-  spread_light(task, method, &codec, &mix);
+  spread_light(task, method, &codec, tent_extracts ? &task->in : NULL, &mix);
   if (ghosts.count > 0)
     cf_flare_operations(device)->add_ghosts(device, &ghosts, &mix.flare);
   cf_flare_operations(device)->add_light(device, &codec, &mix, &task->in, &task->out);

@@ -16,7 +16,7 @@ typedef struct {
   void (*add_light)(CfDevice *device, const CfLightCodec *codec, const CfFlareMix *mix,
                     const CfFrame *src, const CfFrame *dst);
   void (*add_ghosts)(CfDevice *device, const CfGhosts *ghosts, const CfLight *flare);
-  /* Of the bright part, which it extracts itself. */
+  /* Of the bright part. It extracts that from `src`, or without one finds it in `light`. */
   void (*tent)(CfDevice *device, const CfLightCodec *codec, const CfFrame *src,
                const CfLight *light);
   void (*draw_kernel)(CfDevice *device, const CfKernelShape *shape, const CfLight *canvas);
